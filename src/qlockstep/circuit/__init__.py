@@ -1,0 +1,1 @@
+"""The internal circuit and observable types, and their readers."""

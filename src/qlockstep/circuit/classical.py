@@ -1,0 +1,42 @@
+"""Expressions over classical memory. Memory is one integer, whose bit i is clbit i."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True, slots=True)
+class Constant:
+    value: int
+
+    @property
+    def clbits(self) -> tuple[int, ...]:
+        return ()
+
+    def evaluate(self, memory: int) -> int:
+        return self.value
+
+
+@dataclass(frozen=True, slots=True)
+class Bits:
+    """The unsigned integer that some clbits spell, lowest bit first."""
+
+    clbits: tuple[int, ...]
+
+    def evaluate(self, memory: int) -> int:
+        return sum((memory >> clbit & 1) << place for place, clbit in enumerate(self.clbits))
+
+
+@dataclass(frozen=True, slots=True)
+class Operation:
+    function: Callable[..., int]
+    operands: tuple["Expression", ...]
+
+    @property
+    def clbits(self) -> tuple[int, ...]:
+        return tuple(clbit for operand in self.operands for clbit in operand.clbits)
+
+    def evaluate(self, memory: int) -> int:
+        return int(self.function(*(operand.evaluate(memory) for operand in self.operands)))
+
+
+Expression = Constant | Bits | Operation

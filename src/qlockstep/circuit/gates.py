@@ -1,0 +1,52 @@
+"""The few gates that engines know. Readers express every other gate through these."""
+
+from enum import IntEnum
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+# The kernels' sine and cosine keep full accuracy up to here.
+MAX_ANGLE = 1e14
+MAX_MATRIX_QUBITS = 12
+
+
+class GateKind(IntEnum):
+    """Matrices and angle order are those of Qiskit's gates. The numbers are shared with kernels/compiler/gate.h."""
+
+    GLOBAL_PHASE = 0
+    X = 1
+    Y = 2
+    Z = 3
+    H = 4
+    S = 5
+    SDG = 6
+    T = 7
+    TDG = 8
+    SX = 9
+    SXDG = 10
+    PHASE = 11
+    RX = 12
+    RY = 13
+    RZ = 14
+    U = 15
+    SWAP = 16
+    RXX = 17
+    RYY = 18
+    RZZ = 19
+    MATRIX = 20
+    DIAGONAL = 21
+
+
+class Gate(NamedTuple):
+    """A gate that acts where all `controls` are 1 and all `open_controls` are 0. Any kind may have controls.
+
+    `values` holds the angles as floats, or a C-contiguous complex128 array: the square matrix of a MATRIX, or the
+    entries of a DIAGONAL. The first target is the lowest bit of that array's index. GLOBAL_PHASE has no target.
+    """
+
+    kind: GateKind
+    targets: tuple[int, ...]
+    values: tuple[float, ...] | NDArray[np.complex128] = ()
+    controls: tuple[int, ...] = ()
+    open_controls: tuple[int, ...] = ()

@@ -1,0 +1,109 @@
+"""The circuit as engines see it: gates with numbers for angles, measurements and control flow."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import chain
+from operator import attrgetter
+
+import numpy as np
+from numpy.typing import NDArray
+
+from qlockstep.circuit.classical import Expression
+from qlockstep.circuit.gates import Gate
+
+
+@dataclass(frozen=True, eq=False)
+class Gates:
+    """A run of gates, which an engine may compile as a whole."""
+
+    gates: list[Gate]
+
+    @cached_property
+    def qubits(self) -> frozenset[int]:
+        roles = (map(attrgetter(role), self.gates) for role in ("targets", "controls", "open_controls"))
+        return frozenset(chain.from_iterable(chain(*roles)))
+
+
+@dataclass(frozen=True, slots=True)
+class Measure:
+    qubit: int
+    clbit: int
+
+
+@dataclass(frozen=True, slots=True)
+class Reset:
+    qubit: int
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Prepare:
+    """Puts qubits that are known to be 0 in a state. The first qubit is the lowest bit of its index."""
+
+    qubits: tuple[int, ...]
+    amplitudes: NDArray[np.complex128]
+
+
+@dataclass(frozen=True, slots=True)
+class Store:
+    """Writes the low bits of a value to clbits, lowest bit first."""
+
+    clbits: tuple[int, ...]
+    value: Expression
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class If:
+    condition: Expression
+    then: "Block"
+    otherwise: "Block" = ()
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Switch:
+    value: Expression
+    cases: dict[int, "Block"]
+    default: "Block" = ()
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class While:
+    """`source` and `line` place the loop in an error about it."""
+
+    condition: Expression
+    body: "Block"
+    source: str | None = None
+    line: int | None = None
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class For:
+    """A counted loop that `Break` or `Continue` may cut short. Readers unroll all other counted loops."""
+
+    iterations: tuple["Block", ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Break:
+    pass
+
+
+@dataclass(frozen=True, slots=True)
+class Continue:
+    pass
+
+
+Instruction = Gates | Measure | Reset | Prepare | Store | If | Switch | While | For | Break | Continue
+Block = tuple[Instruction, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Circuit:
+    """Qubits and clbits start at 0.
+
+    `key_groups` lays out a key of the counts: its space-separated groups from left to right, and in each group the
+    clbits from left to right. Clbits in no group hold classical variables.
+    """
+
+    num_qubits: int
+    key_groups: tuple[tuple[int, ...], ...]
+    body: Block

@@ -1,0 +1,92 @@
+"""The C++ kernels.
+
+A state is a contiguous complex64 or complex128 array of 2**n amplitudes; qubit 0 is its lowest index bit. Calls that
+take `threads` release the GIL and stop on Ctrl-C. No result depends on `threads` or `simd`.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+_State: TypeAlias = NDArray[np.complexfloating[Any, Any]]
+
+MAX_QUBITS: int
+
+def simd_levels() -> list[str]:
+    """The instruction sets that this build can use on this CPU, narrowest first."""
+
+class Program:
+    """Ordered steps that depend on the gates, the live qubits and the precision alone."""
+
+    @property
+    def live_after(self) -> int:
+        """Mask of the qubits that may be 1 after the program."""
+    @property
+    def passes(self) -> int: ...
+    @property
+    def steps(self) -> int: ...
+    @property
+    def multiply_adds(self) -> float:
+        """Real multiplications and fused multiply-adds in one run."""
+    @property
+    def amplitudes_moved(self) -> float:
+        """Amplitudes that one run carries through the cache, summed over its passes."""
+
+def compile_gates(
+    gates: list[Any], positions: Sequence[int], num_qubits: int, live: int, single: bool
+) -> Program:
+    """Compiles circuit gates for a state of `num_qubits` in which circuit qubit q is bit `positions[q]`.
+
+    Qubits outside the mask `live` must be 0 when the program starts. Allocates no state.
+    """
+
+def run_program(
+    program: Program, state: _State, simd: str, threads: int, progress: Callable[[float], None] | None
+) -> None:
+    """Runs in place. `progress` gets the share that is done, about ten times a second."""
+
+def workspace_bytes(threads: int) -> int:
+    """A bound on the memory that `run_program` needs beside the state and the circuit's own matrices."""
+
+def zero_state(num_qubits: int, single: bool) -> _State:
+    """All qubits 0. Pages take up memory only once they are written. Raises MemoryError."""
+
+def copy_state(state: _State, threads: int) -> _State: ...
+def outcome_weights(state: _State, qubit: int, threads: int) -> tuple[float, float]:
+    """The squared norms of the halves in which the qubit is 0 and 1."""
+
+def collapse(state: _State, qubit: int, outcome: int, weight: float, reset: bool, threads: int) -> None:
+    """Keeps the half with this outcome and weight, normalised. With `reset`, the qubit ends as 0."""
+
+def prepare(state: _State, qubits: Sequence[int], amplitudes: NDArray[np.complex128], threads: int) -> None:
+    """Puts qubits that are 0 in the given state."""
+
+def spread(state: _State, qubits: int, threads: int) -> None:
+    """Moves the state at the start of the array onto the qubits of a mask, in order. All other qubits end as 0."""
+
+def branch_place(place: int, outcome: int) -> int:
+    """The 64-bit place that keys the random numbers after an outcome. A run starts at place 0."""
+
+def count_ones(shots: int, weights: tuple[float, float], seed: int, place: int, threads: int) -> int:
+    """How many of the shots give the outcome 1. The seed has 64 bits."""
+
+def sample(
+    state: _State, qubits: int, shots: int, seed: int, place: int, threads: int
+) -> tuple[NDArray[np.uint64], NDArray[np.uint64]]:
+    """Draws indices and keeps their bits in the mask `qubits`. Returns the distinct ones, ascending, with tallies."""
+
+def add_counts(
+    counts: dict[str, int],
+    template: str,
+    columns: Sequence[tuple[int, int]],
+    indices: NDArray[np.uint64],
+    tallies: NDArray[np.uint64],
+) -> None:
+    """Adds each tally under `template` with, for each (column, bit), that column set to that bit of the index."""
+
+def pauli_expectations(
+    state: _State, x_masks: Sequence[int], z_masks: Sequence[int], threads: int
+) -> NDArray[np.float64]:
+    """One value for each Pauli product. A qubit in both masks carries Y."""
