@@ -39,4 +39,20 @@ class Operation:
         return int(self.function(*(operand.evaluate(memory) for operand in self.operands)))
 
 
-Expression = Constant | Bits | Operation
+@dataclass(frozen=True, slots=True)
+class Choice:
+    """Evaluates only the side that the condition picks, so that `n != 0 && 8 / n > 1` never divides by zero."""
+
+    condition: "Expression"
+    then: "Expression"
+    otherwise: "Expression"
+
+    @property
+    def clbits(self) -> tuple[int, ...]:
+        return self.condition.clbits + self.then.clbits + self.otherwise.clbits
+
+    def evaluate(self, memory: int) -> int:
+        return (self.then if self.condition.evaluate(memory) else self.otherwise).evaluate(memory)
+
+
+Expression = Constant | Bits | Operation | Choice

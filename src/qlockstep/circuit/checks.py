@@ -1,0 +1,67 @@
+"""Checks of the numbers that a circuit supplies."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from qlockstep.circuit.gates import MAX_ANGLE
+from qlockstep.errors import CircuitError
+
+# Those of Qiskit's is_unitary_matrix, so that what Qiskit accepts is accepted here.
+ABSOLUTE_TOLERANCE = 1e-8
+RELATIVE_TOLERANCE = 1e-5
+
+NOT_UNITARY = "the matrix is not unitary."
+
+
+def checked_angle(value: Any) -> float:
+    if unbound := getattr(value, "parameters", None):
+        raise CircuitError(f"no value is given for {', '.join(sorted(map(str, unbound)))}.")
+    try:
+        number = complex(value)
+    except (TypeError, ValueError, OverflowError, RuntimeError, ZeroDivisionError):
+        raise CircuitError(f"an angle must be a real number that fits a float, not {value!s:.40}.") from None
+    if number.imag != 0:
+        raise CircuitError(f"an angle must be real, not {number}.")
+    if not abs(number.real) <= MAX_ANGLE:
+        raise CircuitError(f"an angle must be finite and at most {MAX_ANGLE:g} in size, not {number.real}.")
+    return number.real
+
+
+def check_distinct(qubits: Sequence[int]) -> None:
+    if len(set(qubits)) != len(qubits):
+        raise CircuitError("the same qubit is given twice to one operation.")
+
+
+def first_non_unitary(matrices: Sequence[NDArray[np.complex128]]) -> int | None:
+    """The position of the first matrix that is not unitary. All must have one shape."""
+    stack = np.array(matrices)
+    identity = np.eye(stack.shape[1])
+    with np.errstate(all="ignore"):
+        deviation = np.abs(stack.conj().transpose(0, 2, 1) @ stack - identity)
+    within = deviation <= ABSOLUTE_TOLERANCE + RELATIVE_TOLERANCE * identity
+    return None if within.all() else int(np.argmin(within.all(axis=(1, 2))))
+
+
+def checked_diagonal(entries: Any, num_qubits: int) -> NDArray[np.complex128]:
+    diagonal = _checked_vector(entries, num_qubits)
+    if not np.all(np.abs(np.abs(diagonal) - 1) <= ABSOLUTE_TOLERANCE + RELATIVE_TOLERANCE):
+        raise CircuitError("the diagonal is not unitary: every entry must have absolute value 1.")
+    return diagonal
+
+
+def checked_state(entries: Any, num_qubits: int) -> NDArray[np.complex128]:
+    amplitudes = _checked_vector(entries, num_qubits)
+    norm = np.linalg.norm(amplitudes)
+    if not abs(norm - 1) <= ABSOLUTE_TOLERANCE:
+        raise CircuitError(f"the state has norm {norm}, not 1. Normalise it.")
+    return amplitudes
+
+
+def _checked_vector(entries: Any, num_qubits: int) -> NDArray[np.complex128]:
+    vector = np.array(entries, dtype=np.complex128)
+    if vector.shape != (1 << num_qubits,):
+        raise CircuitError(f"{num_qubits} qubits need {1 << num_qubits} entries, not {vector.size}.")
+    return vector

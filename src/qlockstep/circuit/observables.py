@@ -1,0 +1,126 @@
+"""Observables as sums of Pauli strings, and their reader."""
+
+import cmath
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from qlockstep.errors import RequestError
+
+# A product of n projectors is a sum of 2^n Pauli strings.
+MAX_PROJECTOR_TERMS = 1 << 20
+
+_LABEL = re.compile(r"([+-]?)1?([ij]?)([IXYZ]*)")
+_X_DIGITS = str.maketrans("IXYZ", "0110")
+_Z_DIGITS = str.maketrans("IXYZ", "0011")
+
+
+class PauliTerm(NamedTuple):
+    """Bit q of a mask is qubit q. A qubit that is in both masks has Y."""
+
+    x_mask: int
+    z_mask: int
+    coefficient: complex
+
+
+@dataclass(frozen=True, slots=True)
+class Observable:
+    terms: tuple[PauliTerm, ...]
+
+
+def read_observables(observables: Any, num_qubits: int) -> list[Observable]:
+    """Reads a Pauli label, Pauli, SparsePauliOp or SparseObservable, or a list of those. None is an empty list."""
+    if observables is None:
+        return []
+    if isinstance(observables, str | bytes | Mapping) or not isinstance(observables, Iterable):
+        observables = [observables]
+    elif not isinstance(observables, list | tuple):
+        from qiskit.quantum_info import Pauli, SparseObservable, SparsePauliOp
+
+        # These can be iterated over too, but each is one observable.
+        if isinstance(observables, Pauli | SparsePauliOp | SparseObservable):
+            observables = [observables]
+    result = []
+    for index, observable in enumerate(observables):
+        try:
+            result.append(Observable(pauli_terms(observable, num_qubits)))
+        except RequestError as error:
+            raise RequestError(f"observable {index}: {error}") from None
+    return result
+
+
+def pauli_terms(observable: Any, num_qubits: int) -> tuple[PauliTerm, ...]:
+    if isinstance(observable, str):
+        return (_label_term(observable, num_qubits),)
+
+    from qiskit.quantum_info import Pauli, SparseObservable, SparsePauliOp
+
+    if not isinstance(observable, Pauli | SparsePauliOp | SparseObservable):
+        raise RequestError(
+            f"expected a Pauli label, Pauli, SparsePauliOp or SparseObservable, not {type(observable).__name__}."
+        )
+    _check_width(observable.num_qubits, num_qubits)
+    if isinstance(observable, Pauli):
+        return (_label_term(observable.to_label(), num_qubits),)
+    if isinstance(observable, SparseObservable):
+        return _sparse_observable_terms(observable)
+    paulis = observable.paulis
+    return tuple(
+        PauliTerm(x_mask, z_mask, _checked_coefficient(coefficient) * (1, -1j, -1, 1j)[phase])
+        for x_mask, z_mask, coefficient, phase in zip(
+            _masks(paulis.x), _masks(paulis.z), observable.coeffs, paulis.phase, strict=True
+        )
+    )
+
+
+def _label_term(label: str, num_qubits: int) -> PauliTerm:
+    parts = _LABEL.fullmatch(label)
+    if parts is None:
+        raise RequestError(f"{label!r} is not a Pauli label. Use the capitals I, X, Y and Z, after an optional sign.")
+    sign, imaginary, letters = parts.groups()
+    _check_width(len(letters), num_qubits)
+    size = -1 if sign == "-" else 1
+    return PauliTerm(
+        int("0" + letters.translate(_X_DIGITS), 2),
+        int("0" + letters.translate(_Z_DIGITS), 2),
+        complex(0, size) if imaginary else complex(size),
+    )
+
+
+def _sparse_observable_terms(observable: Any) -> tuple[PauliTerm, ...]:
+    products = observable.to_sparse_list()
+    projectors = (sum(letter not in "XYZ" for letter in letters) for letters, _, _ in products)
+    if sum((1 << count) - 1 for count in projectors) > MAX_PROJECTOR_TERMS:
+        raise RequestError(f"its projectors expand to more than {MAX_PROJECTOR_TERMS:,} Pauli strings.")
+    return tuple(
+        PauliTerm(
+            sum(1 << qubit for letter, qubit in zip(letters, qubits, strict=True) if letter != "Z"),
+            sum(1 << qubit for letter, qubit in zip(letters, qubits, strict=True) if letter != "X"),
+            _checked_coefficient(coefficient),
+        )
+        for letters, qubits, coefficient in observable.as_paulis().to_sparse_list()
+    )
+
+
+def _masks(table: Any) -> list[int]:
+    return [int.from_bytes(row.tobytes(), "little") for row in np.packbits(table, axis=1, bitorder="little")]
+
+
+def _check_width(width: int, num_qubits: int) -> None:
+    if width != num_qubits:
+        raise RequestError(
+            f"it is on {width} qubits, but the circuit has {num_qubits}. "
+            "Give one letter for each qubit, with qubit 0 on the right and I for the others."
+        )
+
+
+def _checked_coefficient(coefficient: Any) -> complex:
+    if getattr(coefficient, "parameters", None):
+        raise RequestError(f"the coefficient {coefficient} has unbound parameters. Assign them first.")
+    number = complex(coefficient)
+    if not cmath.isfinite(number):
+        raise RequestError(f"the coefficient {number} is not finite.")
+    return number

@@ -1,0 +1,73 @@
+"""Matches the values that a caller gives to the parameters that a circuit has."""
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from numbers import Integral
+from typing import Any
+
+from qlockstep.errors import CircuitError
+
+_NAMES_SHOWN = 8
+
+
+def values_by_name(names: Sequence[str], parameters: Any) -> dict[str, int | float]:
+    """A finite real value for each name, from a mapping or from a sequence in the order of the names."""
+    if parameters is None:
+        given = {}
+    elif isinstance(parameters, Mapping):
+        given = _from_mapping(set(names), parameters)
+    else:
+        values = _as_list(parameters, "parameters must be a mapping or a sequence of numbers")
+        if len(values) != len(names):
+            raise CircuitError(f"{len(values)} parameter values are given, but the circuit has {_listed(names)}.")
+        given = dict(zip(names, values, strict=True))
+    if unknown := sorted(given.keys() - set(names)):
+        raise CircuitError(f"unknown parameter {unknown[0]}: the circuit has {_listed(names)}.")
+    if unbound := [name for name in names if name not in given]:
+        raise CircuitError(f"no value is given for {_listed(unbound)}. Pass values as parameters.")
+    return {name: _checked_value(name, given[name]) for name in names}
+
+
+def _from_mapping(names: set[str], parameters: Mapping[Any, Any]) -> dict[str, Any]:
+    given: dict[str, Any] = {}
+    for key, value in parameters.items():
+        name = str(getattr(key, "name", key))
+        pairs = [(name, value)]
+        # The elements of a ParameterVector are named after it. A circuit need not use them all.
+        if name not in names and any(other.startswith(f"{name}[") for other in names):
+            values = _as_list(value, f"the vector {name} needs a sequence of numbers")
+            if not isinstance(key, str) and hasattr(key, "__len__") and len(key) != len(values):
+                raise CircuitError(f"the vector {name} has {len(key)} elements, but {len(values)} values are given.")
+            pairs = [(f"{name}[{index}]", element) for index, element in enumerate(values)]
+            if not isinstance(key, str):
+                pairs = [pair for pair in pairs if pair[0] in names]
+        for name, element in pairs:
+            if name in given:
+                raise CircuitError(f"the parameter {name} is given twice.")
+            given[name] = element
+    return given
+
+
+def _as_list(values: Any, requirement: str) -> list[Any]:
+    if isinstance(values, str | bytes | set) or not isinstance(values, Iterable) or getattr(values, "ndim", 1) != 1:
+        raise CircuitError(f"{requirement}, not {values!r:.40}.")
+    return list(values)
+
+
+def _checked_value(name: str, value: Any) -> int | float:
+    if isinstance(value, Integral):
+        return int(value)
+    try:
+        number = complex(math.nan if isinstance(value, str) else value)
+    except (TypeError, ValueError, RuntimeError):
+        number = complex(math.nan)
+    if number.imag != 0 or not math.isfinite(number.real):
+        raise CircuitError(f"the parameter {name} must be a finite real number, not {value!r:.40}.")
+    return number.real
+
+
+def _listed(names: Sequence[str]) -> str:
+    if not names:
+        return "no parameters"
+    more = f" and {len(names) - _NAMES_SHOWN} more" if len(names) > _NAMES_SHOWN else ""
+    return f"the parameter{'s' * (len(names) > 1)} {', '.join(names[:_NAMES_SHOWN])}{more}"
