@@ -1,0 +1,13 @@
+cmake_minimum_required(VERSION 3.18...3.31)
+project(qlockstep LANGUAGES CXX)
+
+find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
+find_package(nanobind CONFIG REQUIRED)
+
+add_subdirectory(src/qlockstep/kernels)
+
+set(BINDING src/qlockstep/kernels/binding)
+nanobind_add_module(_native NOMINSIZE ${BINDING}/module.cpp ${BINDING}/outputs.cpp ${BINDING}/programs.cpp
+                    ${BINDING}/states.cpp)
+target_link_libraries(_native PRIVATE kernels)
+install(TARGETS _native LIBRARY DESTINATION qlockstep/kernels)

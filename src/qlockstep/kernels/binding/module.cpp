@@ -1,0 +1,8 @@
+#include "binding/binding.h"
+
+NB_MODULE(_native, module) {
+    module.attr("MAX_QUBITS") = qlockstep::kMaxQubits;
+    qlockstep::bind_programs(module);
+    qlockstep::bind_states(module);
+    qlockstep::bind_outputs(module);
+}

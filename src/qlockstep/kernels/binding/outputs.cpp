@@ -1,0 +1,69 @@
+#include <nanobind/stl/array.h>
+#include <nanobind/stl/pair.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
+
+#include "binding/binding.h"
+#include "cpu/pauli.h"
+#include "cpu/sample.h"
+
+namespace qlockstep {
+namespace {
+
+using namespace nb::literals;
+
+constexpr std::size_t kKeysBetweenPolls = 1 << 16;
+
+std::uint64_t ones(std::uint64_t shots, std::array<double, 2> weights, std::uint64_t seed, std::uint64_t place, int threads) {
+    return with_team(threads, [&](Team& team) { return count_ones({shots, seed, place}, weights, team); });
+}
+
+nb::tuple sample_state(const StateArray& array, Mask qubits, std::uint64_t shots, std::uint64_t seed, std::uint64_t place, int threads) {
+    const std::vector<Tally> tallies = with_state(array, [&](auto state) {
+        return with_team(threads, [&](Team& team) { return sample(state, qubits, {shots, seed, place}, team); });
+    });
+    std::vector<std::uint64_t> indices(tallies.size()), counts(tallies.size());
+    for (std::size_t i = 0; i < tallies.size(); i++) indices[i] = tallies[i].index, counts[i] = tallies[i].shots;
+    return nb::make_tuple(to_numpy(std::move(indices)), to_numpy(std::move(counts)));
+}
+
+void add_counts(const nb::dict& counts, std::string key, const std::vector<std::pair<std::size_t, int>>& columns,
+                Vector<const std::uint64_t> indices, Vector<const std::uint64_t> tallies) {
+    require(indices.size() == tallies.size(), "each index has one tally");
+    for (const auto& [column, place] : columns) require(column < key.size() && place >= 0 && place < 64, "no such column or bit");
+    for (std::size_t i = 0; i < indices.size(); i++) {
+        for (const auto& [column, place] : columns) key[column] = char('0' + (indices(i) >> place & 1));
+        const nb::str text(key.data(), key.size());
+        const nb::int_ tally(tallies(i));
+        const std::size_t size = counts.size();
+        const nb::handle stored = PyDict_SetDefault(counts.ptr(), text.ptr(), tally.ptr());
+        if (!stored) throw nb::python_error();
+        if (counts.size() == size) counts[text] = stored + tally;
+        if (i % kKeysBetweenPolls == 0) check_signals();
+    }
+}
+
+auto pauli_expectations(const StateArray& array, const std::vector<Mask>& x_masks, const std::vector<Mask>& z_masks, int threads) {
+    require(x_masks.size() == z_masks.size(), "each product has two masks");
+    std::vector<Pauli> paulis;
+    for (std::size_t i = 0; i < x_masks.size(); i++) {
+        require((x_masks[i] | z_masks[i]) < array.size(), "the state has no such qubit");
+        paulis.push_back({x_masks[i], z_masks[i]});
+    }
+    return to_numpy(with_state(array, [&](auto state) {
+        return with_team(threads, [&](Team& team) { return expectations(state, paulis, team); });
+    }));
+}
+
+}  // namespace
+
+void bind_outputs(nb::module_& module) {
+    const auto state = "state"_a.noconvert();
+    module.def("branch_place", branch_place, "place"_a, "outcome"_a);
+    module.def("count_ones", ones, "shots"_a, "weights"_a, "seed"_a, "place"_a, "threads"_a);
+    module.def("sample", sample_state, state, "qubits"_a, "shots"_a, "seed"_a, "place"_a, "threads"_a);
+    module.def("add_counts", add_counts, "counts"_a, "template"_a, "columns"_a, "indices"_a, "tallies"_a);
+    module.def("pauli_expectations", pauli_expectations, state, "x_masks"_a, "z_masks"_a, "threads"_a);
+}
+
+}  // namespace qlockstep

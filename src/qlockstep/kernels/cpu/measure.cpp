@@ -1,0 +1,114 @@
+#include "cpu/measure.h"
+
+#include <utility>
+
+#include "cpu/sums.h"
+
+namespace qlockstep {
+namespace {
+
+constexpr Mask kChunk = 1 << 14;
+
+// Calls `visit(index)` for each subset of `qubits`.
+template <class Visit>
+void for_each_index(Mask qubits, Team& team, Visit visit) {
+    const Mask total = bit(count(qubits)), chunk = std::min(total, kChunk);
+    team.for_each(total / chunk, double(total), [&](std::size_t item, int) {
+        Mask index = deposit(item * chunk, qubits);
+        for (Mask i = 0; i < chunk; i++, index = next_subset(index, qubits)) visit(index);
+    });
+}
+
+// Adding +0 clears the sign of a zero.
+template <class Real>
+Amplitude<Real> cleared(Amplitude<Real> a) {
+    return {a.re + Real(0), a.im + Real(0)};
+}
+
+}  // namespace
+
+template <class Real>
+void copy(State<Real> from, State<Real> to, Team& team) {
+    const Mask chunk = std::min(from.size(), kChunk);
+    team.for_each(from.size() / chunk, double(from.size()),
+                  [&](std::size_t item, int) { std::copy_n(&from[item * chunk], chunk, &to[item * chunk]); });
+}
+
+template <class Real>
+std::array<double, 2> outcome_weights(State<Real> state, int qubit, Team& team) {
+    const Blocks blocks(state.num_qubits - 1);
+    const Mask others = (state.size() - 1) & ~bit(qubit);
+    std::vector<double> sums(2 * blocks.count);
+    team.for_each(blocks.chunks, double(state.size()), [&](std::size_t chunk, int) {
+        double zeros[bit(kBlockBits)], ones[bit(kBlockBits)];
+        Mask block = chunk * blocks.per_chunk, index = deposit(block * blocks.size, others);
+        for (const Mask end = block + blocks.per_chunk; block < end; block++) {
+            for (Mask i = 0; i < blocks.size; i++, index = next_subset(index, others)) {
+                zeros[i] = probability(state[index]);
+                ones[i] = probability(state[index | bit(qubit)]);
+            }
+            sums[block] = fold({zeros, blocks.size});
+            sums[blocks.count + block] = fold({ones, blocks.size});
+        }
+    });
+    return {fold({sums.data(), blocks.count}), fold({sums.data() + blocks.count, blocks.count})};
+}
+
+template <class Real>
+void collapse(State<Real> state, int qubit, int outcome, double weight, bool reset, Team& team) {
+    const Real scale = Real(1 / std::sqrt(weight));
+    const Mask from = outcome ? bit(qubit) : 0, to = reset ? 0 : from;
+    for_each_index((state.size() - 1) & ~bit(qubit), team, [=](Mask index) {
+        const Amplitude<Real> kept = state[index | from];
+        state[index | to] = cleared<Real>({kept.re * scale, kept.im * scale});
+        state[index | (to ^ bit(qubit))] = {0, 0};
+    });
+}
+
+template <class Real>
+void prepare(State<Real> state, std::span<const int> qubits, std::span<const Complex> amplitudes, Team& team) {
+    Mask prepared = 0;
+    for (const int qubit : qubits) prepared |= bit(qubit);
+    // What each byte of a state's index adds to the index of `amplitudes`.
+    std::vector<std::array<Mask, 256>> shares((state.num_qubits + 7) / 8);
+    for (std::size_t place = 0; place < qubits.size(); place++) {
+        for (Mask byte = 0; byte < 256; byte++) shares[qubits[place] / 8][byte] |= (byte >> qubits[place] % 8 & 1) << place;
+    }
+    const auto product = [&](Mask index) {
+        Mask entry = 0;
+        for (std::size_t byte = 0; byte < shares.size(); byte++) entry |= shares[byte][index >> 8 * byte & 255];
+        const Amplitude<Real> a = state[index & ~prepared];
+        const Complex result = Complex{a.re, a.im} * amplitudes[entry];
+        return cleared<Real>({Real(result.re), Real(result.im)});
+    };
+    for_each_index(state.size() - 1, team, [&](Mask index) {
+        if (index & prepared) state[index] = product(index);
+    });
+    // These were the inputs of all others.
+    for_each_index((state.size() - 1) & ~prepared, team, [&](Mask index) { state[index] = product(index); });
+}
+
+// Amplitudes only move up. Those with the top bit set move first, and land above all that have yet to move.
+template <class Real>
+void spread(State<Real> state, Mask qubits, Team& team) {
+    for (int top = count(qubits) - 1; top >= 0; top--) {
+        const Mask top_qubit = deposit(bit(top), qubits);
+        if (top_qubit == bit(top)) return;
+        const Mask chunk = std::min(bit(top), kChunk);
+        team.for_each(bit(top) / chunk, double(bit(top)), [&](std::size_t item, int) {
+            Mask from = bit(top) | item * chunk, to = deposit(from, qubits);
+            for (Mask i = 0; i < chunk; i++, to = next_subset(to, qubits)) state[to] = std::exchange(state[from++], {0, 0});
+        });
+    }
+}
+
+#define QLOCKSTEP_INSTANTIATE(Real)                                                           \
+    template void copy(State<Real>, State<Real>, Team&);                                      \
+    template std::array<double, 2> outcome_weights(State<Real>, int, Team&);                  \
+    template void collapse(State<Real>, int, int, double, bool, Team&);                       \
+    template void prepare(State<Real>, std::span<const int>, std::span<const Complex>, Team&); \
+    template void spread(State<Real>, Mask, Team&);
+QLOCKSTEP_INSTANTIATE(float)
+QLOCKSTEP_INSTANTIATE(double)
+
+}  // namespace qlockstep

@@ -1,0 +1,28 @@
+// What measurement, reset and initialisation do to a state. _native.pyi describes each.
+#pragma once
+
+#include <array>
+#include <span>
+
+#include "compiler/complex.h"
+#include "cpu/state.h"
+#include "cpu/team.h"
+
+namespace qlockstep {
+
+template <class Real>
+void copy(State<Real> from, State<Real> to, Team& team);
+
+template <class Real>
+std::array<double, 2> outcome_weights(State<Real> state, int qubit, Team& team);
+
+template <class Real>
+void collapse(State<Real> state, int qubit, int outcome, double weight, bool reset, Team& team);
+
+template <class Real>
+void prepare(State<Real> state, std::span<const int> qubits, std::span<const Complex> amplitudes, Team& team);
+
+template <class Real>
+void spread(State<Real> state, Mask qubits, Team& team);
+
+}  // namespace qlockstep

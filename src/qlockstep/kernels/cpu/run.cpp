@@ -1,0 +1,112 @@
+#include "cpu/run.h"
+
+#include <algorithm>
+#include <cstring>
+#include <memory>
+
+#include "cpu/tile_program.h"
+
+namespace qlockstep {
+namespace {
+
+// A table that is wider than this is not repeated across lanes.
+constexpr int kMaxRepeatedTableQubits = 16;
+
+constexpr std::size_t kCallsBetweenPolls = 16;
+
+double cost_of(const Pass& pass) { return pass.multiply_adds + kPassCost * pass.amplitudes(); }
+
+// Whether spreading a step's numbers over the lanes would take too much memory.
+bool needs_narrow_words(const Step& step, Mask lanes) {
+    if (step.action == Action::kMatrix) return count(step.qubits) > kMaxWordMatrixBits;
+    return count(step.qubits) > kMaxRepeatedTableQubits && (step.qubits | step.controls.qubits) & lanes && !within(lanes, step.qubits);
+}
+
+template <class Real>
+class Runner {
+  public:
+    Runner(const Program& program, State<Real> state, RunOptions options, Team& team)
+        : program_(program), state_(state), options_(options), team_(team), buffers_(team.size()) {}
+
+    void run(double& done) {
+        double total = 0, finished = 0;
+        for (const Pass& pass : program_.passes) total += cost_of(pass);
+        for (const Pass& pass : program_.passes) {
+            choose_loops(pass);
+            const double cost = cost_of(pass) / 8;
+            tiles_.build(program_, pass, *loops_, team_.workers_for(SIZE_MAX, cost), options_.generic_matrices);
+            const Mask count_of_tiles = bit(count(tiles_.outer));
+            team_.for_each(count_of_tiles, cost, [&](std::size_t item, int worker) {
+                if (worker == 0) done = (finished + cost_of(pass) * double(item) / double(count_of_tiles)) / total;
+                run_tile(deposit(item, tiles_.outer), worker);
+            });
+            finished += cost_of(pass);
+        }
+    }
+
+  private:
+    void choose_loops(const Pass& pass) {
+        const Loops<Real>* narrow;
+        if constexpr (sizeof(Real) == 4) {
+            loops_ = &options_.loops->wide_single, narrow = &options_.loops->narrow_single;
+        } else {
+            loops_ = &options_.loops->wide_double, narrow = &options_.loops->narrow_double;
+        }
+        const Mask lanes = bits_below(loops_->lane_bits);
+        if (std::ranges::any_of(program_.steps_of(pass), [&](const Step& step) { return needs_narrow_words(step, lanes); })) {
+            loops_ = narrow;
+        }
+    }
+
+    Real* start_of(Mask index) const { return &state_[index].re; }
+
+    void run_tile(Mask index, int worker) {
+        const std::size_t bytes = sizeof(Amplitude<Real>) << count(tiles_.tile);
+        std::unique_ptr<Pages>& buffer = buffers_[worker];
+        if (!buffer || buffer->size() < bytes) buffer = std::make_unique<Pages>(bytes);
+        if (tiles_.loaded != tiles_.tile) std::memset(buffer->data(), 0, bytes);
+
+        const Mask next = next_subset(index, tiles_.outer);
+        Prefetch prefetch{next ? reinterpret_cast<const char*>(start_of(next)) : nullptr, 0,
+                          tiles_.loaded * sizeof(Amplitude<Real>) & ~(kCacheLine - 1)};
+        auto origin = reinterpret_cast<std::uintptr_t>(buffer->data());
+        loops_->gather(tiles_.load, origin, start_of(index));
+        std::size_t calls = 0;
+        for (const auto& call : tiles_.calls) {
+            if (!call.outer_controls.hold_for(index)) continue;
+            if (!call.loop) {
+                origin ^= call.origin;
+                continue;
+            }
+            call.loop(call.sweep, origin ^ call.origin, tiles_.table(call, index), prefetch);
+            if (++calls % kCallsBetweenPolls == 0 && team_.should_stop(worker)) return;
+        }
+        loops_->scatter(tiles_.store, origin, start_of(index));
+    }
+
+    const Program& program_;
+    const State<Real> state_;
+    const RunOptions options_;
+    Team& team_;
+    std::vector<std::unique_ptr<Pages>> buffers_;
+    const Loops<Real>* loops_ = nullptr;
+    TileProgram<Real> tiles_;
+};
+
+}  // namespace
+
+template <class Real>
+void run(const Program& program, State<Real> state, RunOptions options, Team& team, double& done) {
+    if (state.num_qubits >= kMinTileBits) return Runner<Real>(program, state, options, team).run(done);
+    Amplitude<Real> padded[bit(kMinTileBits)]{};
+    std::copy_n(state.amplitudes, state.size(), padded);
+    Runner<Real>(program, {padded, kMinTileBits}, options, team).run(done);
+    std::copy_n(padded, state.size(), state.amplitudes);
+}
+
+template void run(const Program&, State<float>, RunOptions, Team&, double&);
+template void run(const Program&, State<double>, RunOptions, Team&, double&);
+
+std::size_t workspace_bytes(int threads) { return (std::size_t{32} << 20) + std::size_t(threads) * (std::size_t{1} << 20); }
+
+}  // namespace qlockstep

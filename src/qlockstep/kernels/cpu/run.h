@@ -1,0 +1,23 @@
+// Runs a program on a state in host memory.
+#pragma once
+
+#include "compiler/program.h"
+#include "cpu/state.h"
+#include "cpu/sweep.h"
+#include "cpu/team.h"
+
+namespace qlockstep {
+
+struct RunOptions {
+    const TargetLoops* loops;
+    bool generic_matrices = false;  // lets tests compare the generic loop with the specialised ones
+};
+
+// Sets `done` to the share of the work that is finished, on the calling thread.
+template <class Real>
+void run(const Program& program, State<Real> state, RunOptions options, Team& team, double& done);
+
+// A bound on what `run` allocates, apart from a few copies of the program's own wide matrices and diagonals.
+std::size_t workspace_bytes(int threads);
+
+}  // namespace qlockstep

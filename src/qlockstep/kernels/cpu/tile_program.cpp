@@ -1,0 +1,255 @@
+#include "cpu/tile_program.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "portable/arithmetic.h"
+
+namespace qlockstep {
+namespace {
+
+// Tiles shrink to this many qubits, if that gives each thread several.
+constexpr int kSharedTileBits = 11;
+
+// Addresses that differ only above this bit compete for one set of the first-level cache.
+constexpr int kCacheSetTop = 12;
+
+// A wider table is not repeated to line up with rotations.
+constexpr int kMaxGroupedTableQubits = 12;
+
+// Folds high address bits into the set index. The lowest bit it reaches is above the widest slot.
+std::uint32_t swizzled(int address_bit) {
+    const std::uint32_t fold = address_bit >= kCacheSetTop ? 128u << (address_bit - kCacheSetTop) % 5 : 0;
+    return 1u << address_bit | fold;
+}
+
+}  // namespace
+
+template <class Real>
+void TileProgram<Real>::build(const Program& program, const Pass& pass, const Loops<Real>& loops, int threads, bool generic) {
+    program_ = &program;
+    loops_ = &loops;
+    lanes_ = bits_below(loops.lane_bits);
+    calls.clear();
+    tables_used_ = 0;
+    choose_tile(program, pass, threads);
+    int address_bit = lowest(2 * sizeof(Real)) + loops.lane_bits;
+    for (const int qubit : Each{tile & ~lanes_}) column_[qubit] = swizzled(address_bit++);
+    loaded = tile & awake_;
+    load = copy_walk();
+    for (std::span<const Step> steps = program.steps_of(pass); !steps.empty();) {
+        const Step& step = steps.front();
+        std::size_t taken = 1;
+        if (step.action == Action::kFlip) {
+            add_flip(step);
+        } else if (step.action == Action::kMatrix) {
+            add_matrix(step, generic);
+        } else if (step.controls.qubits || count(step.qubits) > kMaxGroupedTableQubits) {
+            add_phase(step);
+        } else {
+            taken = add_rotations(steps);
+        }
+        steps = steps.subspan(taken);
+    }
+    store = copy_walk();
+}
+
+// Sleeping qubits that the loops need for their shape count as awake; their amplitudes are zeros like any other.
+template <class Real>
+void TileProgram<Real>::choose_tile(const Program& program, const Pass& pass, int threads) {
+    awake_ = pass.live | contiguous_qubits(program.precision) | lanes_;
+    while (count(awake_) < kMinTileBits) awake_ |= lowest_bit(~awake_);
+    tile = pass.targets | contiguous_qubits(program.precision) | lanes_;
+    for (const int qubit : Each{awake_ & ~tile}) {
+        const bool threads_need_it = threads > 1 && count(tile) >= kSharedTileBits && bit(count(awake_ & ~tile)) <= 4 * Mask(threads);
+        const bool is_full = count(tile) >= pass_width(program.precision) || threads_need_it;
+        if (is_full && count(tile & awake_) >= kMinTileBits) break;
+        tile |= bit(qubit);
+    }
+    outer = awake_ & ~tile;
+}
+
+template <class Real>
+Walk TileProgram<Real>::walk_over(Mask innermost, Mask rest, std::span<const std::uint64_t> other_columns) const {
+    Walk walk{};
+    std::uint32_t slot_step = 0;
+    std::uint64_t other_step = 0;
+    for (const Mask qubits : {innermost, rest}) {
+        for (const int qubit : Each{qubits}) {
+            walk.slot_step[walk.bits] = slot_step ^= column_[qubit];
+            walk.other_step[walk.bits++] = other_step ^= other_columns.empty() ? 0 : other_columns[qubit];
+        }
+    }
+    return walk;
+}
+
+template <class Real>
+Walk TileProgram<Real>::copy_walk() const {
+    std::array<std::uint64_t, kMaxQubits> offsets;
+    for (const int qubit : Each{tile}) offsets[qubit] = bit(qubit) * 2 * sizeof(Real);
+    return walk_over(awake_words(), 0, offsets);
+}
+
+template <class Real>
+typename TileProgram<Real>::Call& TileProgram<Real>::start_call(Controls controls) {
+    Call& call = calls.emplace_back();
+    call.outer_controls = controls.among(~tile);
+    for (const int qubit : Each{controls.values & tile & ~lanes_}) call.origin ^= column_[qubit];
+    call.sweep.lane_controls = unsigned(controls.qubits & lanes_);
+    call.sweep.lane_control_values = unsigned(controls.values & lanes_);
+    return call;
+}
+
+template <class Real>
+Real* TileProgram<Real>::aligned_tables() const {
+    return tables_.data() + (-reinterpret_cast<std::uintptr_t>(tables_.data()) % kCacheLine) / sizeof(Real);
+}
+
+template <class Real>
+Real* TileProgram<Real>::reserve_table(Call& call, std::size_t size) {
+    constexpr std::size_t kLine = kCacheLine / sizeof(Real);
+    call.table_start = tables_used_;
+    const std::size_t needed = tables_used_ + size + 2 * kLine;
+    if (needed > tables_.size()) {
+        const std::size_t old_start = aligned_tables() - tables_.data();
+        const std::vector<Real> old = std::exchange(tables_, std::vector<Real>(needed + tables_used_));
+        std::copy_n(old.data() + old_start, tables_used_, aligned_tables());
+    }
+    tables_used_ += (size + kLine - 1) / kLine * kLine;
+    return aligned_tables() + call.table_start;
+}
+
+// Lays a step's table out as [outer qubits][walked qubits][group][re, im][lane], and sets the call's walk. The qubits
+// that the table ignores are walked innermost, which keeps its entries in the first-level cache.
+template <class Real>
+Table TileProgram<Real>::add_table(Call& call, const Step& step, std::span<const int> group, Mask walked) {
+    const std::vector<Complex> entries = phase_table(*program_, step);
+    const bool by_lane = (step.qubits | step.controls.qubits) & lanes_;
+    const std::size_t lanes = by_lane ? lanes_ + 1 : 1;
+    call.table_qubits = step.qubits & outer;
+
+    std::array<Mask, kMaxQubits> strides;  // in `entries`, for each bit of the new index
+    std::array<std::uint64_t, kMaxQubits> offsets{};
+    int bits = 0;
+    const auto add_bit = [&](int qubit) {
+        offsets[qubit] = bit(bits) * 2 * lanes * sizeof(Real);
+        strides[bits] = (bits ? strides[bits - 1] : 0) ^ extract(bit(qubit), step.qubits);
+        bits++;
+    };
+    for (const int qubit : group) add_bit(qubit);
+    for (const int qubit : Each{walked & step.qubits}) add_bit(qubit);
+    call.table_part = bit(bits) * 2 * lanes;
+    for (const int qubit : Each{call.table_qubits}) add_bit(qubit);
+    strides[bits] = 0;
+    call.sweep.walk = walk_over(walked & ~step.qubits, walked & step.qubits, offsets);
+
+    std::array<Mask, 1 << kMaxLaneBits> lane_index;
+    for (Mask lane = 0; lane < lanes; lane++) lane_index[lane] = extract(lane, step.qubits & lanes_);
+    const Controls lane_controls = step.controls.among(lanes_);
+    Real* out = reserve_table(call, bit(bits) * 2 * lanes);
+    for (Mask i = 1, index = 0; i <= bit(bits); index ^= strides[lowest(i++)], out += 2 * lanes) {
+        for (Mask lane = 0; lane < lanes; lane++) {
+            // Multiplying by exactly 1 changes at most the sign of a zero.
+            const Complex entry = lane_controls.hold_for(lane) ? entries[index | lane_index[lane]] : Complex{1, 0};
+            out[lane] = Real(entry.re);
+            out[lanes + lane] = Real(entry.im);
+        }
+    }
+    return by_lane ? Table::kWords : Table::kNumbers;
+}
+
+// Takes a table if one is first, then the rotations that the loop applies in the same order. Returns how many steps.
+template <class Real>
+std::size_t TileProgram<Real>::add_rotations(std::span<const Step> steps) {
+    Call& call = start_call({});
+    const bool has_table = steps.front().action == Action::kDiagonal;
+    std::array<int, kGroupBits> group;
+    int rotations = 0;
+    Mask grouped = 0;
+    std::size_t taken = has_table;
+    for (; taken < steps.size() && steps[taken].action == Action::kRotation; taken++) {
+        const Step& step = steps[taken];
+        if (step.qubits & lanes_) {
+            if (rotations || step.qubits <= call.sweep.lane_targets) break;
+            call.sweep.lane_targets |= unsigned(step.qubits);
+            call.sweep.lane_tangents[lowest(step.qubits)] = Real(step.tangent);
+        } else {
+            if (rotations == kGroupBits || step.qubits & grouped) break;
+            grouped |= step.qubits;
+            call.sweep.tangents[rotations] = Real(step.tangent);
+            group[rotations++] = lowest(step.qubits);
+        }
+    }
+    awake_ |= grouped;
+    for (int filled = rotations; filled < kGroupBits; filled++) {
+        const Mask spare = awake_words() & ~grouped, in_table = has_table ? spare & steps.front().qubits : 0;
+        group[filled] = lowest(in_table ? in_table : spare);
+        grouped |= bit(group[filled]);
+    }
+    for (int i = 0; i < kGroupBits; i++) call.sweep.columns[i] = column_[group[i]];
+    Table table = Table::kNone;
+    if (has_table) {
+        table = add_table(call, steps.front(), group, awake_words() & ~grouped);
+    } else {
+        call.sweep.walk = walk_over(awake_words() & ~grouped, 0, {});
+    }
+    call.loop = loops_->rotate(table, rotations, call.sweep.lane_targets);
+    return taken;
+}
+
+template <class Real>
+void TileProgram<Real>::add_phase(const Step& step) {
+    Call& call = start_call(step.controls);
+    call.loop = loops_->phase(add_table(call, step, {}, awake_words() & ~step.controls.qubits));
+}
+
+template <class Real>
+void TileProgram<Real>::add_flip(const Step& step) {
+    const int target = lowest(step.qubits);
+    const Mask inner_controls = step.controls.qubits & tile;
+    awake_ |= step.qubits;
+    if (!((step.qubits | inner_controls) & lanes_)) {
+        const bool is_plain_cx = count(step.controls.qubits) == 1 && inner_controls;
+        if (is_plain_cx) column_[lowest(inner_controls)] ^= column_[target];
+        if (!inner_controls || (is_plain_cx && !step.controls.values)) start_call(step.controls.among(~tile)).origin = column_[target];
+        if (!inner_controls || is_plain_cx) return;
+    }
+    Call& call = start_call(step.controls);
+    call.sweep.columns[0] = step.qubits & lanes_ ? 0 : column_[target];
+    call.sweep.walk = walk_over(awake_words() & ~step.qubits & ~inner_controls, 0, {});
+    call.loop = loops_->flip(unsigned(step.qubits & lanes_));
+}
+
+// matrix_loops.h gives the layout of the table.
+template <class Real>
+void TileProgram<Real>::add_matrix(const Step& step, bool generic) {
+    awake_ |= step.qubits;
+    Call& call = start_call(step.controls);
+    Sweep<Real>& sweep = call.sweep;
+    sweep.lane_targets = unsigned(step.qubits & lanes_);
+    for (const int qubit : Each{step.qubits & ~lanes_}) sweep.columns[sweep.num_columns++] = column_[qubit];
+    sweep.walk = walk_over(awake_words() & ~step.qubits & ~step.controls.qubits, 0, {});
+    generic = generic || count(step.qubits) > 2;
+    call.loop = loops_->matrix(sweep.num_columns, sweep.lane_targets, generic);
+
+    const std::vector<Complex>& entries = program_->terms[step.first_term].entries;
+    const std::size_t size = bit(count(step.qubits)), lanes = generic && !sweep.lane_targets ? 1 : lanes_ + 1;
+    Real* const out = reserve_table(call, bit(sweep.num_columns) * size * kWeights * lanes);
+    for (Mask lane = 0; lane < lanes; lane++) {
+        const Mask low_row = extract(lane, sweep.lane_targets);
+        Real* next = out + lane;
+        for (Mask row = low_row; row < size; row += bit(count(sweep.lane_targets))) {
+            for (Mask j = 0; j < size; j++) {
+                for (const double weight : weights_of(entries[row * size + (row ^ j)])) {
+                    *next = Real(weight);
+                    next += lanes;
+                }
+            }
+        }
+    }
+}
+
+template class TileProgram<float>;
+template class TileProgram<double>;
+
+}  // namespace qlockstep

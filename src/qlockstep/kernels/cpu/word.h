@@ -1,0 +1,94 @@
+// A SIMD word of real numbers. A target supplies its width and its fused multiply-add; the rest is the compiler's
+// vector extension, so that every instruction set shares one description of the lanes.
+#pragma once
+
+#include <type_traits>
+#include <utility>
+
+#include "portable/arithmetic.h"
+
+namespace qlockstep {
+
+template <class Target, class RealType, int kLaneCount>
+struct Word {
+    using Real = RealType;
+    using Integer = std::conditional_t<sizeof(Real) == 4, int, long long>;
+    static constexpr int kLanes = kLaneCount;
+    static constexpr int kLaneBits = __builtin_ctz(kLanes);
+    typedef Real Wide __attribute__((vector_size(sizeof(Real) * kLanes), aligned(sizeof(Real))));
+    typedef Integer Flags __attribute__((vector_size(sizeof(Real) * kLanes)));
+    using Lanes = std::make_integer_sequence<int, kLanes>;
+
+    Wide lanes;
+
+    static QLOCKSTEP_INLINE Word load(const Real* from) { return {*reinterpret_cast<const Wide*>(from)}; }
+    QLOCKSTEP_INLINE void store(Real* to) const { *reinterpret_cast<Wide*>(to) = lanes; }
+    static QLOCKSTEP_INLINE Word all(Real value) { return {value - Wide{}}; }
+
+    friend QLOCKSTEP_INLINE Word operator+(Word a, Word b) { return {a.lanes + b.lanes}; }
+    friend QLOCKSTEP_INLINE Word operator*(Word a, Word b) { return {a.lanes * b.lanes}; }
+    friend QLOCKSTEP_INLINE Word operator-(Word a) { return {-a.lanes}; }
+    friend QLOCKSTEP_INLINE Word fused(Word a, Word b, Word c) {
+        if constexpr (kLanes == 1) {
+            return {Wide{qlockstep::fused(a.lanes[0], b.lanes[0], c.lanes[0])}};
+        } else {
+            return {Target::fused(a.lanes, b.lanes, c.lanes)};
+        }
+    }
+
+    // Flags the lanes whose number has `values` under `mask`.
+    static QLOCKSTEP_INLINE Flags lanes_with(unsigned mask, unsigned values) {
+        return (numbers(Lanes{}) & Integer(mask)) == Integer(values);
+    }
+
+    static QLOCKSTEP_INLINE Word select(Flags flags, Word flagged, Word other) {
+        return {flags ? flagged.lanes : other.lanes};
+    }
+
+    // Lane i takes the value of lane i ^ kMask.
+    template <int kMask>
+    QLOCKSTEP_INLINE Word exchanged() const {
+        return shuffle<Exchange<kMask>>(*this, *this, Lanes{});
+    }
+
+    // Between (re, im) pairs in memory and a word of each part.
+    static QLOCKSTEP_INLINE Amplitude<Word> load_pairs(const Real* from) {
+        const Word low = load(from), high = load(from + kLanes);
+        return {shuffle<EverySecond<0>>(low, high, Lanes{}), shuffle<EverySecond<1>>(low, high, Lanes{})};
+    }
+
+    static QLOCKSTEP_INLINE void store_pairs(Amplitude<Word> amplitudes, Real* to) {
+        shuffle<Interleave<0>>(amplitudes.re, amplitudes.im, Lanes{}).store(to);
+        shuffle<Interleave<kLanes>>(amplitudes.re, amplitudes.im, Lanes{}).store(to + kLanes);
+    }
+
+  private:
+    template <int kMask>
+    struct Exchange {
+        static constexpr int source(int lane) { return lane ^ kMask; }
+    };
+    template <int kFirst>
+    struct EverySecond {
+        static constexpr int source(int lane) { return 2 * lane + kFirst; }
+    };
+    template <int kFirst>
+    struct Interleave {
+        static constexpr int source(int lane) { return (kFirst + lane) / 2 + (kFirst + lane) % 2 * kLanes; }
+    };
+
+    template <int... kLane>
+    static QLOCKSTEP_INLINE Flags numbers(std::integer_sequence<int, kLane...>) {
+        return Flags{kLane...};
+    }
+
+    template <class Pattern, int... kLane>
+    static QLOCKSTEP_INLINE Word shuffle(Word a, Word b, std::integer_sequence<int, kLane...>) {
+#ifdef __clang__
+        return {__builtin_shufflevector(a.lanes, b.lanes, Pattern::source(kLane)...)};
+#else
+        return {__builtin_shuffle(a.lanes, b.lanes, Flags{Pattern::source(kLane)...})};
+#endif
+    }
+};
+
+}  // namespace qlockstep

@@ -1,0 +1,15 @@
+// The headers of this folder hold all arithmetic that backends share. They include no system header, so that a
+// compiler for GPU code can take them as they are.
+#pragma once
+
+#ifdef __CUDACC__
+#define QLOCKSTEP_INLINE __host__ __device__ __forceinline__
+#else
+#define QLOCKSTEP_INLINE inline __attribute__((always_inline))
+#endif
+
+#if defined(__CUDACC__) || defined(__clang__)
+#define QLOCKSTEP_UNROLL _Pragma("unroll")
+#else
+#define QLOCKSTEP_UNROLL _Pragma("GCC unroll 32")
+#endif
