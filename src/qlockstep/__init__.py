@@ -1,1 +1,25 @@
-"""A fast quantum circuit simulator that gives the same bits on every machine."""
+"""A fast quantum circuit simulator that gives the same bits on every machine.
+
+The names in `__all__` are the public interface. Every submodule is internal.
+"""
+
+from importlib import import_module as _import_module
+from typing import TYPE_CHECKING
+
+from qlockstep.errors import QlockstepError
+
+__all__ = ["QlockstepError", "Result", "plan", "run"]
+__version__ = "0.1.0"
+
+if TYPE_CHECKING:
+    from qlockstep._api import Result, plan, run
+else:
+    # NumPy and the kernels load on first use, which keeps `qlockstep --help` quick.
+    def __getattr__(name: str) -> object:
+        if name not in __all__:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        globals()[name] = getattr(_import_module("qlockstep._api"), name)
+        return globals()[name]
+
+    def __dir__() -> list[str]:
+        return [*__all__, "__version__"]

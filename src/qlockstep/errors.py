@@ -15,9 +15,54 @@ class CircuitError(QlockstepError):
         self.line = line
 
     def __str__(self) -> str:
-        place = ", ".join(filter(None, [self.source, self.line and f"line {self.line}"]))
+        place = ", ".join(filter(None, [self.source, f"line {self.line}" if self.line else None]))
         return f"{place}: {self.reason}" if place else self.reason
 
 
 class RequestError(QlockstepError):
     """An argument is invalid, or asks for something that this circuit or machine cannot give."""
+
+
+class EndlessLoopError(CircuitError):
+    """A `while` loop cannot end, or has passed the limit on turns."""
+
+
+class NotEnoughMemoryError(RequestError):
+    """The job needs more bytes than it may use. `available` is None if the system refused an allocation."""
+
+    def __init__(self, message: str, needed: int, available: int | None) -> None:
+        super().__init__(message, needed, available)
+        self.needed = needed
+        self.available = available
+
+    def __str__(self) -> str:
+        return str(self.args[0])
+
+
+class RandomStateError(RequestError):
+    """The statevector is requested, but a random outcome on `qubit` leaves no single final state."""
+
+    def __init__(self, qubit: int, probability_of_one: float) -> None:
+        super().__init__(qubit, probability_of_one)
+        self.qubit = qubit
+        self.probability_of_one = probability_of_one
+
+    def __str__(self) -> str:
+        return (
+            f"The statevector depends on a random outcome: qubit {self.qubit} is reset, or measured before the end, "
+            f"where it is 1 with probability {self.probability_of_one:.12g}. Ask for counts or expectations instead."
+        )
+
+
+class TooManyBranchesError(RequestError):
+    """Exact expectations need more than `limit` branches."""
+
+    def __init__(self, limit: int) -> None:
+        super().__init__(limit)
+        self.limit = limit
+
+    def __str__(self) -> str:
+        return (
+            f"Exact expectations need more than {self.limit:,} branches, the limit: every random measurement or "
+            "reset before the end splits one in two. Measure the qubits and estimate the values from shots instead."
+        )

@@ -1,0 +1,154 @@
+"""`run`, `plan` and `Result`."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from qlockstep.circuit import read_circuit, read_observables
+from qlockstep.errors import RequestError
+from qlockstep.planner import DirectRun, Plan, Request, checked_request
+
+if TYPE_CHECKING:
+    from qiskit import QuantumCircuit
+    from qiskit.quantum_info import SparsePauliOp
+
+    CircuitSource: TypeAlias = QuantumCircuit | os.PathLike[str] | str
+    Observables: TypeAlias = Sequence[str | SparsePauliOp] | str | SparsePauliOp
+    Parameters: TypeAlias = Mapping[Any, float] | Sequence[float] | NDArray[np.floating[Any]]
+
+
+@dataclass(frozen=True, slots=True, kw_only=True, eq=False)
+class Result:
+    """The outputs of one run. An output that was not asked for is None.
+
+    Attributes:
+        counts: How many shots gave each key. Keys are those of Qiskit's `get_counts()`.
+        expectations: One value for each observable: float64 if every coefficient is real, else complex128.
+        statevector: The state before the final measurements. Qubit 0 is the lowest bit of the index.
+        seed: The seed that was given or drawn. Passing it again repeats the run.
+        plan: How the job ran.
+    """
+
+    counts: dict[str, int] | None
+    expectations: NDArray[np.inexact[Any]] | None
+    statevector: NDArray[np.complexfloating[Any, Any]] | None
+    seed: int
+    plan: Plan
+
+
+def run(
+    circuit: CircuitSource,
+    *,
+    shots: int = 0,
+    observables: Observables | None = None,
+    statevector: bool = False,
+    parameters: Parameters | None = None,
+    seed: int | None = None,
+    precision: Literal["double", "single"] = "double",
+    engine: str = "auto",
+    backend: str = "auto",
+    threads: int | None = None,
+    memory_limit: float | None = None,
+    progress: Callable[[float], None] | None = None,
+) -> Result:
+    """Simulates a circuit and returns any combination of counts, expectations and the statevector.
+
+    Args:
+        circuit: A Qiskit circuit, or OpenQASM 2 or 3 as a path or as text.
+        shots: How many samples to count. A circuit with no measurement has all its qubits sampled.
+        observables: Pauli labels or `SparsePauliOp`s, in Qiskit's order, taken before the final measurements.
+        statevector: Whether to return the state before the final measurements.
+        parameters: Values for the circuit's parameters, as a mapping or in order.
+        seed: An integer from 0 up. By default one is drawn and reported in the result.
+        precision: "double" for complex128 amplitudes, "single" for complex64.
+        engine: "auto" or "dense".
+        backend: "auto" or "cpu".
+        threads: By default, as many as this process has cores. The answer does not depend on it.
+        memory_limit: In bytes. By default, what is free. The answer does not depend on it.
+        progress: Called now and then with the estimated share that is done, and with 1.0 at the end.
+
+    Raises:
+        QlockstepError: The circuit or an argument is invalid, or the job does not fit in memory.
+
+    >>> run("OPENQASM 2.0; qreg q[2]; U(pi, 0, pi) q[0];", shots=10).counts
+    {'01': 10}
+    """
+    request = checked_request(
+        shots=shots,
+        statevector=statevector,
+        seed=seed,
+        precision=precision,
+        engine=engine,
+        backend=backend,
+        threads=threads,
+        memory_limit=memory_limit,
+    )
+    job = _prepare(circuit, parameters, observables, request, progress, needs_output=True)
+    answers = job.execute(progress)
+    if progress is not None:
+        progress(1.0)
+    return Result(
+        counts=answers.counts,
+        expectations=answers.expectations,
+        statevector=answers.statevector,
+        seed=request.seed,
+        plan=job.plan,
+    )
+
+
+def plan(
+    circuit: CircuitSource,
+    *,
+    shots: int = 0,
+    observables: Observables | None = None,
+    statevector: bool = False,
+    parameters: Parameters | None = None,
+    seed: int | None = None,
+    precision: Literal["double", "single"] = "double",
+    engine: str = "auto",
+    backend: str = "auto",
+    threads: int | None = None,
+    memory_limit: float | None = None,
+    progress: Callable[[float], None] | None = None,
+) -> Plan:
+    """Says how `run` would serve the same arguments, or refuses them as it would. Allocates no state.
+
+    With no output asked for, it plans the gates alone.
+
+    >>> plan("OPENQASM 2.0; qreg q[40]; CX q[3], q[7];").regions[0].qubits
+    (3, 7)
+    """
+    request = checked_request(
+        shots=shots,
+        statevector=statevector,
+        seed=seed,
+        precision=precision,
+        engine=engine,
+        backend=backend,
+        threads=threads,
+        memory_limit=memory_limit,
+    )
+    return _prepare(circuit, parameters, observables, request, progress, needs_output=False).plan
+
+
+def _prepare(
+    source: CircuitSource,
+    parameters: Parameters | None,
+    observables: Observables | None,
+    request: Request,
+    progress: object,
+    needs_output: bool,
+) -> DirectRun:
+    if progress is not None and not callable(progress):
+        raise RequestError(f"progress must be a function of one number, not a {type(progress).__name__}.")
+    circuit = read_circuit(source, parameters)
+    sums = None if observables is None else read_observables(observables, circuit.num_qubits)
+    if needs_output and not (request.shots or sums or request.statevector):
+        raise RequestError("The request asks for nothing. Ask for shots, observables or the statevector.")
+    return DirectRun(circuit, sums, request)

@@ -1,0 +1,27 @@
+"""The list of commands, and the options that come before one."""
+
+from typing import Annotated
+
+import typer
+
+import qlockstep
+from qlockstep.cli.run import run
+
+# Plain help loads faster than rich's, and leaves brackets in what the user typed alone.
+app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
+app.command()(run)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(f"qlockstep {qlockstep.__version__}", flush=True)
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version and exit.")
+    ] = False,
+) -> None:
+    """A fast quantum circuit simulator that gives the same bits on every machine."""

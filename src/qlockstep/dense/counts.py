@@ -1,0 +1,36 @@
+"""Turns the shots that end in each branch into counts."""
+
+from qlockstep.dense.branch import Branch
+from qlockstep.dense.state import CpuState
+from qlockstep.kernels import _native
+
+_SPACE = -1
+# Beside its characters: a string's header, a tally, a slot while the dictionary grows, and the sampler's arrays.
+_BYTES_PER_KEY = 200
+
+
+def counts_bytes(key_groups: tuple[tuple[int, ...], ...], varying_clbits: int, shots: int) -> int:
+    """A bound on the memory for the counts."""
+    keys = min(shots, 1 << varying_clbits)
+    return keys * (_BYTES_PER_KEY + sum(map(len, key_groups)) + len(key_groups))
+
+
+class Counter:
+    def __init__(self, key_groups: tuple[tuple[int, ...], ...], seed: int) -> None:
+        self.counts: dict[str, int] = {}
+        self._seed = seed
+        self._columns = [clbit for group in key_groups for clbit in (_SPACE, *group)][1:]
+        self._clbits = max(self._columns, default=0) + 1
+
+    def add(self, branch: Branch, state: CpuState, shots: int) -> None:
+        characters = f"{branch.memory:0{self._clbits}b}"[::-1] + " "
+        key = "".join(map(characters.__getitem__, self._columns))
+        pending = branch.pending
+        drawn = [
+            (column, pending[clbit].bit_length() - 1) for column, clbit in enumerate(self._columns) if clbit in pending
+        ]
+        if drawn:
+            indices, tallies = state.sample(branch.qubits_awaited_by(self._columns), shots, self._seed, branch.place)
+            _native.add_counts(self.counts, key, drawn, indices, tallies)
+        else:
+            self.counts[key] = self.counts.get(key, 0) + shots

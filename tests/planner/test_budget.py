@@ -1,0 +1,90 @@
+import pickle
+import tracemalloc
+
+import pytest
+from qiskit import QuantumCircuit
+from sample_circuits import layered
+
+import qlockstep as ql
+from qlockstep.errors import NotEnoughMemoryError, RequestError
+from qlockstep.kernels import _native
+from qlockstep.planner import budget
+
+GIB = 2**30
+
+
+def hadamards(qubits, idle=0):
+    circuit = QuantumCircuit(qubits + idle)
+    circuit.h(range(qubits))
+    return circuit
+
+
+@pytest.fixture
+def refusal(monkeypatch):
+    """Runs with 12 GiB free, and fails the test if a state is allocated."""
+    monkeypatch.setattr(budget, "free_memory", lambda: 12 * GIB)
+    monkeypatch.setattr(_native, "zero_state", lambda *_: pytest.fail("allocated a state"))
+
+    def refused(circuit, **request):
+        with pytest.raises(NotEnoughMemoryError) as caught:
+            ql.run(circuit, threads=1, **request)
+        return caught.value
+
+    return refused
+
+
+def test_a_refusal_gives_the_need_what_is_free_and_the_ways_out(refusal):
+    error = refusal(hadamards(30), shots=1)
+    assert 16 * GIB < error.needed < 16.1 * GIB
+    assert error.available == 12 * GIB
+    for part in ("16 GiB", "12 GiB is free", "use single precision", "at most 29 qubits", "memory_limit"):
+        assert part in str(error)
+    assert str(pickle.loads(pickle.dumps(error))) == str(error)
+
+
+def test_thousands_of_qubits_get_a_short_message(refusal):
+    message = str(refusal(hadamards(20_000), shots=1))
+    assert "2^20004 bytes" in message
+    assert "single" not in message
+    assert len(message) < 300
+
+
+def test_idle_qubits_count_only_for_the_statevector(refusal):
+    assert "no statevector" in str(refusal(hadamards(3, idle=40), statevector=True))
+    assert ql.plan(hadamards(3, idle=40), shots=1, threads=1).memory_bytes < GIB
+
+
+def test_counts_are_budgeted_by_their_possible_keys(refusal):
+    assert "fewer shots" in str(refusal(hadamards(28), shots=10**9))
+    assert ql.plan(hadamards(5, idle=40), shots=10**9, threads=1).memory_bytes < GIB
+
+
+def test_the_planned_memory_is_the_least_limit():
+    least = ql.plan(hadamards(10), shots=5).memory_bytes
+    assert sum(ql.run(hadamards(10), shots=5, memory_limit=least).counts.values()) == 5
+    with pytest.raises(NotEnoughMemoryError):
+        ql.run(hadamards(10), shots=5, memory_limit=least - 1)
+
+
+def test_the_budget_for_counts_covers_the_dictionary():
+    circuit = layered(16, 1)
+    allowed = ql.plan(circuit, shots=20_000).memory_bytes - ql.plan(circuit).memory_bytes
+    tracemalloc.start()
+    ql.run(circuit, shots=20_000, seed=0)
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert peak < allowed
+
+
+def test_no_limit_buys_more_qubits_than_an_index_holds():
+    with pytest.raises(RequestError, match="at most"):
+        ql.plan(hadamards(70), memory_limit=2**100)
+
+
+def test_an_allocation_that_the_system_refuses_is_an_error_of_ours(monkeypatch):
+    def refuse(*_):
+        raise MemoryError
+
+    monkeypatch.setattr(_native, "zero_state", refuse)
+    with pytest.raises(NotEnoughMemoryError, match="refused"):
+        ql.run(hadamards(3), shots=1)

@@ -1,0 +1,49 @@
+"""Runs the examples in the README, the manual, the docstrings and examples/."""
+
+import doctest
+import re
+import runpy
+from pathlib import Path
+
+import pytest
+
+from qlockstep import _api
+
+ROOT = Path(__file__).parents[1]
+PYTHON_BLOCK = re.compile(r"^```(python|pycon)\n(.*?)^```", re.DOTALL | re.MULTILINE)
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+
+
+def blocks_of(page):
+    return PYTHON_BLOCK.findall(page.read_text(encoding="utf-8"))
+
+
+@pytest.mark.parametrize("page", filter(blocks_of, PAGES), ids=lambda page: page.name)
+def test_the_examples_of_a_page_run_in_order(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    names = {}
+    for _, code in blocks_of(page):
+        if code.startswith(">>>"):
+            session = doctest.DocTestParser().get_doctest(code, names, page.name, str(page), 0)
+            assert doctest.DocTestRunner(optionflags=doctest.ELLIPSIS).run(session, clear_globs=False).failed == 0
+            names = session.globs
+        else:
+            exec(compile(code, str(page), "exec"), names)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_to_files(page):
+    targets = re.findall(r"\]\(([\w./-]+\.\w+)[#)]", page.read_text(encoding="utf-8"))
+    assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_docstring_examples():
+    failed, attempted = doctest.testmod(_api)
+    assert attempted > failed == 0
+
+
+def test_the_demo_finds_the_factors(capsys):
+    runpy.run_path(str(ROOT / "examples" / "demo.py"), run_name="__main__")
+    output = capsys.readouterr().out
+    assert "247 = 19 x 13" in output
+    assert "engine=dense backend=cpu" in output
