@@ -33,11 +33,11 @@ def remainder(dividend: int, divisor: int) -> int:
 
 
 def shift_left(width: int, value: int, distance: int) -> int:
-    return low_bits(width, value << min(_checked_distance(distance), width))
+    return low_bits(width, value << min(checked_distance(distance), width))
 
 
 def shift_right(value: int, distance: int) -> int:
-    return value >> _checked_distance(distance)
+    return value >> checked_distance(distance)
 
 
 def position(width: int, index: int) -> int:
@@ -56,7 +56,7 @@ def with_bit(width: int, value: int, index: int, bit: int) -> int:
     return value & ~(1 << place) | (bit & 1) << place
 
 
-def _checked_distance(distance: int) -> int:
+def checked_distance(distance: int) -> int:
     if distance < 0:
         raise CircuitError(f"a classical expression shifts by {distance} bits, which is negative.")
     return distance

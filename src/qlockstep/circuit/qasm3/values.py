@@ -1,0 +1,141 @@
+"""Classical types and values, and conversions between them."""
+
+import math
+import struct
+from collections.abc import Callable
+from fractions import Fraction
+from functools import partial
+from typing import NamedTuple
+
+from qlockstep.circuit import operators
+from qlockstep.circuit.classical import Constant, Expression, Operation
+from qlockstep.errors import CircuitError
+
+DEFAULT_WIDTH = 64
+
+Number = int | float
+
+
+class NotKnownError(CircuitError):
+    """A value is needed while reading, but depends on a measurement."""
+
+
+class Type(NamedTuple):
+    name: str
+    width: int | None = None
+
+    @property
+    def is_real(self) -> bool:
+        """An angle with a width is not: it is held as a whole number of 2^-width turns."""
+        return self.name == "float" or (self.name == "angle" and self.width is None)
+
+    @property
+    def num_bits(self) -> int:
+        return self.width or (1 if self.name in ("bit", "bool") else DEFAULT_WIDTH)
+
+    def __str__(self) -> str:
+        return self.name if self.width is None else f"{self.name}[{self.width}]"
+
+
+BOOL = Type("bool")
+BIT = Type("bit")
+INT = Type("int")
+FLOAT = Type("float")
+
+
+class Value(NamedTuple):
+    """`data` is a number if it is known while reading. `lost_fraction` marks an inexact integer division."""
+
+    type: Type
+    data: Number | Expression
+    lost_fraction: bool = False
+
+    @property
+    def expression(self) -> Expression:
+        return Constant(int(self.data)) if isinstance(self.data, Number) else self.data
+
+    def known(self, role: str) -> Number:
+        if not isinstance(self.data, Number):
+            raise NotKnownError(f"{role} cannot depend on a measurement. Use if or switch to choose among fixed ones.")
+        return self.data
+
+    def known_integer(self, role: str) -> int:
+        if self.type.name in ("float", "angle"):
+            raise CircuitError(f"{role} must be an integer, not {self.type}.")
+        return int(self.known(role))
+
+
+def apply(function: Callable[..., int], *operands: Number | Expression) -> int | Expression:
+    """The function's result if all operands are known, or else the expression that gives it."""
+    if all(isinstance(operand, Number) for operand in operands):
+        return int(function(*operands))
+    return Operation(function, tuple(Value(INT, operand).expression for operand in operands))
+
+
+def wrapped(data: Number | Expression, to: Type) -> Value:
+    """Integer data brought into the range of a type."""
+    return Value(to, apply(partial(operators.signed if to.name == "int" else operators.low_bits, to.num_bits), data))
+
+
+def real(value: Value, role: str = "a real number") -> float:
+    if value.lost_fraction:
+        raise CircuitError(
+            f"{role} comes from a division of integers, which drops the remainder: 1/2 is 0 in OpenQASM 3. "
+            "Write 1.0/2 to keep it, or int(1/2) to drop it."
+        )
+    number = value.known(role)
+    if value.type.name == "angle" and value.type.width:
+        return number / (1 << value.type.width) * math.tau
+    try:
+        return float(number)
+    except OverflowError:
+        raise CircuitError(f"{role} is too large for a float.") from None
+
+
+def converted(value: Value, to: Type, is_cast: bool = False) -> Value:
+    if is_cast and not to.is_real:
+        value = Value(value.type, value.data)
+    if to.is_real:
+        return Value(to, _rounded(real(value), to))
+    if to.name == "bool":
+        return value if value.type == BOOL else Value(BOOL, apply(bool, value.data))
+    if to.name == "angle" and value.type.name != "bit":
+        return _as_angle(value, to)
+    if value.type.is_real:
+        if to.name == "bit":
+            raise CircuitError(f"{value.type} cannot be converted to {to}.")
+        return wrapped(math.trunc(_finite(real(value))), to)
+    if to.name == "bit" and not is_cast:
+        is_other_size = value.type.name == "bit" and value.type.num_bits != to.num_bits
+        if is_other_size or (isinstance(value.data, int) and value.data >> to.num_bits not in (0, -1)):
+            raise CircuitError(f"this value of type {value.type} does not fit {to}.")
+    # Bits and bools are always in range.
+    if to.name == "bit" and value.type.name in ("bit", "bool") and value.type.num_bits == to.num_bits:
+        return Value(to, value.data)
+    return wrapped(value.data, to)
+
+
+def _as_angle(value: Value, to: Type) -> Value:
+    if value.type.name == "angle" and value.type.width:
+        if value.type.width <= to.num_bits:
+            return Value(
+                to, apply(partial(operators.shift_left, to.num_bits), value.data, to.num_bits - value.type.width)
+            )
+        turns = Fraction(int(value.known("an angle")), 1 << value.type.width)
+    else:
+        turns = Fraction(_finite(real(value))) / Fraction(math.tau)
+    return wrapped(round(turns * (1 << to.num_bits)), to)
+
+
+def _rounded(number: float, to: Type) -> float:
+    code = {16: "<e", 32: "<f"}.get(to.num_bits)
+    try:
+        return number if code is None else float(struct.unpack(code, struct.pack(code, number))[0])
+    except OverflowError:
+        raise CircuitError(f"{number} is too large for {to}.") from None
+
+
+def _finite(number: float) -> float:
+    if not math.isfinite(number):
+        raise CircuitError(f"{number} is not a finite number.")
+    return number
