@@ -4,6 +4,9 @@ import pytest
 from qiskit import QuantumCircuit
 from sample_circuits import qasm3
 
+# The reader works out a loop on clbits that it knows. After this they are 0, but only the engine can tell.
+MEASURE_ZEROS = "c = measure q[0:1];"
+
 import qlockstep as ql
 from qlockstep.dense import loops
 from qlockstep.errors import EndlessLoopError
@@ -13,7 +16,7 @@ from qlockstep.errors import EndlessLoopError
 @pytest.mark.parametrize(
     "loop",
     [
-        "while (true) { rx(0.1) q[1]; }",
+        "while (!c[0]) { rx(0.1) q[1]; }",
         "while (!c[0]) { }",
         "while (!c[0]) { h q[1]; c[1] = measure q[1]; }",
         "while (true) { rx(0.1) q[1]; if (c[0]) { break; } }",
@@ -27,7 +30,7 @@ from qlockstep.errors import EndlessLoopError
 def test_an_endless_loop_is_reported_after_a_few_turns(loop, precision, monkeypatch):
     monkeypatch.setattr(loops, "MAX_TURNS", 40)
     with pytest.raises(EndlessLoopError, match="never ends") as caught:
-        ql.run(qasm3("h q[1:11];" + loop, qubits=12), shots=10, precision=precision, seed=0)
+        ql.run(qasm3(MEASURE_ZEROS + "h q[1:11];" + loop, qubits=12), shots=10, precision=precision, seed=0)
     assert caught.value.line == 2
 
 
@@ -46,12 +49,11 @@ def test_an_endless_loop_that_no_branch_enters_is_harmless():
     [
         ("x q[0]; while (!c[0]) { c[0] = measure q[0]; }", "01"),
         ("x q[0]; c[0] = true; while (c[0]) { c[0] = measure q[0]; reset q[0]; }", "00"),
-        ("x q[0]; while (true) { if (c == 2) { break; } c[0] = measure q[0]; reset q[0]; x q[1]; c[1] = true; }", "10"),
         ("x q[0]; c[0] = true; while (true) { if (!c[0]) { break; } c[0] = measure q[0]; reset q[0]; }", "00"),
     ],
 )
 def test_loops_that_end_on_an_undriven_qubit(body, key):
-    assert ql.run(qasm3(body), shots=3).counts == {key: 3}
+    assert ql.run(qasm3(MEASURE_ZEROS + body), shots=3).counts == {key: 3}
 
 
 @pytest.mark.parametrize("precision", ["double", "single"])

@@ -178,7 +178,12 @@ class Walk:
         if self.single_state:
             raise RandomStateError(self.program.active[position], weights[1] / total)
 
-        loads = self._split_load(weights, branch.place)
+        probability, shots = self._load
+        ones = _native.count_ones(shots, weights, self.seed, branch.place, self.threads) if shots else 0
+        if not probability and ones in (0, shots):
+            return _Outcome(int(ones > 0), weights, is_random=True)
+
+        loads = self._split_load(weights, ones)
         # The lighter side goes first: each branch that waits then halves the load, which keeps them few.
         values = [value for value in ((0, 1) if loads[0] <= loads[1] else (1, 0)) if any(loads[value])]
         if not values:
@@ -188,13 +193,12 @@ class Walk:
         self._load = loads[values[0]]
         return _Outcome(values[0], weights, is_random=True)
 
-    def _split_load(self, weights: tuple[float, float], place: int) -> list[Load]:
+    def _split_load(self, weights: tuple[float, float], ones: int) -> list[Load]:
         probability, shots = self._load
         if probability:
             self._weighted_branches += 1
             if self._weighted_branches > MAX_BRANCHES:
                 raise TooManyBranchesError(MAX_BRANCHES)
-        ones = _native.count_ones(shots, weights, self.seed, place, self.threads) if shots else 0
         parts = (probability * weight / (weights[0] + weights[1]) for weight in weights)
         return [
             Load(part if part >= MIN_BRANCH_PROBABILITY else 0.0, part_shots)
