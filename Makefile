@@ -1,0 +1,56 @@
+# Every target sets up what it needs in .venv. Only Python 3.11 or later and a C++ compiler must be there already.
+PYTHON ?= python3
+VENV ?= .venv
+
+NATIVE_SOURCES := CMakeLists.txt $(shell find src -name '*.cpp' -o -name '*.h' -o -name CMakeLists.txt)
+CPP_FILES := $(shell find $(wildcard src tests benchmarks) -name '*.cpp' -o -name '*.h')
+
+.PHONY: install demo test lint format clean
+
+install: $(VENV)/.installed
+
+demo: $(VENV)/.installed
+	$(VENV)/bin/python examples/demo.py
+
+test: $(VENV)/.installed
+	$(VENV)/bin/python -m pytest
+
+lint: $(VENV)/.installed $(VENV)/.linters
+	$(VENV)/bin/ruff check .
+	$(VENV)/bin/ruff format --check .
+	$(VENV)/bin/mypy
+	$(VENV)/bin/clang-format --dry-run --Werror $(CPP_FILES)
+	$(VENV)/bin/lint-imports
+
+format: $(VENV)/.linters
+	$(VENV)/bin/ruff check --fix-only .
+	$(VENV)/bin/ruff format .
+	$(VENV)/bin/clang-format -i $(CPP_FILES)
+
+clean:
+	rm -rf .venv build dist .*_cache
+
+# Prints the requirements at a place in pyproject.toml, one a line.
+requirements = $(VENV)/bin/python -c \
+	'import tomllib; print(*tomllib.load(open("pyproject.toml", "rb"))$(1), sep="\n")'
+
+# The build tools live in the environment, not in a fresh one for each build, so a rebuild compiles only what changed.
+$(VENV)/.builders: pyproject.toml
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Needs Python 3.11 or later: set PYTHON=...")'
+	test -x $(VENV)/bin/pip || $(PYTHON) -m venv $(VENV)
+	$(call requirements,["build-system"]["requires"]) > $@.txt
+	$(VENV)/bin/python -m pip install --quiet --disable-pip-version-check -r $@.txt cmake ninja
+	touch $@
+
+$(VENV)/.installed: $(VENV)/.builders $(NATIVE_SOURCES)
+	@echo "Installing the dependencies and compiling the kernels. The first time takes a few minutes."
+	PATH="$(abspath $(VENV))/bin:$$PATH" $(VENV)/bin/python -m pip install --quiet --disable-pip-version-check \
+		--no-build-isolation --editable '.[test]'
+	touch $@
+
+$(VENV)/.linters: $(VENV)/.builders
+	$(call requirements,["project"]["optional-dependencies"]["lint"]) > $@.txt
+	$(VENV)/bin/python -m pip install --quiet --disable-pip-version-check -r $@.txt
+	touch $@
+
+include tests/kernels/native.mk
