@@ -4,12 +4,12 @@ import pytest
 from qiskit import QuantumCircuit
 from sample_circuits import qasm3
 
-# The reader works out a loop on clbits that it knows. After this they are 0, but only the engine can tell.
-MEASURE_ZEROS = "c = measure q[0:1];"
-
 import qlockstep as ql
 from qlockstep.dense import loops
 from qlockstep.errors import EndlessLoopError
+
+# The reader works out a loop on clbits that it knows. After this they are 0, but only the engine can tell.
+MEASURE_ZEROS = "c = measure q[0:1];"
 
 
 @pytest.mark.parametrize("precision", ["double", "single"])
