@@ -1,4 +1,4 @@
-"""Moves, controls and inverts lists of gates. No function changes its argument."""
+"""Moves, controls and inverts lists of gates. No function changes its argument, but one may return it."""
 
 from collections.abc import Mapping, Sequence
 
@@ -31,6 +31,8 @@ class _MovedQubits(dict[tuple[int, ...], tuple[int, ...]]):
 
 def moved(gates: list[Gate], places: Sequence[int] | Mapping[int, int]) -> list[Gate]:
     """The gates with each qubit q replaced by places[q]."""
+    if isinstance(places, tuple) and places == tuple(range(len(places))):
+        return gates
     to = _MovedQubits(places)
     return [
         _new_tuple(Gate, (kind, to[targets], values, controls and to[controls], opens and to[opens]))

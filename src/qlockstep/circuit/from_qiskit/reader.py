@@ -109,7 +109,7 @@ class _Reader:
                         self._read_operation(operation, index, targets, own_clbits, clbit_of, out)
                 elif entry := direct(instruction.name):
                     kind, num_controls, num_angles = entry
-                    angles = ()
+                    angles: tuple[float, ...] = ()
                     if num_angles:
                         angles = tuple(instruction.params)
                         for angle in angles:
@@ -217,7 +217,7 @@ class _Reader:
 
     def _gates_of(self, operation: Any) -> list[Gate]:
         """A unitary operation, on qubits numbered from 0."""
-        by_name = self._names_identify_gates and type(operation).__module__.startswith("qiskit.qasm2")
+        by_name = self._names_identify_gates and type(operation).__module__ == "qiskit.qasm2.parse"
         # repr tells the two zeros apart.
         key = (operation.name, repr(operation.params)) if by_name else id(operation)
         if key not in self._expansions:

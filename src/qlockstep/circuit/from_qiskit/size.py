@@ -64,5 +64,5 @@ class SizeCounter:
             # A class that builds its definition on demand makes new objects at every level, so ids never repeat.
             state = [*operation.params, *(value for name, value in vars(operation).items() if name != "_params")]
             if all(isinstance(value, int | float | str | None) for value in state):
-                return (type(operation), *state)
+                return (id(type(operation)), *state)
         return id(operation)

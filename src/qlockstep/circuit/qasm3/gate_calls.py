@@ -14,7 +14,7 @@ from qlockstep.circuit.qasm3.expressions import evaluate, qubits_of
 from qlockstep.circuit.qasm3.machine import Frame, Machine
 from qlockstep.circuit.qasm3.scope import Definition, Qubits, Scope, Variable
 from qlockstep.circuit.qasm3.size import body_size
-from qlockstep.circuit.qasm3.syntax import nodes_in
+from qlockstep.circuit.qasm3.syntax import line_of, nodes_in
 from qlockstep.circuit.qasm3.values import FLOAT, real
 from qlockstep.circuit.standard import signature, standard_gates
 from qlockstep.errors import CircuitError
@@ -38,7 +38,7 @@ def define_gate(machine: Machine, node: Any) -> None:
                     raise CircuitError(f"the gate {name} is defined in terms of itself.")
                 _gate_named(machine, call.name.name)
             except CircuitError as error:
-                raise CircuitError(error.reason, machine.source, call.span and call.span.start_line) from None
+                raise CircuitError(error.reason, machine.source, line_of(call)) from None
     # A file's own definition replaces a library's, unless the name would then have had two meanings.
     if name == "U" or name in machine.used_gates or isinstance(machine.gates.get(name), Definition):
         raise CircuitError(f"the gate {name} is already defined.")
@@ -110,7 +110,9 @@ def _broadcast(operands: list[tuple[int, ...]]) -> list[tuple[int, ...]]:
     if len(sizes) > 1:
         raise CircuitError(f"the registers of one gate must have one size, not {min(sizes)} and {max(sizes)}.")
     size = max(sizes, default=1)
-    rows = list(zip(*(operand * (size // len(operand)) for operand in operands), strict=True)) if operands else [()]
+    if not operands:
+        return [()]
+    rows = list(zip(*(operand * (size // len(operand)) for operand in operands), strict=True))
     for row in rows:
         check_distinct(row)
     return rows

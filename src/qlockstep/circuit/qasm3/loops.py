@@ -13,7 +13,7 @@ from qlockstep.circuit.qasm3.jumps import join, knowledge, pass_on_return, write
 from qlockstep.circuit.qasm3.machine import Exit, Loop, Machine
 from qlockstep.circuit.qasm3.scope import Variable
 from qlockstep.circuit.qasm3.size import body_size
-from qlockstep.circuit.qasm3.syntax import names_in
+from qlockstep.circuit.qasm3.syntax import line_of, names_in
 from qlockstep.circuit.qasm3.values import INT, NotKnownError, Value, converted
 from qlockstep.errors import CircuitError
 
@@ -179,5 +179,5 @@ def _try_at_run_time(machine: Machine, node: Any, unrolling: _Unrolling) -> NotK
     # Without a break, an endless loop is left only by a return.
     unrolling.is_over = is_endless and not loop.at_breaks
     unrolling.loop.has_return |= loop.has_return
-    unrolling.iterations.append((While(test, body.finish(), machine.source, node.span.start_line),))
+    unrolling.iterations.append((While(test, body.finish(), machine.source, line_of(node)),))
     return None

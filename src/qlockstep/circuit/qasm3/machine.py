@@ -19,7 +19,7 @@ from qlockstep.circuit.qasm3.values import NotKnownError, Number, Type, Value, w
 from qlockstep.errors import CircuitError
 
 # Iterations of `while` and recursive calls cannot be counted ahead, so they have a limit that is reached quickly.
-MAX_UNCOUNTED_STEPS = 100_000
+MAX_UNCOUNTED_STEPS = 50_000
 
 Knowledge = list[Number | None]
 

@@ -4,9 +4,9 @@ import re
 import threading
 from typing import Any
 
-from antlr4 import CommonTokenStream, InputStream, PredictionMode, Token
-from antlr4.error.Errors import ParseCancellationException
-from antlr4.error.ErrorStrategy import BailErrorStrategy
+from antlr4 import CommonTokenStream, InputStream, PredictionMode, Token  # type: ignore[import-untyped]
+from antlr4.error.Errors import ParseCancellationException  # type: ignore[import-untyped]
+from antlr4.error.ErrorStrategy import BailErrorStrategy  # type: ignore[import-untyped]
 from openqasm3 import parser as reference
 
 from qlockstep.circuit.limits import MAX_NESTING

@@ -16,6 +16,7 @@ from qlockstep.circuit.qasm3.parse import parse
 from qlockstep.circuit.qasm3.scope import Variable
 from qlockstep.circuit.qasm3.statements import errors_at, run
 from qlockstep.circuit.qasm3.subroutines import call_subroutine
+from qlockstep.circuit.qasm3.syntax import line_of
 from qlockstep.circuit.qasm3.values import FLOAT, INT, Value, converted
 from qlockstep.circuit.source import Includes, Source
 from qlockstep.errors import CircuitError
@@ -72,7 +73,7 @@ def _statements(chain: list[Source], includes: Includes) -> Iterator[tuple[str |
             check_nesting(len(chain))
             included = includes.read(statement.filename, chain)
         except CircuitError as error:
-            raise CircuitError(error.reason, source.name, statement.span and statement.span.start_line) from None
+            raise CircuitError(error.reason, source.name, line_of(statement)) from None
         yield from _statements([*chain, included], includes)
 
 
@@ -85,7 +86,7 @@ def _input_values(statements: list[tuple[str | None, Any]], parameters: Any, sou
     try:
         return values_by_name([statement.identifier.name for _, statement in inputs], parameters)
     except CircuitError as error:
-        name, line = (inputs[0][0], inputs[0][1].span.start_line) if inputs else (source.name, None)
+        name, line = (inputs[0][0], line_of(inputs[0][1])) if inputs else (source.name, None)
         raise CircuitError(error.reason, name, line) from None
 
 

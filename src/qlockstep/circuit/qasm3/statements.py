@@ -10,6 +10,7 @@ from qlockstep.circuit.model import Reset
 from qlockstep.circuit.qasm3 import gate_calls, jumps, loops, subroutines, variables
 from qlockstep.circuit.qasm3.expressions import evaluate, qubits_of, unsupported
 from qlockstep.circuit.qasm3.machine import Exit, Machine
+from qlockstep.circuit.qasm3.syntax import line_of
 from qlockstep.errors import CircuitError
 
 
@@ -42,7 +43,7 @@ def errors_at(machine: Machine, statement: Any) -> Iterator[None]:
 def _placed(error: CircuitError, machine: Machine, statement: Any) -> CircuitError:
     if error.line is not None or error.source is not None:
         return error
-    return type(error)(error.reason, machine.source, statement.span.start_line)
+    return type(error)(error.reason, machine.source, line_of(statement))
 
 
 def _reset(machine: Machine, node: Any) -> None:

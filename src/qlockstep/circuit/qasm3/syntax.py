@@ -17,6 +17,10 @@ class Effects(NamedTuple):
     returns: bool
 
 
+def line_of(node: Any) -> int:
+    return int(node.span.start_line)
+
+
 def blocks_of(statement: Any) -> list[list[Any]]:
     match statement:
         case ast.BranchingStatement():

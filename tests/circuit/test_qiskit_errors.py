@@ -1,0 +1,150 @@
+import gc
+import math
+import pickle
+
+import numpy as np
+import pytest
+from qiskit import QuantumCircuit
+from qiskit.circuit import AnnotatedOperation, CircuitInstruction, Gate, Parameter, PowerModifier, library
+from qiskit.circuit.classical import expr
+from qiskit.quantum_info import Kraus, SparsePauliOp
+
+from qlockstep.circuit import read_circuit
+from qlockstep.errors import CircuitError
+
+
+def after_one_gate(operation):
+    circuit = QuantumCircuit(operation.num_qubits)
+    circuit.h(0)
+    circuit.append(operation, circuit.qubits)
+    return circuit
+
+
+def defined_as(*operations):
+    gate = Gate("outer", operations[0].num_qubits, [])
+    gate.definition = QuantumCircuit(gate.num_qubits)
+    for operation in operations:
+        gate.definition.append(operation, gate.definition.qubits)
+    return gate
+
+
+def nested(levels, copies):
+    gate = library.HGate()
+    for _ in range(levels):
+        gate = defined_as(*[gate] * copies)
+    return gate
+
+
+def self_referential():
+    gate = defined_as(library.HGate())
+    gate.definition.append(gate, [0])
+    return gate
+
+
+class Doubling(Gate):
+    def __init__(self, level):
+        super().__init__("doubling", 1, [level])
+
+    def _define(self):
+        self.definition = QuantumCircuit(1)
+        for _ in range(2 if self.params[0] else 0):
+            self.definition.append(Doubling(self.params[0] - 1), [0])
+
+
+def with_params(gate, params):
+    gate.params = params
+    return gate
+
+
+@pytest.mark.parametrize(
+    ("make", "reason"),
+    [
+        (lambda: library.RXGate(math.nan), "finite"),
+        (lambda: library.CUGate(1, 2, 3, math.inf), "finite"),
+        (lambda: library.MCPhaseGate(1e15, 3), "at most 1e"),
+        (lambda: defined_as(defined_as(library.RZGate(math.nan))), "inside it, rz: an angle"),
+        (lambda: library.UnitaryGate(np.diag([1, 1.001]), check_input=False), "not unitary"),
+        (lambda: defined_as(library.UnitaryGate(np.diag([1, math.nan]), check_input=False)), "not unitary"),
+        (lambda: with_params(library.DiagonalGate([1, 1]), [1, 0.5]), "not unitary"),
+        (lambda: with_params(library.Initialize([1, 0, 0, 0]), [1, 1, 0, 0]), "norm"),
+        (lambda: library.Initialize(2**60 + 1, 61), "label"),
+        (lambda: Gate("mystery", 1, []), "no definition"),
+        (lambda: Kraus([np.eye(2) * 0.6, np.eye(2) * 0.8]).to_instruction(), "no definition"),
+        (lambda: defined_as(library.Reset()), "not unitary"),
+        (lambda: library.PauliEvolutionGate(SparsePauliOp(["X" * 11, "Z" * 11])), "decompose"),
+        (lambda: AnnotatedOperation(library.QFTGate(5), PowerModifier(0.5)), "at most 4 qubits"),
+        (lambda: AnnotatedOperation(library.QFTGate(5), PowerModifier(10**12)), "10,000,000"),
+        (lambda: AnnotatedOperation(library.XGate(), PowerModifier(math.nan)), "finite"),
+        (lambda: nested(60, 2), "10,000,000"),
+        (lambda: Doubling(60), "10,000,000"),
+        (lambda: nested(150, 1), "nested more than"),
+        (self_referential, "refers to itself"),
+    ],
+)
+def test_a_bad_instruction_is_named(make, reason):
+    circuit = after_one_gate(make())
+    with pytest.raises(CircuitError, match=reason) as caught:
+        read_circuit(circuit)
+    assert str(caught.value).startswith(f"instruction 1 ({circuit.data[1].name}): ")
+    assert str(pickle.loads(pickle.dumps(caught.value))) == str(caught.value)
+    assert gc.isenabled()
+
+
+def test_nesting_up_to_the_limit_is_read():
+    assert len(read_circuit(after_one_gate(nested(100, 1))).body[0].gates) == 2
+
+
+@pytest.mark.parametrize("counts", [[10**12], [10**4, 10**4]])
+def test_loops_are_counted_before_they_are_unrolled(counts):
+    body = QuantumCircuit(1)
+    for count in counts:
+        inner, body = body, QuantumCircuit(1)
+        body.for_loop(range(count), None, inner, [0], [])
+    with pytest.raises(CircuitError, match="10,000,000"):
+        read_circuit(body)
+
+
+@pytest.mark.parametrize("gate", [library.CXGate(), library.CCXGate()])
+def test_repeated_qubits(gate):
+    circuit = QuantumCircuit(1)
+    circuit._append(CircuitInstruction(gate, circuit.qubits * gate.num_qubits))
+    with pytest.raises(CircuitError, match="twice"):
+        read_circuit(circuit)
+
+
+@pytest.mark.parametrize(
+    ("parameters", "reason"),
+    [
+        (None, "no value is given for the parameter t"),
+        ({"t": 1, "typo": 2}, "unknown parameter typo"),
+        ([1, 2], "2 parameter values"),
+        (1.0, "mapping or a sequence"),
+        ([math.nan], "finite real"),
+        ([1j], "finite real"),
+        (["1"], "finite real"),
+        ([10**400], "assign"),
+        ([0], "assign|finite"),
+    ],
+)
+def test_bad_parameters(parameters, reason):
+    with pytest.raises(CircuitError, match=reason):
+        read_circuit(after_one_gate(library.RXGate(1 / Parameter("t"))), parameters)
+
+
+def test_a_parameter_hidden_in_a_definition_is_unbound():
+    with pytest.raises(CircuitError, match="no value is given for t"):
+        read_circuit(after_one_gate(defined_as(library.RXGate(Parameter("t")))))
+
+
+def test_float_variables_are_refused():
+    circuit = QuantumCircuit(1)
+    circuit.add_var("x", expr.lift(0.5))
+    with pytest.raises(CircuitError, match="Float"):
+        read_circuit(circuit)
+
+
+def test_a_break_outside_a_loop():
+    circuit = QuantumCircuit(1)
+    circuit.break_loop()
+    with pytest.raises(CircuitError, match="outside any loop"):
+        read_circuit(circuit)
