@@ -4,8 +4,8 @@ import itertools
 
 import numpy as np
 import pytest
-
 from kernels.gate_oracle import expected_state, kernel_state, random_gate, random_gates, random_state, random_unitary
+
 from qlockstep.circuit.gates import MAX_ANGLE, Gate, GateKind
 from qlockstep.kernels import _native
 

@@ -1,18 +1,22 @@
 """Turns the shots that end in each branch into counts."""
 
 from qlockstep.dense.branch import Branch
-from qlockstep.dense.state import CpuState
+from qlockstep.dense.state import State
 from qlockstep.kernels import _native
 
 _SPACE = -1
 # Beside its characters: a string's header, a tally, a slot while the dictionary grows, and the sampler's arrays.
 _BYTES_PER_KEY = 200
+# The sampler draws about a million shots at a time, or half as many as there are keys.
+_BYTES_PER_DRAWN_SHOT = 48
+_SHOTS_PER_ROUND = 1 << 20
 
 
 def counts_bytes(key_groups: tuple[tuple[int, ...], ...], varying_clbits: int, shots: int) -> int:
     """A bound on the memory for the counts."""
     keys = min(shots, 1 << varying_clbits)
-    return keys * (_BYTES_PER_KEY + sum(map(len, key_groups)) + len(key_groups))
+    key_bytes = _BYTES_PER_KEY + sum(map(len, key_groups)) + len(key_groups)
+    return keys * key_bytes + min(shots, _SHOTS_PER_ROUND) * _BYTES_PER_DRAWN_SHOT
 
 
 class Counter:
@@ -22,7 +26,7 @@ class Counter:
         self._columns = [clbit for group in key_groups for clbit in (_SPACE, *group)][1:]
         self._clbits = max(self._columns, default=0) + 1
 
-    def add(self, branch: Branch, state: CpuState, shots: int) -> None:
+    def add(self, branch: Branch, state: State, shots: int) -> None:
         characters = f"{branch.memory:0{self._clbits}b}"[::-1] + " "
         key = "".join(map(characters.__getitem__, self._columns))
         pending = branch.pending

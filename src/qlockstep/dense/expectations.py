@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from qlockstep.circuit import Observable
 from qlockstep.dense.branch import Branch
-from qlockstep.dense.state import CpuState
+from qlockstep.dense.state import State
 from qlockstep.errors import RequestError
 
 
@@ -35,7 +35,7 @@ class Averager:
         ]
         self._means = {product: 0.0 for terms in self._sums for _, product in terms}
 
-    def add(self, branch: Branch, state: CpuState, probability: float) -> None:
+    def add(self, branch: Branch, state: State, probability: float) -> None:
         # Averaged over its outcomes, a collapse that is still owed erases X and Y, and a reset also makes Z read 1.
         erased = branch.dephased | branch.cleared
         remaining = {(x, z): (x, z & ~branch.cleared) for x, z in self._means if not x & erased}

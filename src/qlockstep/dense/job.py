@@ -16,7 +16,7 @@ from qlockstep.dense.expectations import Averager
 from qlockstep.dense.footprint import footprint
 from qlockstep.dense.program import Program
 from qlockstep.dense.progress import ProgressMeter
-from qlockstep.dense.state import Amplitudes, CpuState
+from qlockstep.dense.state import Amplitudes, CpuState, State
 from qlockstep.dense.walk import Load, Walk
 
 
@@ -72,7 +72,7 @@ class Job:
         counter = Counter(self._key_groups, seed) if self.shots else None
         averager = None if self._observables is None else Averager(self._observables, self.active)
 
-        def finish(branch: Branch, state: CpuState, load: Load) -> None:
+        def finish(branch: Branch, state: State, load: Load) -> None:
             if counter and load.shots:
                 counter.add(branch, state, load.shots)
             if averager and load.probability:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from qlockstep.circuit.model import Measure, Reset, While
 from qlockstep.dense.footprint import footprint
-from qlockstep.dense.state import CpuState
+from qlockstep.dense.state import State
 from qlockstep.errors import EndlessLoopError
 
 # For all the loops of one shot together, so that nesting cannot multiply it.
@@ -35,7 +35,7 @@ class LoopWatch(NamedTuple):
     situation: Hashable = None
     fingerprint: tuple[float, ...] | None = None
 
-    def after_turn(self, loop: While, situation: Hashable, state: CpuState) -> "LoopWatch":
+    def after_turn(self, loop: While, situation: Hashable, state: State) -> "LoopWatch":
         """`situation` is all that decides the future apart from the state. Any random outcome changes it."""
         turns = self.turns + 1
         # A fingerprint costs a pass over the state, which loops that count or draw outcomes never pay.

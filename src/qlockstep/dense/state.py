@@ -1,8 +1,8 @@
-"""A state in the host's memory. The rest of the engine reaches amplitudes through these methods alone."""
+"""What a backend does to a state, and the state in the host's memory."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,6 +12,24 @@ from qlockstep.kernels import _native
 Amplitudes = NDArray[np.complexfloating[Any, Any]]
 
 _FINGERPRINT_LENGTH = 4
+
+
+class State(Protocol):
+    """The rest of the engine reaches amplitudes through these methods alone. `_native.pyi` describes most of them."""
+
+    @property
+    def noise_weight(self) -> float: ...
+    def copy(self) -> "State": ...
+    def run(self, program: _native.Program, progress: Callable[[float], None] | None) -> None: ...
+    def prepare(self, positions: Sequence[int], amplitudes: NDArray[np.complex128]) -> None: ...
+    def outcome_weights(self, position: int) -> tuple[float, float]: ...
+    def collapse(self, position: int, outcome: int, weight: float, reset: bool) -> None: ...
+    def sample(
+        self, qubits: int, shots: int, seed: int, place: int
+    ) -> tuple[NDArray[np.uint64], NDArray[np.uint64]]: ...
+    def pauli_expectations(self, x_masks: Sequence[int], z_masks: Sequence[int]) -> NDArray[np.float64]: ...
+    def fingerprint(self) -> tuple[float, ...]: ...
+    def into_statevector(self, active_qubits: int) -> Amplitudes: ...
 
 
 @dataclass(frozen=True, slots=True)

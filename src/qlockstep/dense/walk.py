@@ -14,7 +14,7 @@ from qlockstep.dense import loops
 from qlockstep.dense.branch import Branch
 from qlockstep.dense.program import Program
 from qlockstep.dense.progress import ProgressMeter
-from qlockstep.dense.state import CpuState
+from qlockstep.dense.state import State
 from qlockstep.dense.steps import (
     Choose,
     EnterLoop,
@@ -54,7 +54,7 @@ class _Waiting(NamedTuple):
     outcome: _Outcome
     load: Load
     branch: Branch
-    state: CpuState | None
+    state: State | None
 
 
 @dataclass
@@ -67,8 +67,8 @@ class Walk:
     threads: int
     single_state: bool
     spare_states: int
-    new_state: Callable[[], CpuState]
-    finish: Callable[[Branch, CpuState, Load], None]
+    new_state: Callable[[], State]
+    finish: Callable[[Branch, State, Load], None]
     meter: ProgressMeter | None
     # The outcomes on the way to the current branch. A branch that is behind this list is catching up with it.
     _history: list[_Outcome] = field(default_factory=list)
@@ -97,7 +97,7 @@ class Walk:
             self.spare_states += 1
             self._follow(branch, state)
 
-    def _follow(self, branch: Branch, state: CpuState) -> None:
+    def _follow(self, branch: Branch, state: State) -> None:
         steps = self.program.steps
         while True:
             if self.meter:
@@ -125,7 +125,7 @@ class Walk:
                 return branch.dephased | branch.cleared
         return 0
 
-    def _execute(self, step: Step, branch: Branch, state: CpuState) -> None:
+    def _execute(self, step: Step, branch: Branch, state: State) -> None:
         match step:
             case MeasureQubit():
                 branch.measure(step.qubit, step.clbit, step.final)
@@ -152,7 +152,7 @@ class Walk:
                 else:
                     branch.next_step = step.exit
 
-    def _collapse(self, branch: Branch, state: CpuState, qubit: int) -> bool:
+    def _collapse(self, branch: Branch, state: State, qubit: int) -> bool:
         """False if neither outcome carries anything, which ends the branch."""
         position = qubit.bit_length() - 1
         if branch.collapses == len(self._history):
@@ -169,7 +169,7 @@ class Walk:
         branch.record_outcome(qubit, value)
         return True
 
-    def _choose_outcome(self, branch: Branch, state: CpuState, position: int) -> _Outcome | None:
+    def _choose_outcome(self, branch: Branch, state: State, position: int) -> _Outcome | None:
         """Picks the outcome to follow now, and leaves the other one waiting if it carries anything."""
         weights = state.outcome_weights(position)
         total = weights[0] + weights[1]
@@ -205,7 +205,7 @@ class Walk:
             for part, part_shots in zip(parts, (shots - ones, ones), strict=True)
         ]
 
-    def _postpone(self, outcome: _Outcome, load: Load, branch: Branch, state: CpuState) -> None:
+    def _postpone(self, outcome: _Outcome, load: Load, branch: Branch, state: State) -> None:
         stored = None
         if self.spare_states:
             with suppress(MemoryError):  # A replay gives the same bits.
@@ -222,7 +222,7 @@ class Walk:
         return load.probability if self.total.probability else load.shots / self.total.shots
 
 
-def _start_turn(step: RepeatLoop, branch: Branch, state: CpuState) -> None:
+def _start_turn(step: RepeatLoop, branch: Branch, state: State) -> None:
     watch = branch.loops[step.loop]
     if watch.turns == step.useful_turns:
         raise loops.endless(step.loop, "its condition holds, and nothing in its body can change that")

@@ -34,9 +34,7 @@ class Program:
     def amplitudes_moved(self) -> float:
         """Amplitudes that one run carries through the cache, summed over its passes."""
 
-def compile_gates(
-    gates: list[Any], positions: Sequence[int], num_qubits: int, live: int, single: bool
-) -> Program:
+def compile_gates(gates: list[Any], positions: Sequence[int], num_qubits: int, live: int, single: bool) -> Program:
     """Compiles circuit gates for a state of `num_qubits` in which circuit qubit q is bit `positions[q]`.
 
     Qubits outside the mask `live` must be 0 when the program starts. Allocates no state.
@@ -47,7 +45,7 @@ def run_program(
 ) -> None:
     """Runs in place. `progress` gets the share that is done, about ten times a second."""
 
-def workspace_bytes(threads: int) -> int:
+def workspace_bytes(num_qubits: int, threads: int) -> int:
     """A bound on the memory that `run_program` needs beside the state and the circuit's own matrices."""
 
 def zero_state(num_qubits: int, single: bool) -> _State:

@@ -15,7 +15,11 @@ _MAX_SPARE_STATES = 64
 
 def needed_bytes(job: Job, request: Request) -> int:
     """The least memory with which the job runs. Raises if that is more than it may use."""
-    needed = job.state_bytes + job.counts_bytes + _native.workspace_bytes(request.threads)
+    needed = (
+        job.state_bytes
+        + job.counts_bytes
+        + _native.workspace_bytes(min(len(job.active), _native.MAX_QUBITS), request.threads)
+    )
     if request.memory_limit is not None or job.state_bytes + job.counts_bytes > _SMALL_BYTES:
         available = request.memory_limit or free_memory()
         if needed > available:

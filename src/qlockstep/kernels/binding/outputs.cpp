@@ -14,11 +14,13 @@ using namespace nb::literals;
 
 constexpr std::size_t kKeysBetweenPolls = 1 << 16;
 
-std::uint64_t ones(std::uint64_t shots, std::array<double, 2> weights, std::uint64_t seed, std::uint64_t place, int threads) {
+std::uint64_t ones(std::uint64_t shots, std::array<double, 2> weights, std::uint64_t seed, std::uint64_t place,
+                   int threads) {
     return with_team(threads, [&](Team& team) { return count_ones({shots, seed, place}, weights, team); });
 }
 
-nb::tuple sample_state(const StateArray& array, Mask qubits, std::uint64_t shots, std::uint64_t seed, std::uint64_t place, int threads) {
+nb::tuple sample_state(const StateArray& array, Mask qubits, std::uint64_t shots, std::uint64_t seed,
+                       std::uint64_t place, int threads) {
     const std::vector<Tally> tallies = with_state(array, [&](auto state) {
         return with_team(threads, [&](Team& team) { return sample(state, qubits, {shots, seed, place}, team); });
     });
@@ -30,7 +32,8 @@ nb::tuple sample_state(const StateArray& array, Mask qubits, std::uint64_t shots
 void add_counts(const nb::dict& counts, std::string key, const std::vector<std::pair<std::size_t, int>>& columns,
                 Vector<const std::uint64_t> indices, Vector<const std::uint64_t> tallies) {
     require(indices.size() == tallies.size(), "each index has one tally");
-    for (const auto& [column, place] : columns) require(column < key.size() && place >= 0 && place < 64, "no such column or bit");
+    for (const auto& [column, place] : columns)
+        require(column < key.size() && place >= 0 && place < 64, "no such column or bit");
     for (std::size_t i = 0; i < indices.size(); i++) {
         for (const auto& [column, place] : columns) key[column] = char('0' + (indices(i) >> place & 1));
         const nb::str text(key.data(), key.size());
@@ -43,7 +46,8 @@ void add_counts(const nb::dict& counts, std::string key, const std::vector<std::
     }
 }
 
-auto pauli_expectations(const StateArray& array, const std::vector<Mask>& x_masks, const std::vector<Mask>& z_masks, int threads) {
+auto pauli_expectations(const StateArray& array, const std::vector<Mask>& x_masks, const std::vector<Mask>& z_masks,
+                        int threads) {
     require(x_masks.size() == z_masks.size(), "each product has two masks");
     std::vector<Pauli> paulis;
     for (std::size_t i = 0; i < x_masks.size(); i++) {

@@ -16,7 +16,8 @@ using namespace nb::literals;
 // Reads the tuples of circuit/gates.py. The gates point into its own storage and into the tuples' arrays.
 class GateList {
   public:
-    GateList(const nb::list& gates, nb::handle positions, int num_qubits) : positions_(positions), num_qubits_(num_qubits) {
+    GateList(const nb::list& gates, nb::handle positions, int num_qubits)
+        : positions_(positions), num_qubits_(num_qubits) {
         std::size_t num_targets = 0;
         for (const nb::handle gate : gates) num_targets += nb::cast<nb::tuple>(nb::cast<nb::tuple>(gate)[1]).size();
         targets_.reserve(num_targets);
@@ -45,7 +46,8 @@ class GateList {
             const Entries& array = arrays_.emplace_back(nb::cast<Entries>(fields[2], false));
             const bool is_matrix = gate.kind == GateKind::kMatrix;
             require(!is_matrix || width <= kMaxMatrixBits, "a matrix is too wide");
-            require(width > 0 && array.size() == bit(is_matrix ? 2 * width : width), "an array does not fit its targets");
+            require(width > 0 && array.size() == bit(is_matrix ? 2 * width : width),
+                    "an array does not fit its targets");
             gate.entries = {reinterpret_cast<const Complex*>(array.data()), array.size()};
         } else {
             require(width == (gate.kind >= GateKind::kSwap ? 2 : kind > 0), "a gate has the wrong number of targets");
@@ -61,7 +63,8 @@ class GateList {
 
     int place(nb::handle qubit) {
         const int position = nb::cast<int>(positions_[qubit]);
-        require(position >= 0 && position < num_qubits_ && !(used_ & bit(position)), "a gate's qubits are not distinct bits of the state");
+        require(position >= 0 && position < num_qubits_ && !(used_ & bit(position)),
+                "a gate's qubits are not distinct bits of the state");
         used_ |= bit(position);
         return position;
     }
@@ -81,17 +84,21 @@ Program compile_gates(const nb::list& gates, nb::handle positions, int num_qubit
     return compile(list.gates(), num_qubits, live, single ? Precision::kSingle : Precision::kDouble);
 }
 
-void run_program(const Program& program, const StateArray& array, std::string_view simd, int threads, nb::handle progress) {
+void run_program(const Program& program, const StateArray& array, std::string_view simd, int threads,
+                 nb::handle progress) {
     const std::vector<SimdLevel> levels = simd_levels();
     const auto level = std::ranges::find(levels, simd, &SimdLevel::name);
     require(level != levels.end(), "this CPU lacks that instruction set");
     double done = 0;
     with_state(array, [&]<class Real>(State<Real> state) {
-        require(state.num_qubits == program.num_qubits && (sizeof(Real) == 4) == (program.precision == Precision::kSingle),
-                "the program was compiled for another state");
-        with_team(threads, [&](Team& team) { run(program, state, {level->loops}, team, done); }, [&] {
-            if (!progress.is_none()) progress(done);
-        });
+        require(
+            state.num_qubits == program.num_qubits && (sizeof(Real) == 4) == (program.precision == Precision::kSingle),
+            "the program was compiled for another state");
+        with_team(
+            threads, [&](Team& team) { run(program, state, {level->loops}, team, done); },
+            [&] {
+                if (!progress.is_none()) progress(done);
+            });
     });
 }
 
@@ -117,8 +124,9 @@ void bind_programs(nb::module_& module) {
         return names;
     });
     module.def("compile_gates", compile_gates, "gates"_a, "positions"_a, "num_qubits"_a, "live"_a, "single"_a);
-    module.def("run_program", run_program, "program"_a, "state"_a.noconvert(), "simd"_a, "threads"_a, "progress"_a.none());
-    module.def("workspace_bytes", workspace_bytes, "threads"_a);
+    module.def("run_program", run_program, "program"_a, "state"_a.noconvert(), "simd"_a, "threads"_a,
+               "progress"_a.none());
+    module.def("workspace_bytes", workspace_bytes, "num_qubits"_a, "threads"_a);
 }
 
 }  // namespace qlockstep

@@ -54,11 +54,14 @@ void collapse_state(const StateArray& array, int qubit, int outcome, double weig
     });
 }
 
-void prepare_state(const StateArray& array, const std::vector<int>& qubits, Vector<const std::complex<double>> amplitudes, int threads) {
+void prepare_state(const StateArray& array, const std::vector<int>& qubits,
+                   Vector<const std::complex<double>> amplitudes, int threads) {
     for (const int qubit : qubits) require_qubit(array, qubit);
-    require(qubits.size() <= kMaxQubits && amplitudes.size() == bit(int(qubits.size())), "the amplitudes do not fit the qubits");
+    require(qubits.size() <= kMaxQubits && amplitudes.size() == bit(int(qubits.size())),
+            "the amplitudes do not fit the qubits");
     const std::span entries(reinterpret_cast<const Complex*>(amplitudes.data()), amplitudes.size());
-    with_state(array, [&](auto state) { with_team(threads, [&](Team& team) { prepare(state, qubits, entries, team); }); });
+    with_state(array,
+               [&](auto state) { with_team(threads, [&](Team& team) { prepare(state, qubits, entries, team); }); });
 }
 
 void spread_state(const StateArray& array, Mask qubits, int threads) {
@@ -71,7 +74,10 @@ void spread_state(const StateArray& array, Mask qubits, int threads) {
 void bind_states(nb::module_& module) {
     const auto state = "state"_a.noconvert();
     module.def(
-        "zero_state", [](int num_qubits, bool single) { return single ? zero_state<float>(num_qubits) : zero_state<double>(num_qubits); },
+        "zero_state",
+        [](int num_qubits, bool single) {
+            return single ? zero_state<float>(num_qubits) : zero_state<double>(num_qubits);
+        },
         "num_qubits"_a, "single"_a);
     module.def("copy_state", copy_state, state, "threads"_a);
     module.def("outcome_weights", weights, state, "qubit"_a, "threads"_a);

@@ -87,7 +87,8 @@ class Factoring {
             return add_diagonal(diagonal);
         }
         if (size == 2 && is_antidiagonal(as_matrix2(matrix.entries))) {
-            Operation diagonal{Action::kDiagonal, matrix.qubits, matrix.controls, {matrix.entries[2], matrix.entries[1]}};
+            Operation diagonal{
+                Action::kDiagonal, matrix.qubits, matrix.controls, {matrix.entries[2], matrix.entries[1]}};
             add_diagonal(diagonal);
             return add_flip(matrix.qubits, matrix.controls);
         }

@@ -33,7 +33,8 @@ std::array<Complex, 16> multiplied(const Operation& operation, Mask pair, const 
         } else if (operation.action == Action::kFlip) {
             add({1, 0}, row ^ places);
         } else {
-            for (Mask j = 0; j < size; j++) add(operation.entries[own * size + j], (row & ~places) | deposit(j, places));
+            for (Mask j = 0; j < size; j++)
+                add(operation.entries[own * size + j], (row & ~places) | deposit(j, places));
         }
     }
     return product;

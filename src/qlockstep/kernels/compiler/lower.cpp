@@ -66,7 +66,8 @@ class Lowering {
     void add(const Gate& gate) {
         if (relabel(gate)) return;
         const Controls controls{placed(gate.controls.qubits), placed(gate.controls.values)};
-        if (gate.targets.size() == 1) return add_one_qubit(position_[gate.targets[0]], one_qubit_matrix(gate), controls);
+        if (gate.targets.size() == 1)
+            return add_one_qubit(position_[gate.targets[0]], one_qubit_matrix(gate), controls);
         switch (gate.kind) {
             case GateKind::kGlobalPhase:
                 return emit({Action::kDiagonal, 0, controls, {phase(gate.angles[0])}});

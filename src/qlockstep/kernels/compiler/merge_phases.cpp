@@ -91,7 +91,8 @@ class PhaseMerging {
         Mask needed = 0;
         for (const int qubit : Each{term.qubits}) needed |= depends_on(term, qubit) ? bit(qubit) : 0;
         if (needed != term.qubits) {
-            return wait({Action::kDiagonal, needed, {}, tabulate(needed, [&](Mask i) { return diagonal_entry(term, i); })});
+            return wait(
+                {Action::kDiagonal, needed, {}, tabulate(needed, [&](Mask i) { return diagonal_entry(term, i); })});
         }
         const Complex first = term.entries[0];
         if (first != Complex{1, 0}) {
@@ -109,7 +110,9 @@ class PhaseMerging {
                 emit(std::move(term));
                 continue;
             }
-            const auto entry = [&](Mask i) { return diagonal_entry(term, flip.controls.hold_for(i) ? i ^ flip.qubits : i); };
+            const auto entry = [&](Mask i) {
+                return diagonal_entry(term, flip.controls.hold_for(i) ? i ^ flip.qubits : i);
+            };
             wait({Action::kDiagonal, widened, {}, tabulate(widened, entry)});
         }
         if (!cancel(flip)) emit(std::move(flip));

@@ -65,7 +65,9 @@ Program compile(std::span<const Gate> gates, int num_qubits, Mask live, Precisio
 std::vector<Complex> phase_table(const Program& program, const Step& step);
 
 // The three weights of a matrix entry, in the order of `Weight` in arithmetic.h.
-inline std::array<double, 3> weights_of(Complex entry) { return {entry.re, -(entry.re + entry.im), entry.im - entry.re}; }
+inline std::array<double, 3> weights_of(Complex entry) {
+    return {entry.re, -(entry.re + entry.im), entry.im - entry.re};
+}
 
 // Real multiplications and multiply-adds for each amplitude of the state.
 double multiply_adds(Action action, Mask qubits, Controls controls);

@@ -40,7 +40,8 @@ std::vector<int> sort_by_waking(std::vector<Operation*>& operations, Mask awake)
     while (!earlier.empty()) {
         int last = asleep ? lowest(asleep) : 0;
         for (const int qubit : Each{asleep}) last = future_work[qubit] <= future_work[last] ? qubit : last;
-        const auto later = std::ranges::stable_partition(earlier, [&](std::size_t i) { return asleep && !(needs[i] & bit(last)); });
+        const auto later =
+            std::ranges::stable_partition(earlier, [&](std::size_t i) { return asleep && !(needs[i] & bit(last)); });
         for (auto i = later.begin(); i != later.end(); ++i) {
             sorted[i - earlier.begin()] = operations[*i];
             levels[i - earlier.begin()] = count(asleep);
@@ -71,7 +72,8 @@ Candidate grow(std::vector<Candidate> candidates, Mask chosen, int width) {
     double work = 0;
     while (true) {
         work += work_within(candidates, chosen);
-        std::erase_if(candidates, [&](Candidate c) { return within(c.qubits, chosen) || count(c.qubits | chosen) > width; });
+        std::erase_if(candidates,
+                      [&](Candidate c) { return within(c.qubits, chosen) || count(c.qubits | chosen) > width; });
         if (candidates.empty()) return {chosen, work};
         Candidate best{0, 0};
         for (const Candidate& candidate : candidates) {
@@ -99,7 +101,8 @@ class Scheduler {
             const Candidate choice = choose_targets();
             const bool may_wake = next_ < queue_.size() && levels_[next_] > level_;
             // Work that would not pay for a pass is cheaper to do in the next, on a state of twice the size.
-            if (may_wake && window_.size() < kWindow && (choice.work < kPassCost || level_ + count(contiguous_) < width_)) {
+            if (may_wake && window_.size() < kWindow &&
+                (choice.work < kPassCost || level_ + count(contiguous_) < width_)) {
                 level_ = levels_[next_];
             } else {
                 emit_pass(choice.qubits);
@@ -160,7 +163,8 @@ class Scheduler {
     void emit_pass(Mask targets) {
         Cones cones;
         std::vector<Operation*> chosen, rest;
-        for (Operation* operation : window_) (within(cones.add(*operation), targets) ? chosen : rest).push_back(operation);
+        for (Operation* operation : window_)
+            (within(cones.add(*operation), targets) ? chosen : rest).push_back(operation);
         window_ = std::move(rest);
         order_.add_pass(chosen, window_.empty() && next_ == queue_.size());
     }

@@ -5,7 +5,7 @@
 namespace qlockstep {
 namespace {
 
-constexpr int kMinTableQubits = 6, kMaxTableQubits = 10;
+constexpr int kMinTableQubits = 6, kMaxTableQubits = 12;
 constexpr std::size_t kMaxPool = 512;
 constexpr int kRotationsPerGroup = 3;
 
@@ -135,7 +135,8 @@ void StepOrder::emit_step(const Step& step) {
     Pass& pass = program_.passes.back();
     pass.num_steps++;
     pass.targets |= step.targets();
-    pass.multiply_adds += multiply_adds(step.action, step.qubits, step.controls) * double(bit(count(program_.live_after)));
+    pass.multiply_adds +=
+        multiply_adds(step.action, step.qubits, step.controls) * double(bit(count(program_.live_after)));
 }
 
 bool StepOrder::emit_free_gates() {

@@ -18,8 +18,8 @@ class StepOrder {
   private:
     struct Node {
         Operation* operation;
-        int unmet = 0;      // operations that it must come after
-        int urgency = 0;    // the longest chain of operations that wait for it
+        int unmet = 0;    // operations that it must come after
+        int urgency = 0;  // the longest chain of operations that wait for it
         int first_edge = -1;
     };
     struct Edge {
@@ -46,8 +46,8 @@ class StepOrder {
     std::vector<int> ready_;  // most urgent first
     std::array<std::vector<int>, kMaxQubits> readers_;
     std::vector<Operation*> pool_;
-    Mask pooled_ = 0;       // the qubits of the pool
-    Complex owed_{1, 0};    // the global phase and the cosines that no table has applied yet
+    Mask pooled_ = 0;     // the qubits of the pool
+    Complex owed_{1, 0};  // the global phase and the cosines that no table has applied yet
 };
 
 }  // namespace qlockstep

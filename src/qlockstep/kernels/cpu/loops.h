@@ -15,7 +15,8 @@ LoopOf<W> choose_rotate_with(int rotations, bool has_lane_rotations) {
     LoopOf<W> loop = nullptr;
     for_constants<kGroupBits + 1>([&](auto count) {
         if (count != rotations) return;
-        loop = has_lane_rotations ? rotate_loop<W, kTable, count, (W::kLanes > 1)> : rotate_loop<W, kTable, count, false>;
+        loop =
+            has_lane_rotations ? rotate_loop<W, kTable, count, (W::kLanes > 1)> : rotate_loop<W, kTable, count, false>;
     });
     return loop;
 }
@@ -47,18 +48,14 @@ LoopOf<W> choose_flip(unsigned lane_target) {
 
 template <class W>
 LoopOf<W> choose_matrix(int num_columns, unsigned lane_targets, bool generic) {
-    if (generic && !lane_targets) {
-        return num_columns >= 2 ? generic_matrix_loop<W, Table::kNumbers, 4> : generic_matrix_loop<W, Table::kNumbers, 1>;
-    }
-    if (generic) {
-        return num_columns >= 2 ? generic_matrix_loop<W, kWordTable<W>, 4> : generic_matrix_loop<W, kWordTable<W>, 1>;
-    }
+    if (generic) return lane_targets ? generic_matrix_loop<W, kWordTable<W>> : generic_matrix_loop<W, Table::kNumbers>;
     LoopOf<W> loop = nullptr;
     for_constants<W::kLanes>([&](auto lanes) {
         for_constants<3>([&](auto columns) {
             constexpr int kLaneTargets = decltype(lanes)::value, kQubits = columns + __builtin_popcount(kLaneTargets);
             if constexpr (kQubits == 1 || kQubits == 2) {
-                if (kLaneTargets == lane_targets && columns == num_columns) loop = small_matrix_loop<W, columns, kLaneTargets>;
+                if (kLaneTargets == lane_targets && columns == num_columns)
+                    loop = small_matrix_loop<W, columns, kLaneTargets>;
             }
         });
     });

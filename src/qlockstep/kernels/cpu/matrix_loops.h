@@ -35,7 +35,8 @@ void small_matrix_loop(const Sweep<typename W::Real>& sweep, std::uintptr_t firs
             QLOCKSTEP_UNROLL
             for (int s = 0; s < kSlots; s++) {
                 const Amplitude<W> result = row_product<W>(
-                    kSize, [&](int j, Weight w) { return W::load(table + ((s * kSize + j) * kWeights + w) * W::kLanes); },
+                    kSize,
+                    [&](int j, Weight w) { return W::load(table + ((s * kSize + j) * kWeights + w) * W::kLanes); },
                     [&](int j) { return inputs[s << kShift ^ j]; }, [&](int j) { return sums[s << kShift ^ j]; });
                 store_slot(slot ^ columns[s], has_lane_controls ? select(active, result, inputs[s << kShift]) : result);
             }
@@ -44,7 +45,7 @@ void small_matrix_loop(const Sweep<typename W::Real>& sweep, std::uintptr_t firs
     sweep.lane_controls ? run(std::true_type{}) : run(std::false_type{});
 }
 
-// Several slots as one word, so that independent rows hide the latency of one another's sums.
+// Several slots as one word: they share each load of a weight, and hide the latency of one another's sums.
 template <class W, int kCount>
 struct Bundle {
     W words[kCount];
@@ -64,49 +65,66 @@ struct Bundle {
     }
 };
 
-// Any size. It works on kRows slots of the result at a time.
-template <class W, Table kTable, int kRows>
+// Any size. It takes the slots of two spare columns along; a column of 0 repeats the same work, which does no harm.
+template <class W, Table kTable>
 void generic_matrix_loop(const Sweep<typename W::Real>& sweep, std::uintptr_t first_slot, const typename W::Real* table,
                          Prefetch&) {
-    using Rows = Bundle<W, kRows>;
+    constexpr int kPlaces = 1 << kSpareColumns;
     constexpr int kMaxSize = 1 << (W::kLanes == 1 ? kMaxMatrixBits : kMaxWordMatrixBits);
+    constexpr int kWeightSize = kTable == Table::kWords ? W::kLanes : 1;
+    using Places = Bundle<W, kPlaces>;
     const typename W::Flags active = W::lanes_with(sweep.lane_controls, sweep.lane_control_values);
-    const int shift = __builtin_popcount(sweep.lane_targets), slots = 1 << sweep.num_columns, size = slots << shift;
+    const unsigned shift = __builtin_popcount(sweep.lane_targets), slots = 1 << sweep.num_columns,
+                   size = slots << shift;
+    const std::uint32_t* const spare = sweep.spare_columns;
+    const std::uint32_t places[kPlaces] = {0, spare[0], spare[1], spare[0] ^ spare[1]};
     std::uint32_t offsets[kMaxSize];
     offsets[0] = 0;
-    for (int s = 1; s < slots; s++) offsets[s] = offsets[s & (s - 1)] ^ sweep.columns[__builtin_ctz(s)];
-    Amplitude<W> inputs[kMaxSize];
-    W sums[kMaxSize];
+    for (unsigned s = 1; s < slots; s++) offsets[s] = offsets[s & (s - 1)] ^ sweep.columns[__builtin_ctz(s)];
+    struct Input {
+        Amplitude<Places> amplitude;
+        Places sum;
+
+        QLOCKSTEP_INLINE Amplitude<W> get(int place) const {
+            return {amplitude.re.words[place], amplitude.im.words[place]};
+        }
+        QLOCKSTEP_INLINE void set(int place, Amplitude<W> a) {
+            amplitude.re.words[place] = a.re;
+            amplitude.im.words[place] = a.im;
+            sum.words[place] = a.re + a.im;
+        }
+    } inputs[kMaxSize];
     follow(sweep.walk, first_slot, [&](std::uintptr_t slot, std::uint64_t) {
-        for (int s = 0; s < slots; s++) {
-            Amplitude<W>* const own = inputs + (s << shift);
-            own[0] = load_slot<W>(slot ^ offsets[s]);
+        for (unsigned s = 0; s < slots; s++) {
+            Input* const own = inputs + (s << shift);
+            for (int place = 0; place < kPlaces; place++)
+                own->set(place, load_slot<W>(slot ^ offsets[s] ^ places[place]));
             int known = 1;
             for_constants<W::kLaneBits>([&](auto lane_bit) __attribute__((always_inline)) {
                 if (!(sweep.lane_targets >> lane_bit & 1)) return;
-                for (int i = 0; i < known; i++) own[known + i] = exchanged<1 << lane_bit>(own[i]);
+                for (int i = 0; i < known; i++) {
+                    for (int place = 0; place < kPlaces; place++)
+                        own[known + i].set(place, exchanged<1 << lane_bit>(own[i].get(place)));
+                }
                 known *= 2;
             });
         }
-        for (int m = 0; m < size; m++) sums[m] = inputs[m].re + inputs[m].im;
-        for (int first = 0; first < slots; first += kRows) {
-            const auto source = [&](int i, int j) { return (first + i) << shift ^ j; };
-            const auto weights = [&](int j, Weight w) __attribute__((always_inline)) {
-                return Rows::of([&](int i) {
-                    const std::size_t place = (std::size_t(first + i) * size + j) * kWeights + w;
-                    return kTable == Table::kWords ? W::load(table + place * W::kLanes) : W::all(table[place]);
-                });
+        for (std::size_t s = 0; s < slots; s++) {
+            const auto* const row = table + s * size * kWeights * kWeightSize;
+            const std::size_t own = s << shift;
+            const auto weight = [&](std::size_t j, Weight w) __attribute__((always_inline)) {
+                const auto* const entry = row + (j * kWeights + w) * kWeightSize;
+                const W word = (kTable == Table::kWords ? W::load(entry) : W::all(*entry)).pinned();
+                return Places::of([&](int) { return word; });
             };
-            const auto input = [&](int j) __attribute__((always_inline)) {
-                return Amplitude<Rows>{Rows::of([&](int i) { return inputs[source(i, j)].re; }),
-                                       Rows::of([&](int i) { return inputs[source(i, j)].im; })};
-            };
-            const auto sum = [&](int j) __attribute__((always_inline)) { return Rows::of([&](int i) { return sums[source(i, j)]; }); };
-            const Amplitude<Rows> result = row_product<Rows>(size, weights, input, sum);
+            const Amplitude<Places> result = row_product<Places>(
+                int(size), weight, [&](std::size_t j) -> auto& { return inputs[own ^ j].amplitude; },
+                [&](std::size_t j) -> auto& { return inputs[own ^ j].sum; });
             QLOCKSTEP_UNROLL
-            for (int i = 0; i < kRows; i++) {
-                const Amplitude<W> row{result.re.words[i], result.im.words[i]};
-                store_slot(slot ^ offsets[first + i], select(active, row, inputs[source(i, 0)]));
+            for (int place = 0; place < kPlaces; place++) {
+                const Amplitude<W> product{result.re.words[place], result.im.words[place]};
+                store_slot(slot ^ offsets[s] ^ places[place],
+                           sweep.lane_controls ? select(active, product, inputs[own].get(place)) : product);
             }
         }
     });

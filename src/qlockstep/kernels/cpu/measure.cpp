@@ -72,7 +72,8 @@ void prepare(State<Real> state, std::span<const int> qubits, std::span<const Com
     // What each byte of a state's index adds to the index of `amplitudes`.
     std::vector<std::array<Mask, 256>> shares((state.num_qubits + 7) / 8);
     for (std::size_t place = 0; place < qubits.size(); place++) {
-        for (Mask byte = 0; byte < 256; byte++) shares[qubits[place] / 8][byte] |= (byte >> qubits[place] % 8 & 1) << place;
+        for (Mask byte = 0; byte < 256; byte++)
+            shares[qubits[place] / 8][byte] |= (byte >> qubits[place] % 8 & 1) << place;
     }
     const auto product = [&](Mask index) {
         Mask entry = 0;
@@ -97,15 +98,16 @@ void spread(State<Real> state, Mask qubits, Team& team) {
         const Mask chunk = std::min(bit(top), kChunk);
         team.for_each(bit(top) / chunk, double(bit(top)), [&](std::size_t item, int) {
             Mask from = bit(top) | item * chunk, to = deposit(from, qubits);
-            for (Mask i = 0; i < chunk; i++, to = next_subset(to, qubits)) state[to] = std::exchange(state[from++], {0, 0});
+            for (Mask i = 0; i < chunk; i++, to = next_subset(to, qubits))
+                state[to] = std::exchange(state[from++], {0, 0});
         });
     }
 }
 
-#define QLOCKSTEP_INSTANTIATE(Real)                                                           \
-    template void copy(State<Real>, State<Real>, Team&);                                      \
-    template std::array<double, 2> outcome_weights(State<Real>, int, Team&);                  \
-    template void collapse(State<Real>, int, int, double, bool, Team&);                       \
+#define QLOCKSTEP_INSTANTIATE(Real)                                                            \
+    template void copy(State<Real>, State<Real>, Team&);                                       \
+    template std::array<double, 2> outcome_weights(State<Real>, int, Team&);                   \
+    template void collapse(State<Real>, int, int, double, bool, Team&);                        \
     template void prepare(State<Real>, std::span<const int>, std::span<const Complex>, Team&); \
     template void spread(State<Real>, Mask, Team&);
 QLOCKSTEP_INSTANTIATE(float)

@@ -30,7 +30,8 @@ double signed_fold(std::span<const double> values, Mask signs, double* __restric
 }
 
 template <class Real>
-void add_group(State<Real> state, std::span<const Pauli> paulis, std::span<const std::size_t> group, std::span<double> results, Team& team) {
+void add_group(State<Real> state, std::span<const Pauli> paulis, std::span<const std::size_t> group,
+               std::span<double> results, Team& team) {
     const Mask x = paulis[group[0]].x, summed = (state.size() - 1) & ~std::bit_floor(x);
     const Blocks blocks(count(summed));
     std::vector<Mask> signs;

@@ -13,13 +13,15 @@ namespace {
 constexpr int kMaxRepeatedTableQubits = 16;
 
 constexpr std::size_t kCallsBetweenPolls = 16;
+constexpr double kMultiplyAddsPerAmplitudeHandled = 16;
 
 double cost_of(const Pass& pass) { return pass.multiply_adds + kPassCost * pass.amplitudes(); }
 
 // Whether spreading a step's numbers over the lanes would take too much memory.
 bool needs_narrow_words(const Step& step, Mask lanes) {
     if (step.action == Action::kMatrix) return count(step.qubits) > kMaxWordMatrixBits;
-    return count(step.qubits) > kMaxRepeatedTableQubits && (step.qubits | step.controls.qubits) & lanes && !within(lanes, step.qubits);
+    return count(step.qubits) > kMaxRepeatedTableQubits && (step.qubits | step.controls.qubits) & lanes &&
+           !within(lanes, step.qubits);
 }
 
 template <class Real>
@@ -33,14 +35,21 @@ class Runner {
         for (const Pass& pass : program_.passes) total += cost_of(pass);
         for (const Pass& pass : program_.passes) {
             choose_loops(pass);
-            const double cost = cost_of(pass) / 8;
-            tiles_.build(program_, pass, *loops_, team_.workers_for(SIZE_MAX, cost), options_.generic_matrices);
-            const Mask count_of_tiles = bit(count(tiles_.outer));
-            team_.for_each(count_of_tiles, cost, [&](std::size_t item, int worker) {
-                if (worker == 0) done = (finished + cost_of(pass) * double(item) / double(count_of_tiles)) / total;
-                run_tile(deposit(item, tiles_.outer), worker);
-            });
-            finished += cost_of(pass);
+            const double cost_per_step = cost_of(pass) / double(pass.num_steps);
+            const int workers = team_.workers_for(SIZE_MAX, cost_of(pass) / kMultiplyAddsPerAmplitudeHandled);
+            for (Pass rest = pass; rest.num_steps;) {
+                const std::size_t steps = rest.num_steps;
+                rest = tiles_.build(program_, rest, *loops_, workers, options_.generic_matrices);
+                const double cost = cost_per_step * double(steps - rest.num_steps);
+                const Mask count_of_tiles = bit(count(tiles_.outer));
+                team_.for_each(count_of_tiles, cost / kMultiplyAddsPerAmplitudeHandled,
+                               [&](std::size_t item, int worker) {
+                                   if (worker == 0)
+                                       done = (finished + cost * double(item) / double(count_of_tiles)) / total;
+                                   run_tile(deposit(item, tiles_.outer), worker);
+                               });
+                finished += cost;
+            }
         }
     }
 
@@ -53,7 +62,8 @@ class Runner {
             loops_ = &options_.loops->wide_double, narrow = &options_.loops->narrow_double;
         }
         const Mask lanes = bits_below(loops_->lane_bits);
-        if (std::ranges::any_of(program_.steps_of(pass), [&](const Step& step) { return needs_narrow_words(step, lanes); })) {
+        if (std::ranges::any_of(program_.steps_of(pass),
+                                [&](const Step& step) { return needs_narrow_words(step, lanes); })) {
             loops_ = narrow;
         }
     }
@@ -81,7 +91,7 @@ class Runner {
             call.loop(call.sweep, origin ^ call.origin, tiles_.table(call, index), prefetch);
             if (++calls % kCallsBetweenPolls == 0 && team_.should_stop(worker)) return;
         }
-        loops_->scatter(tiles_.store, origin, start_of(index));
+        loops_->scatter(tiles_.store, origin, start_of(index), prefetch);
     }
 
     const Program& program_;
@@ -107,6 +117,10 @@ void run(const Program& program, State<Real> state, RunOptions options, Team& te
 template void run(const Program&, State<float>, RunOptions, Team&, double&);
 template void run(const Program&, State<double>, RunOptions, Team&, double&);
 
-std::size_t workspace_bytes(int threads) { return (std::size_t{32} << 20) + std::size_t(threads) * (std::size_t{1} << 20); }
+// The tables' store can be twice the budget, and is copied as it grows. A tile has at most 16 qubits.
+std::size_t workspace_bytes(int num_qubits, int threads) {
+    const std::size_t buffers = sizeof(Amplitude<double>) * std::min(bit(num_qubits), bit(16) * Mask(threads));
+    return 3 * table_budget(num_qubits) + buffers;
+}
 
 }  // namespace qlockstep

@@ -18,6 +18,6 @@ template <class Real>
 void run(const Program& program, State<Real> state, RunOptions options, Team& team, double& done);
 
 // A bound on what `run` allocates, apart from a few copies of the program's own wide matrices and diagonals.
-std::size_t workspace_bytes(int threads);
+std::size_t workspace_bytes(int num_qubits, int threads);
 
 }  // namespace qlockstep

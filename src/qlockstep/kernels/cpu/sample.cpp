@@ -67,7 +67,8 @@ void sort_indices(std::vector<Mask>& indices, Mask qubits) {
 template <class Real>
 class Sampler {
   public:
-    Sampler(State<Real> state, Team& team) : state_(state), team_(team), blocks_(state.num_qubits), ends_(blocks_.count) {
+    Sampler(State<Real> state, Team& team)
+        : state_(state), team_(team), blocks_(state.num_qubits), ends_(blocks_.count) {
         team.for_each(blocks_.chunks, double(state.size()), [&](std::size_t chunk, int) {
             double values[bit(kBlockBits)];
             for (Mask block = chunk * blocks_.per_chunk; block < (chunk + 1) * blocks_.per_chunk; block++) {
@@ -81,11 +82,13 @@ class Sampler {
     std::vector<Mask> indices(Draws draws, std::uint64_t first, std::uint64_t shots) const {
         std::vector<double> points(shots);
         std::vector<Mask> found(shots);
-        team_.for_each((shots + kShotsPerItem - 1) / kShotsPerItem, kCostPerShot * double(shots), [&](std::size_t item, int) {
-            const std::uint64_t start = item * kShotsPerItem, end = std::min(start + kShotsPerItem, shots);
-            draw(draws, first + start, first + end, [&](std::uint64_t shot, double u) { points[shot - first] = u * ends_.back(); });
-            for (std::uint64_t i = start; i < end; i++) found[i] = locate(ends_, points[i]);
-        });
+        team_.for_each(
+            (shots + kShotsPerItem - 1) / kShotsPerItem, kCostPerShot * double(shots), [&](std::size_t item, int) {
+                const std::uint64_t start = item * kShotsPerItem, end = std::min(start + kShotsPerItem, shots);
+                draw(draws, first + start, first + end,
+                     [&](std::uint64_t shot, double u) { points[shot - first] = u * ends_.back(); });
+                for (std::uint64_t i = start; i < end; i++) found[i] = locate(ends_, points[i]);
+            });
 
         std::vector<std::uint32_t> starts(blocks_.count + 2);
         for (const Mask block : found) starts[block + 2]++;
@@ -124,12 +127,14 @@ std::uint64_t count_ones(Draws draws, std::array<double, 2> weights, Team& team)
     const double chance = weights[1] / (weights[0] + weights[1]);
     if (chance == 0 || chance == 1) return chance == 1 ? draws.shots : 0;
     std::atomic<std::uint64_t> ones{0};
-    team.for_each((draws.shots + kShotsPerItem - 1) / kShotsPerItem, kCostPerShot * double(draws.shots), [&](std::size_t item, int) {
-        std::uint64_t own = 0;
-        const std::uint64_t first = item * kShotsPerItem;
-        draw(draws, first, std::min(first + kShotsPerItem, draws.shots), [&](std::uint64_t, double u) { own += u < chance; });
-        ones += own;
-    });
+    team.for_each((draws.shots + kShotsPerItem - 1) / kShotsPerItem, kCostPerShot * double(draws.shots),
+                  [&](std::size_t item, int) {
+                      std::uint64_t own = 0;
+                      const std::uint64_t first = item * kShotsPerItem;
+                      draw(draws, first, std::min(first + kShotsPerItem, draws.shots),
+                           [&](std::uint64_t, double u) { own += u < chance; });
+                      ones += own;
+                  });
     return ones;
 }
 
@@ -139,7 +144,9 @@ std::vector<Tally> sample(State<Real> state, Mask qubits, Draws draws, Team& tea
     std::vector<Tally> tallies;
     for (std::uint64_t first = 0, shots; first < draws.shots; first += shots) {
         // A round as large as the tallies keeps the merging linear in the shots.
-        shots = std::min(std::max<std::uint64_t>(kShotsPerRound, std::min<std::uint64_t>(tallies.size() / 4 * 2, 1 << 24)), draws.shots - first);
+        shots =
+            std::min(std::max<std::uint64_t>(kShotsPerRound, std::min<std::uint64_t>(tallies.size() / 4 * 2, 1 << 24)),
+                     draws.shots - first);
         std::vector<Mask> indices = sampler.indices(draws, first, shots);
         for (Mask& index : indices) index &= qubits;
         sort_indices(indices, qubits);

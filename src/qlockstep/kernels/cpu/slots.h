@@ -75,15 +75,16 @@ class Prefetcher {
 
 template <class W>
 void gather(const Walk& walk, std::uintptr_t first_slot, const typename W::Real* state) {
-    follow(walk, first_slot, [&](std::uintptr_t slot, std::uint64_t offset) {
-        store_slot(slot, W::load_pairs(at_byte(state, offset)));
-    });
+    follow(walk, first_slot,
+           [&](std::uintptr_t slot, std::uint64_t offset) { store_slot(slot, W::load_pairs(at_byte(state, offset))); });
 }
 
 // Adding +0 clears the sign of a zero, which depends on the shortcuts that a backend takes.
 template <class W>
-void scatter(const Walk& walk, std::uintptr_t first_slot, typename W::Real* state) {
+void scatter(const Walk& walk, std::uintptr_t first_slot, typename W::Real* state, Prefetch& prefetch) {
+    Prefetcher prefetcher(prefetch);
     follow(walk, first_slot, [&](std::uintptr_t slot, std::uint64_t offset) {
+        prefetcher.next();
         const Amplitude<W> a = load_slot<W>(slot);
         W::store_pairs({a.re + W::all(0), a.im + W::all(0)}, at_byte(state, offset));
     });

@@ -15,6 +15,7 @@ namespace qlockstep {
 
 constexpr int kMaxTileBits = 20;
 constexpr int kGroupBits = 3;
+constexpr int kSpareColumns = 2;
 constexpr int kMaxLaneBits = 4;
 constexpr int kMaxMatrixBits = 12;
 constexpr int kMaxWordMatrixBits = 7;  // wider matrices run on words of one lane
@@ -45,6 +46,7 @@ struct Sweep {
     Walk walk;
     std::uint32_t columns[kMaxMatrixBits];  // of the qubits whose slots are loaded together
     int num_columns;
+    std::uint32_t spare_columns[kSpareColumns];
     unsigned lane_targets;
     unsigned lane_controls, lane_control_values;
     Real lane_tangents[kMaxLaneBits], tangents[kGroupBits];
@@ -61,7 +63,7 @@ struct Loops {
     // The table has a word for each weight, except that the generic loop without lane targets takes numbers.
     Loop<Real> (*matrix)(int num_columns, unsigned lane_targets, bool generic);
     void (*gather)(const Walk& walk, std::uintptr_t first_slot, const Real* state);
-    void (*scatter)(const Walk& walk, std::uintptr_t first_slot, Real* state);
+    void (*scatter)(const Walk& walk, std::uintptr_t first_slot, Real* state, Prefetch& prefetch);
 };
 
 struct TargetLoops {

@@ -26,7 +26,7 @@ std::uint32_t swizzled(int address_bit) {
 }  // namespace
 
 template <class Real>
-void TileProgram<Real>::build(const Program& program, const Pass& pass, const Loops<Real>& loops, int threads, bool generic) {
+Pass TileProgram<Real>::build(const Program& program, Pass pass, const Loops<Real>& loops, int threads, bool generic) {
     program_ = &program;
     loops_ = &loops;
     lanes_ = bits_below(loops.lane_bits);
@@ -37,7 +37,8 @@ void TileProgram<Real>::build(const Program& program, const Pass& pass, const Lo
     for (const int qubit : Each{tile & ~lanes_}) column_[qubit] = swizzled(address_bit++);
     loaded = tile & awake_;
     load = copy_walk();
-    for (std::span<const Step> steps = program.steps_of(pass); !steps.empty();) {
+    while (pass.num_steps && tables_used_ * sizeof(Real) < table_budget(program.num_qubits)) {
+        const std::span<const Step> steps = program.steps_of(pass);
         const Step& step = steps.front();
         std::size_t taken = 1;
         if (step.action == Action::kFlip) {
@@ -49,9 +50,12 @@ void TileProgram<Real>::build(const Program& program, const Pass& pass, const Lo
         } else {
             taken = add_rotations(steps);
         }
-        steps = steps.subspan(taken);
+        pass.first_step += taken;
+        pass.num_steps -= taken;
     }
     store = copy_walk();
+    pass.live = awake_;
+    return pass;
 }
 
 // Sleeping qubits that the loops need for their shape count as awake; their amplitudes are zeros like any other.
@@ -61,7 +65,8 @@ void TileProgram<Real>::choose_tile(const Program& program, const Pass& pass, in
     while (count(awake_) < kMinTileBits) awake_ |= lowest_bit(~awake_);
     tile = pass.targets | contiguous_qubits(program.precision) | lanes_;
     for (const int qubit : Each{awake_ & ~tile}) {
-        const bool threads_need_it = threads > 1 && count(tile) >= kSharedTileBits && bit(count(awake_ & ~tile)) <= 4 * Mask(threads);
+        const bool threads_need_it =
+            threads > 1 && count(tile) >= kSharedTileBits && bit(count(awake_ & ~tile)) <= 4 * Mask(threads);
         const bool is_full = count(tile) >= pass_width(program.precision) || threads_need_it;
         if (is_full && count(tile & awake_) >= kMinTileBits) break;
         tile |= bit(qubit);
@@ -211,7 +216,8 @@ void TileProgram<Real>::add_flip(const Step& step) {
     if (!((step.qubits | inner_controls) & lanes_)) {
         const bool is_plain_cx = count(step.controls.qubits) == 1 && inner_controls;
         if (is_plain_cx) column_[lowest(inner_controls)] ^= column_[target];
-        if (!inner_controls || (is_plain_cx && !step.controls.values)) start_call(step.controls.among(~tile)).origin = column_[target];
+        if (!inner_controls || (is_plain_cx && !step.controls.values))
+            start_call(step.controls.among(~tile)).origin = column_[target];
         if (!inner_controls || is_plain_cx) return;
     }
     Call& call = start_call(step.controls);
@@ -228,8 +234,12 @@ void TileProgram<Real>::add_matrix(const Step& step, bool generic) {
     Sweep<Real>& sweep = call.sweep;
     sweep.lane_targets = unsigned(step.qubits & lanes_);
     for (const int qubit : Each{step.qubits & ~lanes_}) sweep.columns[sweep.num_columns++] = column_[qubit];
-    sweep.walk = walk_over(awake_words() & ~step.qubits & ~step.controls.qubits, 0, {});
     generic = generic || count(step.qubits) > 2;
+    Mask walked = awake_words() & ~step.qubits & ~step.controls.qubits;
+    for (int i = 0; generic && walked && i < kSpareColumns; i++, walked &= walked - 1) {
+        sweep.spare_columns[i] = column_[lowest(walked)];
+    }
+    sweep.walk = walk_over(walked, 0, {});
     call.loop = loops_->matrix(sweep.num_columns, sweep.lane_targets, generic);
 
     const std::vector<Complex>& entries = program_->terms[step.first_term].entries;

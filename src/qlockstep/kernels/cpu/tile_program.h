@@ -1,6 +1,7 @@
 // Turns one pass into loops over a tile, for one word width. Grouping only: no step changes its place or rounding.
 #pragma once
 
+#include <algorithm>
 #include <vector>
 
 #include "compiler/program.h"
@@ -12,11 +13,14 @@ namespace qlockstep {
 constexpr int kMinTileBits = kMaxLaneBits + kGroupBits;
 constexpr std::size_t kCacheLine = 64;
 
+// In bytes. Small states keep their tables in the cache; large ones can afford more to avoid another trip.
+constexpr std::size_t table_budget(int num_qubits) { return std::size_t{1} << std::clamp(num_qubits, 18, 24); }
+
 template <class Real>
 class TileProgram {
   public:
     struct Call {
-        Loop<Real> loop;         // none for a flip that only moves the origin
+        Loop<Real> loop;          // none for a flip that only moves the origin
         Controls outer_controls;  // on the qubits that number the tiles
         std::uint32_t origin;     // XORed to the first slot; for good, if there is no loop
         Mask table_qubits;        // the outer qubits that choose a part of the table
@@ -24,15 +28,16 @@ class TileProgram {
         Sweep<Real> sweep;
     };
 
+    // Takes steps until their tables exceed `table_budget`, and returns what is left of the pass.
     // `generic` sends even small matrices through the generic loop.
-    void build(const Program& program, const Pass& pass, const Loops<Real>& loops, int threads, bool generic);
+    Pass build(const Program& program, Pass pass, const Loops<Real>& loops, int threads, bool generic);
 
     const Real* table(const Call& call, Mask tile_index) const {
         return aligned_tables() + call.table_start + extract(tile_index, call.table_qubits) * call.table_part;
     }
 
     Mask tile, outer;  // the qubits inside a tile, and the live ones outside
-    Mask loaded;  // the qubits of the tile that are not still 0
+    Mask loaded;       // the qubits of the tile that are not still 0
     Walk load, store;
     std::vector<Call> calls;
 

@@ -25,6 +25,13 @@ struct Word {
     QLOCKSTEP_INLINE void store(Real* to) const { *reinterpret_cast<Wide*>(to) = lanes; }
     static QLOCKSTEP_INLINE Word all(Real value) { return {value - Wide{}}; }
 
+    // Holds the value in a register. GCC would rather load it again for each use, and loads are the scarcer unit.
+    QLOCKSTEP_INLINE Word pinned() const {
+        Wide held = lanes;
+        if constexpr (kLanes > 1) Target::pin(held);
+        return {held};
+    }
+
     friend QLOCKSTEP_INLINE Word operator+(Word a, Word b) { return {a.lanes + b.lanes}; }
     friend QLOCKSTEP_INLINE Word operator*(Word a, Word b) { return {a.lanes * b.lanes}; }
     friend QLOCKSTEP_INLINE Word operator-(Word a) { return {-a.lanes}; }
@@ -54,7 +61,9 @@ struct Word {
     // Between (re, im) pairs in memory and a word of each part.
     static QLOCKSTEP_INLINE Amplitude<Word> load_pairs(const Real* from) {
         const Word low = load(from), high = load(from + kLanes);
-        return {shuffle<EverySecond<0>>(low, high, Lanes{}), shuffle<EverySecond<1>>(low, high, Lanes{})};
+        const Word even = shuffle<EverySecondBlock<0>>(low, high, Lanes{}).pinned();
+        const Word odd = shuffle<EverySecondBlock<1>>(low, high, Lanes{}).pinned();
+        return {shuffle<EverySecondInBlock<0>>(even, odd, Lanes{}), shuffle<EverySecondInBlock<1>>(even, odd, Lanes{})};
     }
 
     static QLOCKSTEP_INLINE void store_pairs(Amplitude<Word> amplitudes, Real* to) {
@@ -67,9 +76,18 @@ struct Word {
     struct Exchange {
         static constexpr int source(int lane) { return lane ^ kMask; }
     };
+    // Shuffles are cheapest when they move whole blocks of 16 bytes, or stay inside them.
+    static constexpr int kBlock = kLanes == 1 ? 1 : 16 / sizeof(Real);
     template <int kFirst>
-    struct EverySecond {
-        static constexpr int source(int lane) { return 2 * lane + kFirst; }
+    struct EverySecondBlock {
+        static constexpr int source(int lane) { return (lane / kBlock * 2 + kFirst) * kBlock + lane % kBlock; }
+    };
+    template <int kFirst>
+    struct EverySecondInBlock {
+        static constexpr int source(int lane) {
+            const int place = lane % kBlock * 2 + kFirst;
+            return lane / kBlock * kBlock + place / kBlock * kLanes + place % kBlock;
+        }
     };
     template <int kFirst>
     struct Interleave {

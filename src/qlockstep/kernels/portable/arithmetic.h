@@ -43,7 +43,7 @@ QLOCKSTEP_INLINE Word rotated(Word own, Word partner, Word signed_tangent) {
 
 template <class Word>
 QLOCKSTEP_INLINE void rotate(Word& zero, Word& one, Word tangent) {
-    const Word new_zero = rotated(zero, one, -tangent);
+    const Word new_zero = rotated(zero, -one, tangent);
     one = rotated(one, zero, tangent);
     zero = new_zero;
 }
@@ -58,10 +58,10 @@ enum Weight { kOfSum, kOfImaginary, kOfReal, kWeights };
 template <class Word, class Weights, class Inputs, class Sums>
 QLOCKSTEP_INLINE Amplitude<Word> row_product(int columns, Weights weight, Inputs input, Sums sum) {
     Word shared = weight(0, kOfSum) * sum(0);
-    QLOCKSTEP_UNROLL
+    QLOCKSTEP_UNROLL_BY_FOUR
     for (int j = 1; j < columns; j++) shared = fused(weight(j, kOfSum), sum(j), shared);
     Amplitude<Word> result{shared, shared};
-    QLOCKSTEP_UNROLL
+    QLOCKSTEP_UNROLL_BY_FOUR
     for (int j = 0; j < columns; j++) {
         result.re = fused(weight(j, kOfImaginary), input(j).im, result.re);
         result.im = fused(weight(j, kOfReal), input(j).re, result.im);

@@ -10,6 +10,8 @@
 
 #if defined(__CUDACC__) || defined(__clang__)
 #define QLOCKSTEP_UNROLL _Pragma("unroll")
+#define QLOCKSTEP_UNROLL_BY_FOUR _Pragma("unroll 4")
 #else
 #define QLOCKSTEP_UNROLL _Pragma("GCC unroll 32")
+#define QLOCKSTEP_UNROLL_BY_FOUR _Pragma("GCC unroll 4")
 #endif

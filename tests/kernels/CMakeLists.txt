@@ -1,0 +1,6 @@
+cmake_minimum_required(VERSION 3.18...3.31)
+project(kernel_check LANGUAGES CXX)
+
+add_subdirectory(../../src/qlockstep/kernels kernels)
+add_executable(kernel_check kernel_check.cpp target_sixteen_lanes.cpp)
+target_link_libraries(kernel_check PRIVATE kernels)

@@ -1,0 +1,183 @@
+// Runs random circuits on every word type, against a naive simulation and against one another. Prints a digest of all
+// results, which must be the same for every compiler and CPU.
+#include <algorithm>
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+#include <deque>
+#include <numeric>
+
+#include "cpu/measure.h"
+#include "cpu/pauli.h"
+#include "cpu/run.h"
+#include "cpu/sample.h"
+#include "cpu/targets.h"
+#include "portable/philox.h"
+
+namespace qlockstep {
+
+extern const TargetLoops kSixteenLaneLoops;
+
+namespace {
+
+std::uint64_t digest = 0, draws = 0;
+
+std::uint64_t below(std::uint64_t limit) { return philox(1, draws++, 0).low % limit; }
+double random_angle() { return double(below(1 << 30)) * 0x1p-27; }
+
+template <class T>
+void record(const std::vector<T>& values) {
+    const auto* bytes = reinterpret_cast<const unsigned char*>(values.data());
+    for (std::size_t i = 0; i < values.size() * sizeof(T); i++) digest = (digest ^ bytes[i]) * 0x100000001b3;  // FNV-1a
+}
+
+void expect(bool condition, std::string_view what, int qubits) {
+    if (condition) return;
+    std::fprintf(stderr, "FAILED on %d qubits: %.*s\n", qubits, int(what.size()), what.data());
+    std::exit(1);
+}
+
+// The identity, mixed by rotations of pairs of rows.
+std::vector<Complex> random_unitary(int width) {
+    const Mask size = bit(width);
+    std::vector<Complex> matrix(size * size);
+    for (Mask i = 0; i < size; i++) matrix[i * (size + 1)] = phase(random_angle());
+    for (int level = 0; level < width; level++) {
+        for (Mask row = 0; row < size; row++) {
+            if (row & bit(level)) continue;
+            const auto [cosine, sine] = phase(random_angle());
+            const Complex twist = phase(random_angle());
+            for (Mask column = 0; column < size; column++) {
+                Complex &a = matrix[row * size + column], &b = matrix[(row | bit(level)) * size + column];
+                const Complex new_a = a * cosine - b * twist * sine;
+                b = a * sine + b * twist * cosine;
+                a = new_a;
+            }
+        }
+    }
+    return matrix;
+}
+
+// Flips, diagonals and matrices with any controls, and the state that they make.
+struct RandomCircuit {
+    RandomCircuit(int qubits, int length, int widest) : expected(bit(qubits)) {
+        expected[0] = {1, 0};
+        for (int i = 0; i < length; i++) add(qubits, i == length / 2 ? widest : 1 + (below(3) ? 0 : int(below(3))));
+    }
+
+    void add(int qubits, int wanted_width) {
+        const int width = std::min(qubits, wanted_width),
+                  controls = std::min(qubits - width, below(2) ? 0 : int(below(4)));
+        std::vector<std::uint8_t>& order = orders.emplace_back(qubits);
+        std::iota(order.begin(), order.end(), 0);
+        for (int i = 0; i < qubits; i++) std::swap(order[i], order[i + below(qubits - i)]);
+        Gate gate{GateKind::kMatrix, {order.data(), std::size_t(width)}};
+        for (int i = width; i < width + controls; i++) {
+            gate.controls.qubits |= bit(order[i]);
+            gate.controls.values |= below(4) ? bit(order[i]) : 0;
+        }
+        std::vector<Complex>& matrix = matrices.emplace_back(random_unitary(width));
+        const std::uint64_t shape = width > 3 ? 2 : below(4);
+        for (Mask i = 0; shape == 0 && i < matrix.size(); i++)
+            matrix[i] = i % (bit(width) + 1) ? Complex{} : phase(random_angle());
+        if (shape == 1 && width == 1) matrix.assign(kPauliX.begin(), kPauliX.end());
+        gate.entries = matrix;
+        gates.push_back(gate);
+        apply(gate);
+    }
+
+    void apply(const Gate& gate) {
+        std::vector<Mask> offsets{0};
+        for (const int target : gate.targets) {
+            for (std::size_t i = 0, size = offsets.size(); i < size; i++) offsets.push_back(offsets[i] | bit(target));
+        }
+        const std::vector<Complex> before = expected;
+        for (Mask base = 0; base < before.size(); base++) {
+            if (base & offsets.back() || !gate.controls.hold_for(base)) continue;
+            const Complex* entry = gate.entries.data();
+            for (const Mask row : offsets) {
+                Complex sum;
+                for (const Mask column : offsets) sum = sum + *entry++ * before[base | column];
+                expected[base | row] = sum;
+            }
+        }
+    }
+
+    std::deque<std::vector<std::uint8_t>> orders;
+    std::deque<std::vector<Complex>> matrices;
+    std::vector<Gate> gates;
+    std::vector<Complex> expected;
+};
+
+template <class Real>
+std::vector<Amplitude<Real>> simulate(const Program& program, RunOptions options, int threads) {
+    std::vector<Amplitude<Real>> amplitudes(bit(program.num_qubits));
+    amplitudes[0] = {1, 0};
+    Team team(threads, {});
+    double done = 0;
+    run<Real>(program, {amplitudes.data(), program.num_qubits}, options, team, done);
+    return amplitudes;
+}
+
+// The Python tests hold these against an oracle. Here they meet the sanitizers and the other CPU.
+template <class Real>
+void record_measurements(std::vector<Amplitude<Real>> amplitudes, int qubits) {
+    Team team(3, {});
+    const State<Real> state{amplitudes.data(), qubits};
+    std::vector<Pauli> paulis(6);
+    for (Pauli& pauli : paulis) pauli = {below(state.size()), below(state.size())};
+    record(expectations(state, paulis, team));
+    record(sample(state, below(state.size()), {1001, 2, 3}, team));
+    const int qubit[] = {int(below(qubits))};
+    const std::array<double, 2> weights = outcome_weights(state, qubit[0], team);
+    record(std::vector{count_ones({1001, 2, 3}, weights, team)});
+    const int outcome = weights[1] > weights[0];
+    collapse(state, qubit[0], outcome, weights[outcome], true, team);
+    const Complex prepared[] = {{0.6, 0}, {0, 0.8}};
+    prepare(state, qubit, prepared, team);
+    std::vector<Amplitude<Real>> wider(2 * state.size());
+    copy(state, {wider.data(), qubits}, team);
+    spread<Real>({wider.data(), qubits + 1}, bits_below(qubits + 1) ^ bit(qubit[0]), team);
+    record(wider);
+}
+
+template <class Real>
+void check(const RandomCircuit& circuit, int qubits, const std::vector<SimdLevel>& levels) {
+    const bool single = sizeof(Real) == 4;
+    const Program program = compile(circuit.gates, qubits, 0, single ? Precision::kSingle : Precision::kDouble);
+    const auto state = simulate<Real>(program, {&kScalarLoops}, 1);
+    double error = 0;
+    for (Mask i = 0; i < state.size(); i++) error += norm(Complex{state[i].re, state[i].im} - circuit.expected[i]);
+    expect(std::sqrt(error) < (single ? 2e-5 : 1e-12), "the state differs from the naive one", qubits);
+    for (const SimdLevel& level : levels) {
+        for (const bool generic : {false, true}) {
+            const auto other = simulate<Real>(program, {level.loops, generic}, generic ? 2 : 5);
+            expect(!std::memcmp(other.data(), state.data(), state.size() * sizeof(state[0])), level.name, qubits);
+        }
+    }
+    record(state);
+    record_measurements(state, qubits);
+}
+
+void check_all() {
+    // A known answer from the generator's authors (Random123, kat_vectors).
+    const RandomBits known = philox(0x299f31d0a4093822, 0x85a308d3243f6a88, 0x0370734413198a2e);
+    expect(known.low == 0x94fdccebd16cfe09 && known.high == 0x24126ea15001e420, "Philox", 0);
+    std::vector<SimdLevel> levels = simd_levels();
+    levels.push_back({"sixteen-lanes", &kSixteenLaneLoops});
+    for (int qubits = 1; qubits <= 16; qubits++) {
+        for (int repeat = 0; repeat < (qubits <= 10 ? 8 : 1); repeat++) {
+            const RandomCircuit circuit(qubits, 8 * qubits, qubits <= 10 ? 1 + repeat : 5);
+            check<float>(circuit, qubits, levels);
+            check<double>(circuit, qubits, levels);
+        }
+    }
+    for (const SimdLevel& level : levels)
+        std::fprintf(stderr, "%.*s agrees\n", int(level.name.size()), level.name.data());
+    std::printf("%016llx\n", static_cast<unsigned long long>(digest));
+}
+
+}  // namespace
+}  // namespace qlockstep
+
+int main() { qlockstep::check_all(); }
