@@ -3,9 +3,9 @@ PYTHON ?= python3
 VENV ?= .venv
 
 NATIVE_SOURCES := CMakeLists.txt $(shell find src -name '*.cpp' -o -name '*.h' -o -name CMakeLists.txt)
-CPP_FILES := $(shell find $(wildcard src tests benchmarks) -name '*.cpp' -o -name '*.h')
+CPP_FILES := $(shell find $(wildcard src tests benchmarks) -name '*.cpp' -o -name '*.h' -o -name '*.cu')
 
-.PHONY: install demo test lint format clean
+.PHONY: install demo test gpu-check lint format clean
 
 install: $(VENV)/.installed
 
@@ -14,6 +14,12 @@ demo: $(VENV)/.installed
 
 test: $(VENV)/.installed
 	$(VENV)/bin/python -m pytest
+
+# Needs no network: it builds against the packages that $(PYTHON) already has, and installs nothing into it.
+gpu-check:
+	$(PYTHON) -m pip install --quiet --disable-pip-version-check --no-index --no-deps --no-build-isolation --upgrade \
+		--target build/gpu-check .
+	PYTHONPATH="build/gpu-check:$$PYTHONPATH" $(PYTHON) benchmarks/gpu_check.py $(ARGS)
 
 lint: $(VENV)/.installed $(VENV)/.linters
 	$(VENV)/bin/ruff check .

@@ -39,6 +39,21 @@ class NotEnoughMemoryError(RequestError):
         return str(self.args[0])
 
 
+class NoGpuError(RequestError):
+    """No GPU can be used. `cause` is what is missing: "extra", "driver", "device" or "compiler"."""
+
+    def __init__(self, message: str, cause: str) -> None:
+        super().__init__(message, cause)
+        self.cause = cause
+
+    def __str__(self) -> str:
+        return str(self.args[0])
+
+
+class GpuError(QlockstepError):
+    """The GPU or its driver failed during a job."""
+
+
 class RandomStateError(RequestError):
     """The statevector is requested, but a random outcome on `qubit` leaves no single final state."""
 

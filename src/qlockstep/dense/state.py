@@ -14,6 +14,11 @@ Amplitudes = NDArray[np.complexfloating[Any, Any]]
 _FINGERPRINT_LENGTH = 4
 
 
+def noise_weight(single: bool) -> float:
+    """Rounding leaves up to this much probability on an impossible outcome, over some ten thousand gates."""
+    return 1e-10 if single else 1e-24
+
+
 class State(Protocol):
     """The rest of the engine reaches amplitudes through these methods alone. `_native.pyi` describes most of them."""
 
@@ -48,8 +53,7 @@ class CpuState:
 
     @property
     def noise_weight(self) -> float:
-        """Rounding leaves up to this much probability on an impossible outcome, over some ten thousand gates."""
-        return 1e-10 if self.amplitudes.dtype == np.complex64 else 1e-24
+        return noise_weight(self.amplitudes.dtype == np.complex64)
 
     def copy(self) -> "CpuState":
         amplitudes = _native.copy_state(self.amplitudes, self.threads)

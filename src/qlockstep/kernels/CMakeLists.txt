@@ -16,7 +16,8 @@ add_library(
   cpu/state.cpp
   cpu/target_scalar.cpp
   cpu/team.cpp
-  cpu/tile_program.cpp)
+  gpu/launches.cpp
+  tiles/tile_program.cpp)
 
 # Only these files use more than the baseline CPU; cpu/targets.h chooses among them at run time.
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")

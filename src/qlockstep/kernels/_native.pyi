@@ -13,6 +13,8 @@ from numpy.typing import NDArray
 _State: TypeAlias = NDArray[np.complexfloating[Any, Any]]
 
 MAX_QUBITS: int
+MIN_GPU_QUBITS: int  # A smaller state is padded with zeros on the device.
+BLOCK_BITS: int  # Of the blocks in which probabilities are summed.
 
 def simd_levels() -> list[str]:
     """The instruction sets that this build can use on this CPU, narrowest first."""
@@ -44,6 +46,35 @@ def run_program(
     program: Program, state: _State, simd: str, threads: int, progress: Callable[[float], None] | None
 ) -> None:
     """Runs in place. `progress` gets the share that is done, about ten times a second."""
+
+class Launch:
+    """A call of a kernel in cuda/dense.cu. Its `arguments` follow the addresses of the state and of a batch's data."""
+
+    @property
+    def kernel(self) -> str: ...
+    @property
+    def blocks(self) -> int: ...
+    @property
+    def threads(self) -> int: ...
+    @property
+    def shared_bytes(self) -> int: ...
+    @property
+    def arguments(self) -> bytes: ...
+
+class GpuLowering:
+    """Groups a program's steps into launches, for a device whose blocks may have `shared_bytes` of shared memory.
+
+    The two flags serve comparisons: a launch for each step, and the generic kernel for every matrix.
+    """
+
+    def __init__(
+        self, program: Program, shared_bytes: int, step_by_step: bool = False, generic_matrices: bool = False
+    ) -> None: ...
+    @property
+    def done(self) -> float:
+        """The share of the steps that the batches so far hold."""
+    def next_batch(self) -> tuple[list[Launch], NDArray[np.uint8]]:
+        """Launches of a bounded amount of work, and the data that they read. None are left after the last step."""
 
 def workspace_bytes(num_qubits: int, threads: int) -> int:
     """A bound on the memory that `run_program` needs beside the state and the circuit's own matrices."""

@@ -1,3 +1,4 @@
+#include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/vector.h>
 
@@ -7,6 +8,7 @@
 #include "binding/binding.h"
 #include "cpu/run.h"
 #include "cpu/targets.h"
+#include "gpu/launches.h"
 
 namespace qlockstep {
 namespace {
@@ -126,6 +128,24 @@ void bind_programs(nb::module_& module) {
     module.def("compile_gates", compile_gates, "gates"_a, "positions"_a, "num_qubits"_a, "live"_a, "single"_a);
     module.def("run_program", run_program, "program"_a, "state"_a.noconvert(), "simd"_a, "threads"_a,
                "progress"_a.none());
+
+    nb::class_<Launch>(module, "Launch")
+        .def_ro("kernel", &Launch::kernel)
+        .def_ro("blocks", &Launch::blocks)
+        .def_ro("threads", &Launch::threads)
+        .def_ro("shared_bytes", &Launch::shared_bytes)
+        .def_prop_ro("arguments",
+                     [](const Launch& launch) { return nb::bytes(launch.arguments.data(), launch.arguments.size()); });
+    nb::class_<GpuLowering>(module, "GpuLowering")
+        .def(nb::init<const Program&, std::size_t, bool, bool>(), "program"_a, "shared_bytes"_a,
+             "step_by_step"_a = false, "generic_matrices"_a = false, nb::keep_alive<1, 2>())
+        .def_prop_ro("done", &GpuLowering::done)
+        .def("next_batch", [](GpuLowering& lowering) {
+            Batch batch = (nb::gil_scoped_release(), lowering.next_batch());
+            return nb::make_tuple(batch.launches, to_numpy(std::move(batch.data)));
+        });
+    module.attr("MIN_GPU_QUBITS") = kMinTileBits;
+    module.attr("BLOCK_BITS") = kBlockBits;
     module.def("workspace_bytes", workspace_bytes, "num_qubits"_a, "threads"_a);
 }
 

@@ -33,11 +33,6 @@ LoopOf<W> choose_rotate(Table table, int rotations, bool has_lane_rotations) {
 }
 
 template <class W>
-LoopOf<W> choose_phase(Table table) {
-    return table == Table::kNumbers ? phase_loop<W, Table::kNumbers> : phase_loop<W, kWordTable<W>>;
-}
-
-template <class W>
 LoopOf<W> choose_flip(unsigned lane_target) {
     LoopOf<W> loop = flip_loop<W, 0>;
     for_constants<W::kLaneBits>([&](auto lane_bit) {
@@ -47,8 +42,7 @@ LoopOf<W> choose_flip(unsigned lane_target) {
 }
 
 template <class W>
-LoopOf<W> choose_matrix(int num_columns, unsigned lane_targets, bool generic) {
-    if (generic) return lane_targets ? generic_matrix_loop<W, kWordTable<W>> : generic_matrix_loop<W, Table::kNumbers>;
+LoopOf<W> choose_small_matrix(int num_columns, unsigned lane_targets) {
     LoopOf<W> loop = nullptr;
     for_constants<W::kLanes>([&](auto lanes) {
         for_constants<3>([&](auto columns) {
@@ -63,8 +57,27 @@ LoopOf<W> choose_matrix(int num_columns, unsigned lane_targets, bool generic) {
 }
 
 template <class W>
+LoopOf<W> choose(const Sweep<typename W::Real>& sweep) {
+    switch (sweep.kind) {
+        case SweepKind::kRotate:
+            return choose_rotate<W>(sweep.table, sweep.num_columns, sweep.lane_targets);
+        case SweepKind::kPhase:
+            return sweep.table == Table::kNumbers ? phase_loop<W, Table::kNumbers> : phase_loop<W, kWordTable<W>>;
+        case SweepKind::kFlip:
+            return choose_flip<W>(sweep.lane_targets);
+        case SweepKind::kSmallMatrix:
+            return choose_small_matrix<W>(sweep.num_columns, sweep.lane_targets);
+        case SweepKind::kMatrix:
+            return sweep.lane_targets ? generic_matrix_loop<W, kWordTable<W>> : generic_matrix_loop<W, Table::kNumbers>;
+        case SweepKind::kRelabel:
+            break;
+    }
+    return nullptr;
+}
+
+template <class W>
 constexpr Loops<typename W::Real> loops_of() {
-    return {W::kLaneBits, choose_rotate<W>, choose_phase<W>, choose_flip<W>, choose_matrix<W>, gather<W>, scatter<W>};
+    return {W::kLaneBits, choose<W>, gather<W>, scatter<W>};
 }
 
 template <class Target>

@@ -19,12 +19,6 @@ void for_each_index(Mask qubits, Team& team, Visit visit) {
     });
 }
 
-// Adding +0 clears the sign of a zero.
-template <class Real>
-Amplitude<Real> cleared(Amplitude<Real> a) {
-    return {a.re + Real(0), a.im + Real(0)};
-}
-
 }  // namespace
 
 template <class Real>
@@ -59,8 +53,7 @@ void collapse(State<Real> state, int qubit, int outcome, double weight, bool res
     const Real scale = Real(1 / std::sqrt(weight));
     const Mask from = outcome ? bit(qubit) : 0, to = reset ? 0 : from;
     for_each_index((state.size() - 1) & ~bit(qubit), team, [=](Mask index) {
-        const Amplitude<Real> kept = state[index | from];
-        state[index | to] = cleared<Real>({kept.re * scale, kept.im * scale});
+        state[index | to] = rescaled(state[index | from], scale);
         state[index | (to ^ bit(qubit))] = {0, 0};
     });
 }
@@ -78,9 +71,7 @@ void prepare(State<Real> state, std::span<const int> qubits, std::span<const Com
     const auto product = [&](Mask index) {
         Mask entry = 0;
         for (std::size_t byte = 0; byte < shares.size(); byte++) entry |= shares[byte][index >> 8 * byte & 255];
-        const Amplitude<Real> a = state[index & ~prepared];
-        const Complex result = Complex{a.re, a.im} * amplitudes[entry];
-        return cleared<Real>({Real(result.re), Real(result.im)});
+        return joined(state[index & ~prepared], {amplitudes[entry].re, amplitudes[entry].im});
     };
     for_each_index(state.size() - 1, team, [&](Mask index) {
         if (index & prepared) state[index] = product(index);

@@ -42,9 +42,9 @@ void add_group(State<Real> state, std::span<const Pauli> paulis, std::span<const
         Mask first = chunk * blocks.per_chunk * blocks.size, index = deposit(first, summed);
         for (Mask block = 0; block < blocks.per_chunk; block++, first += blocks.size) {
             for (Mask i = 0; i < blocks.size; i++, index = next_subset(index, summed)) {
-                const Amplitude<Real> own = state[index], partner = state[index ^ x];
-                parts[0][i] = double(partner.re) * own.re + double(partner.im) * own.im;
-                parts[1][i] = double(partner.re) * own.im - double(partner.im) * own.re;
+                const Amplitude<double> product = overlap(state[index ^ x], state[index]);
+                parts[0][i] = product.re;
+                parts[1][i] = product.im;
             }
             for (std::size_t member = 0; member < group.size(); member++) {
                 const int y = count(x & paulis[group[member]].z);

@@ -4,7 +4,7 @@
 #include <cstring>
 #include <memory>
 
-#include "cpu/tile_program.h"
+#include "tiles/tile_program.h"
 
 namespace qlockstep {
 namespace {
@@ -14,6 +14,18 @@ constexpr int kMaxRepeatedTableQubits = 16;
 
 constexpr std::size_t kCallsBetweenPolls = 16;
 constexpr double kMultiplyAddsPerAmplitudeHandled = 16;
+
+// Tiles shrink to this many qubits, if that gives each thread several.
+constexpr int kSharedTileBits = 11;
+
+// Addresses that differ only from this bit up compete for one set of the first-level cache.
+constexpr int kCacheSetTop = 12;
+
+// Folds high address bits into the set index. The lowest bit it reaches is above the widest slot.
+unsigned swizzled(int address_bit) {
+    const unsigned fold = address_bit >= kCacheSetTop ? 128u << (address_bit - kCacheSetTop) % 5 : 0;
+    return 1u << address_bit | fold;
+}
 
 double cost_of(const Pass& pass) { return pass.multiply_adds + kPassCost * pass.amplitudes(); }
 
@@ -39,7 +51,7 @@ class Runner {
             const int workers = team_.workers_for(SIZE_MAX, cost_of(pass) / kMultiplyAddsPerAmplitudeHandled);
             for (Pass rest = pass; rest.num_steps;) {
                 const std::size_t steps = rest.num_steps;
-                rest = tiles_.build(program_, rest, *loops_, workers, options_.generic_matrices);
+                rest = build(rest, workers);
                 const double cost = cost_per_step * double(steps - rest.num_steps);
                 const Mask count_of_tiles = bit(count(tiles_.outer));
                 team_.for_each(count_of_tiles, cost / kMultiplyAddsPerAmplitudeHandled,
@@ -68,6 +80,17 @@ class Runner {
         }
     }
 
+    Pass build(const Pass& pass, int workers) {
+        const int shared_bits =
+            std::max(kSharedTileBits, count(pass.live | pass.targets) - int(std::bit_width(4u * workers - 1)));
+        const int filled_bits = std::min(pass_width(program_.precision), workers > 1 ? shared_bits : kMaxTileBits);
+        const Pass rest = tiles_.build(program_, pass,
+                                       {loops_->lane_bits, filled_bits, swizzled, SIZE_MAX, options_.generic_matrices});
+        chosen_.clear();
+        for (const auto& call : tiles_.calls) chosen_.push_back(loops_->choose(call.sweep));
+        return rest;
+    }
+
     Real* start_of(Mask index) const { return &state_[index].re; }
 
     void run_tile(Mask index, int worker) {
@@ -81,15 +104,15 @@ class Runner {
                           tiles_.loaded * sizeof(Amplitude<Real>) & ~(kCacheLine - 1)};
         auto origin = reinterpret_cast<std::uintptr_t>(buffer->data());
         loops_->gather(tiles_.load, origin, start_of(index));
-        std::size_t calls = 0;
-        for (const auto& call : tiles_.calls) {
+        for (std::size_t i = 0; i < chosen_.size(); i++) {
+            const auto& call = tiles_.calls[i];
+            if ((i + 1) % kCallsBetweenPolls == 0 && team_.should_stop(worker)) return;
             if (!call.outer_controls.hold_for(index)) continue;
-            if (!call.loop) {
+            if (chosen_[i]) {
+                chosen_[i](call.sweep, origin ^ call.origin, tiles_.table(call, index), prefetch);
+            } else {
                 origin ^= call.origin;
-                continue;
             }
-            call.loop(call.sweep, origin ^ call.origin, tiles_.table(call, index), prefetch);
-            if (++calls % kCallsBetweenPolls == 0 && team_.should_stop(worker)) return;
         }
         loops_->scatter(tiles_.store, origin, start_of(index), prefetch);
     }
@@ -101,6 +124,7 @@ class Runner {
     std::vector<std::unique_ptr<Pages>> buffers_;
     const Loops<Real>* loops_ = nullptr;
     TileProgram<Real> tiles_;
+    std::vector<Loop<Real>> chosen_;  // for each call
 };
 
 }  // namespace
@@ -117,7 +141,7 @@ void run(const Program& program, State<Real> state, RunOptions options, Team& te
 template void run(const Program&, State<float>, RunOptions, Team&, double&);
 template void run(const Program&, State<double>, RunOptions, Team&, double&);
 
-// The tables' store can be twice the budget, and is copied as it grows. A tile has at most 16 qubits.
+// The tables' store can be twice the budget, and is copied as it grows. Only a lone tile exceeds 16 qubits.
 std::size_t workspace_bytes(int num_qubits, int threads) {
     const std::size_t buffers = sizeof(Amplitude<double>) * std::min(bit(num_qubits), bit(16) * Mask(threads));
     return 3 * table_budget(num_qubits) + buffers;

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "compiler/program.h"
+#include "cpu/loop_table.h"
 #include "cpu/state.h"
-#include "cpu/sweep.h"
 #include "cpu/team.h"
 
 namespace qlockstep {

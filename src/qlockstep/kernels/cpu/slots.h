@@ -1,7 +1,7 @@
-// Addressing and copying of slots, for any word type. sweep.h describes the layout.
+// Addressing and copying of slots, for any word type. tiles/sweep.h describes the layout.
 #pragma once
 
-#include "cpu/sweep.h"
+#include "cpu/loop_table.h"
 #include "cpu/word.h"
 
 namespace qlockstep {

@@ -8,13 +8,6 @@
 
 namespace qlockstep {
 
-constexpr int kBlockBits = 10;
-
-template <class Real>
-double probability(Amplitude<Real> a) {
-    return double(a.re) * double(a.re) + double(a.im) * double(a.im);
-}
-
 // Overwrites the values, whose number is a power of two.
 inline double fold(std::span<double> values) {
     for (std::size_t half = values.size() / 2; half; half /= 2) {

@@ -4,7 +4,7 @@
 #include <string_view>
 #include <vector>
 
-#include "cpu/sweep.h"
+#include "cpu/loop_table.h"
 
 namespace qlockstep {
 

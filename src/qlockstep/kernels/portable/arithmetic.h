@@ -48,6 +48,39 @@ QLOCKSTEP_INLINE void rotate(Word& zero, Word& one, Word tangent) {
     zero = new_zero;
 }
 
+// Adding +0 clears the sign of a zero, which depends on the shortcuts that a backend takes.
+template <class Real>
+QLOCKSTEP_INLINE Amplitude<Real> cleared(Amplitude<Real> a) {
+    return {a.re + Real(0), a.im + Real(0)};
+}
+
+template <class Real>
+QLOCKSTEP_INLINE double probability(Amplitude<Real> a) {
+    return double(a.re) * double(a.re) + double(a.im) * double(a.im);
+}
+
+// conj(a) b
+template <class Real>
+QLOCKSTEP_INLINE Amplitude<double> overlap(Amplitude<Real> a, Amplitude<Real> b) {
+    return {double(a.re) * b.re + double(a.im) * b.im, double(a.re) * b.im - double(a.im) * b.re};
+}
+
+// After a collapse.
+template <class Real>
+QLOCKSTEP_INLINE Amplitude<Real> rescaled(Amplitude<Real> a, Real scale) {
+    return cleared<Real>({a.re * scale, a.im * scale});
+}
+
+// An amplitude of a tensor product.
+template <class Real>
+QLOCKSTEP_INLINE Amplitude<Real> joined(Amplitude<Real> a, Amplitude<double> b) {
+    return cleared<Real>({Real(a.re * b.re - a.im * b.im), Real(a.re * b.im + a.im * b.re)});
+}
+
+// Probabilities are summed in blocks of 2^kBlockBits consecutive indices. A block, and then the list of the blocks'
+// sums, is folded: its upper half is added to its lower half until one number is left.
+constexpr int kBlockBits = 10;
+
 // A matrix entry c + id is stored as three weights, so that a complex product takes three multiplications:
 //   (c + id)(x + iy) = [c(x + y) - (c + d)y] + i[c(x + y) + (d - c)x].
 enum Weight { kOfSum, kOfImaginary, kOfReal, kWeights };

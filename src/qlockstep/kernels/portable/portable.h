@@ -3,7 +3,7 @@
 #pragma once
 
 #ifdef __CUDACC__
-#define QLOCKSTEP_INLINE __host__ __device__ __forceinline__
+#define QLOCKSTEP_INLINE __device__ __forceinline__
 #else
 #define QLOCKSTEP_INLINE inline __attribute__((always_inline))
 #endif

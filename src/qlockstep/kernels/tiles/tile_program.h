@@ -5,32 +5,39 @@
 #include <vector>
 
 #include "compiler/program.h"
-#include "cpu/sweep.h"
+#include "tiles/sweep.h"
 
 namespace qlockstep {
 
-// Enough for the widest word and a group of slots.
-constexpr int kMinTileBits = kMaxLaneBits + kGroupBits;
 constexpr std::size_t kCacheLine = 64;
 
 // In bytes. Small states keep their tables in the cache; large ones can afford more to avoid another trip.
 constexpr std::size_t table_budget(int num_qubits) { return std::size_t{1} << std::clamp(num_qubits, 18, 24); }
 
+// What a backend wants of its tiles.
+struct TileShape {
+    int lane_bits;
+    int filled_bits;  // qubits that the pass does not target are added up to this many
+    unsigned (*column)(int address_bit);
+    std::size_t max_calls = SIZE_MAX;
+    bool generic_matrices = false;
+};
+
 template <class Real>
 class TileProgram {
   public:
     struct Call {
-        Loop<Real> loop;          // none for a flip that only moves the origin
         Controls outer_controls;  // on the qubits that number the tiles
-        std::uint32_t origin;     // XORed to the first slot; for good, if there is no loop
+        std::uint32_t origin;     // XORed to the first slot; for good, in a relabelling
         Mask table_qubits;        // the outer qubits that choose a part of the table
         std::size_t table_start, table_part;
         Sweep<Real> sweep;
     };
 
-    // Takes steps until their tables exceed `table_budget`, and returns what is left of the pass.
-    // `generic` sends even small matrices through the generic loop.
-    Pass build(const Program& program, Pass pass, const Loops<Real>& loops, int threads, bool generic);
+    // Takes steps until they fill `table_budget` or the shape's calls, and returns what is left of the pass.
+    Pass build(const Program& program, Pass pass, const TileShape& shape);
+
+    std::span<const Real> tables() const { return {aligned_tables(), tables_used_}; }
 
     const Real* table(const Call& call, Mask tile_index) const {
         return aligned_tables() + call.table_start + extract(tile_index, call.table_qubits) * call.table_part;
@@ -42,13 +49,13 @@ class TileProgram {
     std::vector<Call> calls;
 
   private:
-    void choose_tile(const Program& program, const Pass& pass, int threads);
+    void choose_tile(const Program& program, const Pass& pass, int filled_bits);
     std::size_t add_rotations(std::span<const Step> steps);
     void add_phase(const Step& step);
     void add_flip(const Step& step);
     void add_matrix(const Step& step, bool generic);
-    Call& start_call(Controls controls);
-    Table add_table(Call& call, const Step& step, std::span<const int> group, Mask walked);
+    Call& start_call(SweepKind kind, Controls controls);
+    void add_table(Call& call, const Step& step, std::span<const int> group, Mask walked);
     Real* reserve_table(Call& call, std::size_t size);
     Real* aligned_tables() const;
     Walk walk_over(Mask innermost, Mask rest, std::span<const std::uint64_t> other_columns) const;
@@ -56,7 +63,6 @@ class TileProgram {
     Mask awake_words() const { return awake_ & tile & ~lanes_; }
 
     const Program* program_;
-    const Loops<Real>* loops_;
     Mask lanes_, awake_;
     std::array<std::uint32_t, kMaxQubits> column_;
     mutable std::vector<Real> tables_;

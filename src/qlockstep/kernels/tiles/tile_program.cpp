@@ -1,4 +1,4 @@
-#include "cpu/tile_program.h"
+#include "tiles/tile_program.h"
 
 #include <algorithm>
 #include <utility>
@@ -8,43 +8,31 @@
 namespace qlockstep {
 namespace {
 
-// Tiles shrink to this many qubits, if that gives each thread several.
-constexpr int kSharedTileBits = 11;
-
-// Addresses that differ only above this bit compete for one set of the first-level cache.
-constexpr int kCacheSetTop = 12;
-
 // A wider table is not repeated to line up with rotations.
 constexpr int kMaxGroupedTableQubits = 12;
-
-// Folds high address bits into the set index. The lowest bit it reaches is above the widest slot.
-std::uint32_t swizzled(int address_bit) {
-    const std::uint32_t fold = address_bit >= kCacheSetTop ? 128u << (address_bit - kCacheSetTop) % 5 : 0;
-    return 1u << address_bit | fold;
-}
 
 }  // namespace
 
 template <class Real>
-Pass TileProgram<Real>::build(const Program& program, Pass pass, const Loops<Real>& loops, int threads, bool generic) {
+Pass TileProgram<Real>::build(const Program& program, Pass pass, const TileShape& shape) {
     program_ = &program;
-    loops_ = &loops;
-    lanes_ = bits_below(loops.lane_bits);
+    lanes_ = bits_below(shape.lane_bits);
     calls.clear();
     tables_used_ = 0;
-    choose_tile(program, pass, threads);
-    int address_bit = lowest(2 * sizeof(Real)) + loops.lane_bits;
-    for (const int qubit : Each{tile & ~lanes_}) column_[qubit] = swizzled(address_bit++);
+    choose_tile(program, pass, shape.filled_bits);
+    int address_bit = lowest(2 * sizeof(Real)) + shape.lane_bits;
+    for (const int qubit : Each{tile & ~lanes_}) column_[qubit] = shape.column(address_bit++);
     loaded = tile & awake_;
     load = copy_walk();
-    while (pass.num_steps && tables_used_ * sizeof(Real) < table_budget(program.num_qubits)) {
+    while (pass.num_steps && calls.size() < shape.max_calls &&
+           tables_used_ * sizeof(Real) < table_budget(program.num_qubits)) {
         const std::span<const Step> steps = program.steps_of(pass);
         const Step& step = steps.front();
         std::size_t taken = 1;
         if (step.action == Action::kFlip) {
             add_flip(step);
         } else if (step.action == Action::kMatrix) {
-            add_matrix(step, generic);
+            add_matrix(step, shape.generic_matrices);
         } else if (step.controls.qubits || count(step.qubits) > kMaxGroupedTableQubits) {
             add_phase(step);
         } else {
@@ -60,15 +48,12 @@ Pass TileProgram<Real>::build(const Program& program, Pass pass, const Loops<Rea
 
 // Sleeping qubits that the loops need for their shape count as awake; their amplitudes are zeros like any other.
 template <class Real>
-void TileProgram<Real>::choose_tile(const Program& program, const Pass& pass, int threads) {
+void TileProgram<Real>::choose_tile(const Program& program, const Pass& pass, int filled_bits) {
     awake_ = pass.live | contiguous_qubits(program.precision) | lanes_;
     while (count(awake_) < kMinTileBits) awake_ |= lowest_bit(~awake_);
     tile = pass.targets | contiguous_qubits(program.precision) | lanes_;
     for (const int qubit : Each{awake_ & ~tile}) {
-        const bool threads_need_it =
-            threads > 1 && count(tile) >= kSharedTileBits && bit(count(awake_ & ~tile)) <= 4 * Mask(threads);
-        const bool is_full = count(tile) >= pass_width(program.precision) || threads_need_it;
-        if (is_full && count(tile & awake_) >= kMinTileBits) break;
+        if (count(tile) >= filled_bits && count(tile & awake_) >= kMinTileBits) break;
         tile |= bit(qubit);
     }
     outer = awake_ & ~tile;
@@ -96,8 +81,9 @@ Walk TileProgram<Real>::copy_walk() const {
 }
 
 template <class Real>
-typename TileProgram<Real>::Call& TileProgram<Real>::start_call(Controls controls) {
+typename TileProgram<Real>::Call& TileProgram<Real>::start_call(SweepKind kind, Controls controls) {
     Call& call = calls.emplace_back();
+    call.sweep.kind = kind;
     call.outer_controls = controls.among(~tile);
     for (const int qubit : Each{controls.values & tile & ~lanes_}) call.origin ^= column_[qubit];
     call.sweep.lane_controls = unsigned(controls.qubits & lanes_);
@@ -127,7 +113,7 @@ Real* TileProgram<Real>::reserve_table(Call& call, std::size_t size) {
 // Lays a step's table out as [outer qubits][walked qubits][group][re, im][lane], and sets the call's walk. The qubits
 // that the table ignores are walked innermost, which keeps its entries in the first-level cache.
 template <class Real>
-Table TileProgram<Real>::add_table(Call& call, const Step& step, std::span<const int> group, Mask walked) {
+void TileProgram<Real>::add_table(Call& call, const Step& step, std::span<const int> group, Mask walked) {
     const std::vector<Complex> entries = phase_table(*program_, step);
     const bool by_lane = (step.qubits | step.controls.qubits) & lanes_;
     const std::size_t lanes = by_lane ? lanes_ + 1 : 1;
@@ -160,13 +146,13 @@ Table TileProgram<Real>::add_table(Call& call, const Step& step, std::span<const
             out[lanes + lane] = Real(entry.im);
         }
     }
-    return by_lane ? Table::kWords : Table::kNumbers;
+    call.sweep.table = by_lane ? Table::kWords : Table::kNumbers;
 }
 
 // Takes a table if one is first, then the rotations that the loop applies in the same order. Returns how many steps.
 template <class Real>
 std::size_t TileProgram<Real>::add_rotations(std::span<const Step> steps) {
-    Call& call = start_call({});
+    Call& call = start_call(SweepKind::kRotate, {});
     const bool has_table = steps.front().action == Action::kDiagonal;
     std::array<int, kGroupBits> group;
     int rotations = 0;
@@ -192,20 +178,18 @@ std::size_t TileProgram<Real>::add_rotations(std::span<const Step> steps) {
         grouped |= bit(group[filled]);
     }
     for (int i = 0; i < kGroupBits; i++) call.sweep.columns[i] = column_[group[i]];
-    Table table = Table::kNone;
+    call.sweep.num_columns = rotations;
     if (has_table) {
-        table = add_table(call, steps.front(), group, awake_words() & ~grouped);
+        add_table(call, steps.front(), group, awake_words() & ~grouped);
     } else {
         call.sweep.walk = walk_over(awake_words() & ~grouped, 0, {});
     }
-    call.loop = loops_->rotate(table, rotations, call.sweep.lane_targets);
     return taken;
 }
 
 template <class Real>
 void TileProgram<Real>::add_phase(const Step& step) {
-    Call& call = start_call(step.controls);
-    call.loop = loops_->phase(add_table(call, step, {}, awake_words() & ~step.controls.qubits));
+    add_table(start_call(SweepKind::kPhase, step.controls), step, {}, awake_words() & ~step.controls.qubits);
 }
 
 template <class Real>
@@ -217,30 +201,29 @@ void TileProgram<Real>::add_flip(const Step& step) {
         const bool is_plain_cx = count(step.controls.qubits) == 1 && inner_controls;
         if (is_plain_cx) column_[lowest(inner_controls)] ^= column_[target];
         if (!inner_controls || (is_plain_cx && !step.controls.values))
-            start_call(step.controls.among(~tile)).origin = column_[target];
+            start_call(SweepKind::kRelabel, step.controls.among(~tile)).origin = column_[target];
         if (!inner_controls || is_plain_cx) return;
     }
-    Call& call = start_call(step.controls);
+    Call& call = start_call(SweepKind::kFlip, step.controls);
     call.sweep.columns[0] = step.qubits & lanes_ ? 0 : column_[target];
     call.sweep.walk = walk_over(awake_words() & ~step.qubits & ~inner_controls, 0, {});
-    call.loop = loops_->flip(unsigned(step.qubits & lanes_));
+    call.sweep.lane_targets = unsigned(step.qubits & lanes_);
 }
 
-// matrix_loops.h gives the layout of the table.
+// cpu/matrix_loops.h gives the layout of the table.
 template <class Real>
 void TileProgram<Real>::add_matrix(const Step& step, bool generic) {
     awake_ |= step.qubits;
-    Call& call = start_call(step.controls);
+    generic = generic || count(step.qubits) > 2;
+    Call& call = start_call(generic ? SweepKind::kMatrix : SweepKind::kSmallMatrix, step.controls);
     Sweep<Real>& sweep = call.sweep;
     sweep.lane_targets = unsigned(step.qubits & lanes_);
     for (const int qubit : Each{step.qubits & ~lanes_}) sweep.columns[sweep.num_columns++] = column_[qubit];
-    generic = generic || count(step.qubits) > 2;
     Mask walked = awake_words() & ~step.qubits & ~step.controls.qubits;
     for (int i = 0; generic && walked && i < kSpareColumns; i++, walked &= walked - 1) {
         sweep.spare_columns[i] = column_[lowest(walked)];
     }
     sweep.walk = walk_over(walked, 0, {});
-    call.loop = loops_->matrix(sweep.num_columns, sweep.lane_targets, generic);
 
     const std::vector<Complex>& entries = program_->terms[step.first_term].entries;
     const std::size_t size = bit(count(step.qubits)), lanes = generic && !sweep.lane_targets ? 1 : lanes_ + 1;

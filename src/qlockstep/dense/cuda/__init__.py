@@ -1,0 +1,6 @@
+"""Internal. The statevector engine's CUDA backend. It runs the CPU's own program, from kernels/cuda/."""
+
+from qlockstep.dense.cuda.device import device_bytes
+from qlockstep.dense.cuda.state import CudaState
+
+__all__ = ["CudaState", "device_bytes"]

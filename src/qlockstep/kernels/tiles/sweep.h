@@ -1,0 +1,50 @@
+// Plain descriptions of the loops over one tile, for every backend.
+//
+// A tile is copied into a buffer of slots. A slot is a word of real parts and then a word of imaginary parts; the
+// lowest qubits number the lanes. Each other qubit of the tile has a column, and a slot's address is the XOR of the
+// columns of its qubits that are 1. X and CX on those qubits only change the columns, and move nothing.
+#pragma once
+
+namespace qlockstep {
+
+constexpr int kMaxTileBits = 20;
+constexpr int kGroupBits = 3;
+constexpr int kSpareColumns = 2;
+constexpr int kMaxLaneBits = 4;
+constexpr int kMaxMatrixBits = 12;
+
+// Enough for the widest word and a group of slots.
+constexpr int kMinTileBits = kMaxLaneBits + kGroupBits;
+
+enum class SweepKind : unsigned char {
+    kRelabel,  // a flip that only moves the buffer's origin
+    kRotate,   // groups of slots: a table, then rotations of lane qubits, then of the first columns
+    kPhase,    // single slots: a table
+    kFlip,
+    kSmallMatrix,  // the table has a word for each weight
+    kMatrix,       // the same, but numbers if no target is a lane qubit
+};
+
+enum class Table : unsigned char { kNone, kNumbers, kWords };
+
+// Visits 2^bits places in counting order. Before visit i, the offsets are XORed with step[trailing zeros of i].
+struct Walk {
+    int bits;
+    unsigned slot_step[kMaxTileBits + 1];
+    unsigned long long other_step[kMaxTileBits + 1];  // the byte offset in a table, or in the state
+};
+
+template <class Real>
+struct Sweep {
+    SweepKind kind;
+    Table table;
+    Walk walk;
+    unsigned columns[kMaxMatrixBits];  // of the qubits whose slots are loaded together
+    int num_columns;                   // those that are targets
+    unsigned spare_columns[kSpareColumns];
+    unsigned lane_targets;
+    unsigned lane_controls, lane_control_values;
+    Real lane_tangents[kMaxLaneBits], tangents[kGroupBits];
+};
+
+}  // namespace qlockstep

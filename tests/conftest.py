@@ -1,0 +1,31 @@
+import sys
+from importlib.machinery import ModuleSpec
+from importlib.util import module_from_spec
+
+import pytest
+from emulation.stand_in import EmulatedCuda, Toolchain
+
+from qlockstep.hardware import gpu_search
+
+
+@pytest.fixture(autouse=True)
+def _own_cache_folder(tmp_path_factory, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
+
+
+@pytest.fixture(scope="session")
+def emulation_toolchain(tmp_path_factory):
+    if sys.platform != "linux":
+        pytest.skip("the GPU emulation needs Linux, as CUDA does")
+    return Toolchain(tmp_path_factory.mktemp("emulation"))
+
+
+@pytest.fixture
+def emulated_gpu(emulation_toolchain, monkeypatch):
+    """Makes qlockstep find a GPU that runs on the host. Gives the stand-in for `cupy.cuda`."""
+    cupy = module_from_spec(ModuleSpec("cupy", None))
+    cupy.cuda = EmulatedCuda(emulation_toolchain)
+    monkeypatch.setitem(sys.modules, "cupy", cupy)
+    gpu_search._search.cache_clear()
+    yield cupy.cuda
+    gpu_search._search.cache_clear()
