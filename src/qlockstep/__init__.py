@@ -6,13 +6,13 @@ The names in `__all__` are the public interface. Every submodule is internal.
 from importlib import import_module as _import_module
 from typing import TYPE_CHECKING
 
+from qlockstep._version import __version__ as __version__
 from qlockstep.errors import QlockstepError
 
-__all__ = ["QlockstepError", "Result", "plan", "run"]
-__version__ = "0.1.0"
+__all__ = ["QlockstepError", "Result", "calibrate", "doctor", "plan", "run"]
 
 if TYPE_CHECKING:
-    from qlockstep._api import Result, plan, run
+    from qlockstep._api import Result, calibrate, doctor, plan, run
 else:
     # NumPy and the kernels load on first use, which keeps `qlockstep --help` quick.
     def __getattr__(name: str) -> object:

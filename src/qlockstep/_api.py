@@ -1,10 +1,11 @@
-"""`run`, `plan` and `Result`."""
+"""`run`, `plan`, `Result`, `calibrate` and `doctor`."""
 
 from __future__ import annotations
 
 import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 import numpy as np
@@ -12,7 +13,7 @@ from numpy.typing import NDArray
 
 from qlockstep.circuit import read_circuit, read_observables
 from qlockstep.errors import RequestError
-from qlockstep.planner import DirectRun, Plan, Request, checked_request
+from qlockstep.planner import Plan, PlannedRun, Request, checked_request
 
 if TYPE_CHECKING:
     from qiskit import QuantumCircuit
@@ -68,13 +69,14 @@ def run(
         seed: An integer from 0 up. By default one is drawn and reported in the result.
         precision: "double" for complex128 amplitudes, "single" for complex64.
         engine: "auto" or "dense".
-        backend: "auto" or "cpu".
+        backend: "cpu", "cuda", or "auto" for whichever is faster, region by region.
         threads: By default, as many as this process has cores. The answer does not depend on it.
-        memory_limit: In bytes. By default, what is free. The answer does not depend on it.
+        memory_limit: In bytes, on the host. By default, what is free. The answer does not depend on it.
         progress: Called now and then with the estimated share that is done, and with 1.0 at the end.
 
     Raises:
-        QlockstepError: The circuit or an argument is invalid, or the job does not fit in memory.
+        QlockstepError: The circuit or an argument is invalid, the job does not fit in memory, or the backend
+            is missing.
 
     >>> run("OPENQASM 2.0; qreg q[2]; U(pi, 0, pi) q[0];", shots=10).counts
     {'01': 10}
@@ -137,6 +139,30 @@ def plan(
     return _prepare(circuit, parameters, observables, request, progress, needs_output=False).plan
 
 
+def calibrate() -> Path:
+    """Measures the CPU, and the GPU if one is usable, and returns the file in which it keeps the figures.
+
+    It takes some seconds. The figures set the estimates of later plans and their choice of backend, never an answer.
+
+    Raises:
+        QlockstepError: The file cannot be written.
+    """
+    from qlockstep.planner.calibration import probes
+
+    return probes.calibrate()
+
+
+def doctor() -> str:
+    """Describes the SIMD level, cores, memory, GPU and calibration, for people to read. The wording may change.
+
+    >>> print(doctor())  # doctest: +ELLIPSIS
+    SIMD: ...
+    """
+    from qlockstep.planner.doctor import machine_report
+
+    return machine_report()
+
+
 def _prepare(
     source: CircuitSource,
     parameters: Parameters | None,
@@ -144,11 +170,11 @@ def _prepare(
     request: Request,
     progress: object,
     needs_output: bool,
-) -> DirectRun:
+) -> PlannedRun:
     if progress is not None and not callable(progress):
         raise RequestError(f"progress must be a function of one number, not a {type(progress).__name__}.")
     circuit = read_circuit(source, parameters)
     sums = None if observables is None else read_observables(observables, circuit.num_qubits)
     if needs_output and not (request.shots or sums or request.statevector):
         raise RequestError("The request asks for nothing. Ask for shots, observables or the statevector.")
-    return DirectRun(circuit, sums, request)
+    return PlannedRun(circuit, sums, request)

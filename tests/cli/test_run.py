@@ -1,6 +1,5 @@
 import json
 import math
-import sys
 from pathlib import Path
 
 import numpy as np
@@ -8,25 +7,8 @@ import pytest
 from sample_circuits import qasm3
 
 import qlockstep as ql
-from qlockstep.cli import main
 
 BELL = qasm3("h q[0]; cx q[0], q[1]; c = measure q;")
-
-
-@pytest.fixture
-def command(tmp_path, monkeypatch, capsys):
-    """Runs a command line in a folder that holds circuit.qasm. Gives its exit code, stdout and stderr."""
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(sys, "excepthook", sys.excepthook)
-
-    def call(line, text=BELL):
-        Path("circuit.qasm").write_text(text)
-        monkeypatch.setattr(sys, "argv", ["qlockstep", *line.split()])
-        with pytest.raises(SystemExit) as ending:
-            main()
-        return ending.value.code, *capsys.readouterr()
-
-    return call
 
 
 def test_version(command):
@@ -45,13 +27,13 @@ def test_the_default_is_a_histogram_of_1024_shots(command):
 def test_a_long_histogram_sums_up_the_rest(command):
     _, output, _ = command("run circuit.qasm --shots 10000 --seed 0", qasm3("h q;", qubits=6))
     assert "48 more of 64 outcomes" in output
-    assert len(output.splitlines()) < 25
+    assert len(output.splitlines()) < 28
 
 
 def test_json_holds_what_the_library_returns(command):
     options = "--shots 50 --seed 1 --observable XX --observable -ZZ --precision single --threads 3 --memory-limit 1GiB"
     code, output, _ = command(f"run circuit.qasm --json --engine dense --backend cpu {options}")
-    result = ql.run(BELL, shots=50, seed=1, observables=["XX", "-ZZ"], precision="single", threads=3)
+    result = ql.run(BELL, shots=50, seed=1, observables=["XX", "-ZZ"], precision="single", threads=3, backend="cpu")
     assert code == 0
     assert json.loads(output) == {
         "counts": result.counts,
@@ -103,7 +85,7 @@ def test_an_interrupted_save_leaves_the_old_file(command, monkeypatch):
         ("circuit.qasm --shots 0", 1, "nothing"),
         ("circuit.qasm --shots -3", 1, "shots"),
         ("circuit.qasm --observable XXX", 1, "3 qubits"),
-        ("circuit.qasm --backend cuda", 1, "cuda"),
+        ("circuit.qasm --backend gpu", 1, "cuda"),
         ("circuit.qasm --memory-limit 10", 1, "10 bytes"),
         ("circuit.qasm --memory-limit [/lots]", 2, "[/lots]"),
         ("circuit.qasm --shots many", 2, "--shots"),

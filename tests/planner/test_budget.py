@@ -13,9 +13,10 @@ from qlockstep.planner import budget
 GIB = 2**30
 
 
-def hadamards(qubits, idle=0):
+def joined(qubits, idle=0):
     circuit = QuantumCircuit(qubits + idle)
     circuit.h(range(qubits))
+    circuit.cz(range(qubits - 1), range(1, qubits))
     return circuit
 
 
@@ -27,14 +28,14 @@ def refusal(monkeypatch):
 
     def refused(circuit, **request):
         with pytest.raises(NotEnoughMemoryError) as caught:
-            ql.run(circuit, threads=1, **request)
+            ql.run(circuit, threads=1, backend="cpu", **request)
         return caught.value
 
     return refused
 
 
 def test_a_refusal_gives_the_need_what_is_free_and_the_ways_out(refusal):
-    error = refusal(hadamards(30), shots=1)
+    error = refusal(joined(30), shots=1)
     assert 16 * GIB < error.needed < 16.1 * GIB
     assert error.available == 12 * GIB
     for part in ("16 GiB", "12 GiB is free", "use single precision", "at most 29 qubits", "memory_limit"):
@@ -43,27 +44,27 @@ def test_a_refusal_gives_the_need_what_is_free_and_the_ways_out(refusal):
 
 
 def test_thousands_of_qubits_get_a_short_message(refusal):
-    message = str(refusal(hadamards(20_000), shots=1))
+    message = str(refusal(joined(20_000), shots=1))
     assert "2^20004 bytes" in message
     assert "single" not in message
     assert len(message) < 300
 
 
 def test_idle_qubits_count_only_for_the_statevector(refusal):
-    assert "no statevector" in str(refusal(hadamards(3, idle=40), statevector=True))
-    assert ql.plan(hadamards(3, idle=40), shots=1, threads=1).memory_bytes < GIB
+    assert "no statevector" in str(refusal(joined(3, idle=40), statevector=True))
+    assert ql.plan(joined(3, idle=40), shots=1, threads=1).memory_bytes < GIB
 
 
 def test_counts_are_budgeted_by_their_possible_keys(refusal):
-    assert "fewer shots" in str(refusal(hadamards(28), shots=10**9))
-    assert ql.plan(hadamards(5, idle=40), shots=10**9, threads=1).memory_bytes < GIB
+    assert "fewer shots" in str(refusal(joined(28), shots=10**9))
+    assert ql.plan(joined(5, idle=40), shots=10**9, threads=1).memory_bytes < GIB
 
 
 def test_the_planned_memory_is_the_least_limit():
-    least = ql.plan(hadamards(10), shots=5).memory_bytes
-    assert sum(ql.run(hadamards(10), shots=5, memory_limit=least).counts.values()) == 5
+    least = ql.plan(joined(10), shots=5).memory_bytes
+    assert sum(ql.run(joined(10), shots=5, memory_limit=least).counts.values()) == 5
     with pytest.raises(NotEnoughMemoryError):
-        ql.run(hadamards(10), shots=5, memory_limit=least - 1)
+        ql.run(joined(10), shots=5, memory_limit=least - 1)
 
 
 def test_the_budget_for_counts_covers_the_dictionary():
@@ -78,7 +79,7 @@ def test_the_budget_for_counts_covers_the_dictionary():
 
 def test_no_limit_buys_more_qubits_than_an_index_holds():
     with pytest.raises(RequestError, match="at most"):
-        ql.plan(hadamards(70), memory_limit=2**100)
+        ql.plan(joined(70), memory_limit=2**100)
 
 
 def test_an_allocation_that_the_system_refuses_is_an_error_of_ours(monkeypatch):
@@ -87,4 +88,4 @@ def test_an_allocation_that_the_system_refuses_is_an_error_of_ours(monkeypatch):
 
     monkeypatch.setattr(_native, "zero_state", refuse)
     with pytest.raises(NotEnoughMemoryError, match="refused"):
-        ql.run(hadamards(3), shots=1)
+        ql.run(joined(3), shots=1)

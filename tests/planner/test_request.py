@@ -15,7 +15,7 @@ INVALID = {
     "statevector": [1, "yes", None],
     "precision": ["half", None, np.complex64, ["single"]],
     "engine": ["frames", "tensor", None],
-    "backend": ["cuda", "gpu", None],
+    "backend": ["gpu", None],
     "progress": [True],
 }
 

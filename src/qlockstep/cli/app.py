@@ -5,11 +5,15 @@ from typing import Annotated
 import typer
 
 import qlockstep
+from qlockstep.cli.calibrate import calibrate
+from qlockstep.cli.doctor import doctor
+from qlockstep.cli.plan import plan
 from qlockstep.cli.run import run
 
 # Plain help loads faster than rich's, and leaves brackets in what the user typed alone.
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
-app.command()(run)
+for command in (run, plan, calibrate, doctor):
+    app.command()(command)
 
 
 def _print_version(wanted: bool) -> None:

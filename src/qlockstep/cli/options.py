@@ -1,11 +1,26 @@
-"""Parsers for the options that have a small format of their own."""
+"""The options that commands share, and parsers for those that have a small format of their own."""
 
 import re
 from decimal import Decimal
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
 
 import typer
 
+_DEFAULT_SHOTS = 1024
 _SIZE = re.compile(r"([0-9]{1,30}(?:\.[0-9]{1,30})?) *(?:([kmgtp])(ib|b)?|b)?")
+
+
+class Precision(StrEnum):
+    DOUBLE = "double"
+    SINGLE = "single"
+
+
+def shots_or_default(shots: int | None, asks_for_more: bool) -> int:
+    if shots is not None:
+        return shots
+    return 0 if asks_for_more else _DEFAULT_SHOTS
 
 
 def parse_size(text: str) -> int:
@@ -31,3 +46,24 @@ def parse_parameters(assignments: list[str]) -> dict[str, float]:
         if not name:
             raise typer.BadParameter(f"{assignment!r} is not NAME=NUMBER, such as theta=0.5.", param_hint="--parameter")
     return values
+
+
+File = Annotated[Path, typer.Argument(help="An OpenQASM 2 or 3 file.")]
+Shots = Annotated[
+    int | None, typer.Option(metavar="N", help=f"Samples to count; {_DEFAULT_SHOTS} if nothing else is asked for.")
+]
+Seed = Annotated[int | None, typer.Option(metavar="S", help="Repeats a run. By default one is drawn.")]
+Labels = Annotated[
+    list[str] | None,
+    typer.Option("--observable", metavar="LABEL", help="A Pauli label such as ZIX, qubit 0 last. Repeatable."),
+]
+Assignments = Annotated[
+    list[str] | None, typer.Option("--parameter", metavar="NAME=VALUE", help="A value for an input. Repeatable.")
+]
+PrecisionOption = Annotated[Precision, typer.Option(help="Single takes half the memory.")]
+Threads = Annotated[int | None, typer.Option(metavar="N", help="By default, all usable cores.")]
+Backend = Annotated[str, typer.Option(metavar="NAME", help="auto, cpu or cuda.")]
+Engine = Annotated[str, typer.Option(metavar="NAME", help="auto or dense.")]
+MemoryLimit = Annotated[
+    int | None, typer.Option(parser=parse_size, metavar="SIZE", help="Such as 4GiB. By default, what is free.")
+]

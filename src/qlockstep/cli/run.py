@@ -3,55 +3,37 @@
 import json
 import sys
 from collections.abc import Sequence
-from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 import qlockstep
+from qlockstep.cli import options
 from qlockstep.cli.histogram import histogram
-from qlockstep.cli.options import parse_parameters, parse_size
 from qlockstep.cli.progress_bar import progress_bar
 from qlockstep.cli.state_file import check_writable, save_state
 
-_DEFAULT_SHOTS = 1024
-
-
-class Precision(StrEnum):
-    DOUBLE = "double"
-    SINGLE = "single"
-
 
 def run(
-    file: Annotated[Path, typer.Argument(help="An OpenQASM 2 or 3 file.")],
-    shots: Annotated[
-        int | None, typer.Option(metavar="N", help=f"Samples to count; {_DEFAULT_SHOTS} if nothing else is asked for.")
-    ] = None,
-    seed: Annotated[int | None, typer.Option(metavar="S", help="Repeats a run. By default one is drawn.")] = None,
-    labels: Annotated[
-        list[str] | None,
-        typer.Option("--observable", metavar="LABEL", help="A Pauli label such as ZIX, qubit 0 last. Repeatable."),
-    ] = None,
-    assignments: Annotated[
-        list[str] | None, typer.Option("--parameter", metavar="NAME=VALUE", help="A value for an input. Repeatable.")
-    ] = None,
+    file: options.File,
+    shots: options.Shots = None,
+    seed: options.Seed = None,
+    labels: options.Labels = None,
+    assignments: options.Assignments = None,
     state_file: Annotated[
         Path | None, typer.Option("--save-state", metavar="FILE.npy", help="Save the state before final measurements.")
     ] = None,
-    precision: Annotated[Precision, typer.Option(help="Single takes half the memory.")] = Precision.DOUBLE,
-    threads: Annotated[int | None, typer.Option(metavar="N", help="By default, all usable cores.")] = None,
-    backend: Annotated[str, typer.Option(metavar="NAME", help="auto or cpu.")] = "auto",
-    engine: Annotated[str, typer.Option(metavar="NAME", help="auto or dense.")] = "auto",
-    memory_limit: Annotated[
-        int | None, typer.Option(parser=parse_size, metavar="SIZE", help="Such as 4GiB. By default, what is free.")
-    ] = None,
+    precision: options.PrecisionOption = options.Precision.DOUBLE,
+    threads: options.Threads = None,
+    backend: options.Backend = "auto",
+    engine: options.Engine = "auto",
+    memory_limit: options.MemoryLimit = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object, with all counts.")] = False,
 ) -> None:
     """Simulate a circuit and print its counts and expectations."""
-    parameters = parse_parameters(assignments or [])
-    if shots is None:
-        shots = 0 if labels or state_file else _DEFAULT_SHOTS
+    parameters = options.parse_parameters(assignments or [])
+    shots = options.shots_or_default(shots, asks_for_more=bool(labels or state_file))
     if state_file:
         check_writable(state_file)
         if state_file.exists() and file.exists() and state_file.samefile(file):

@@ -27,6 +27,8 @@ class Footprint:
     measurements: list[Measure] = field(default_factory=list)
     stored: set[int] = field(default_factory=set)
     read: set[int] = field(default_factory=set)
+    gates: int = 0
+    resets: int = 0
     has_while: bool = False
     has_break: bool = False
     has_continue: bool = False
@@ -44,9 +46,13 @@ def footprint(block: Block) -> Footprint:
             match instruction:
                 case Measure():
                     found.measurements.append(instruction)
-                case Gates() | Prepare():
+                case Gates():
+                    found.driven.update(instruction.qubits)
+                    found.gates += len(instruction.gates)
+                case Prepare():
                     found.driven.update(instruction.qubits)
                 case Reset():
+                    found.resets += 1
                     found.reset.add(instruction.qubit)
                 case Store():
                     found.stored.update(instruction.clbits)

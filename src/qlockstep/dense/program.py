@@ -1,32 +1,48 @@
 """A scheduled circuit with its compiled gates. It depends on the circuit and the request, never on the machine."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from qlockstep.circuit.model import Block
+from qlockstep.dense.effort import Effort
 from qlockstep.dense.schedule import schedule
-from qlockstep.dense.steps import MeasureQubit, PrepareQubits, ResetQubit, RunGates
+from qlockstep.dense.steps import (
+    Choose,
+    MeasureQubit,
+    PrepareQubits,
+    RepeatLoop,
+    ResetQubit,
+    RunGates,
+    StoreBits,
+)
 from qlockstep.kernels import _native
 
 # Conditional gates can give a run exponentially many live masks. Compiling one again gives the same bits.
 _KEPT_MASKS = 16
+# One sweep weighs the outcomes, one copies the state, and each of the two sides collapses in one.
+_SWEEPS_PER_FORK = 4
 
 
-class Work(NamedTuple):
-    """The cost of applying every gate in the circuit once."""
+class Survey(NamedTuple):
+    """`passes` and `multiply_adds` count every gate once. `effort` counts it once for each branch that reaches it."""
 
     passes: int
     multiply_adds: float
+    effort: Effort
+    branches: int
 
 
 class Program:
-    def __init__(self, body: Block, active: Sequence[int], single: bool, counts_only: bool) -> None:
+    def __init__(
+        self, body: Block, active: Sequence[int], single: bool, counts_only: bool, has_final_measurements: bool
+    ) -> None:
         """`active` lists the qubits that the state holds, ascending."""
         self.active = active
         self._single = single
         positions = {qubit: position for position, qubit in enumerate(active)}
-        self._positions = [positions.get(qubit, -1) for qubit in range(active[-1] + 1 if active else 0)]
-        self.steps = schedule(body, positions, counts_only)
+        # The compiler only subscripts it. A list would be as long as the whole circuit is wide, in every region.
+        self._positions = cast("Sequence[int]", positions)
+        self.steps = schedule(body, positions, counts_only, has_final_measurements)
 
     @property
     def may_branch(self) -> bool:
@@ -42,20 +58,43 @@ class Program:
             programs[live] = _native.compile_gates(step.gates, self._positions, len(self.active), live, self._single)
         return programs[live]
 
-    def work(self) -> Work:
-        """Tracks live qubits as a branch does, so that a run finds most of its gates compiled."""
-        live = cleared = passes = 0
-        multiply_adds = 0.0
+    def survey(self, max_branches: int) -> Survey:
+        """Goes through the steps once, taking every collapse to be random and every loop to make one turn.
+
+        It tracks live qubits as a branch does, so that a run finds most of its gates compiled.
+        """
+        live = cleared = measured = passes = 0
+        multiply_adds, effort, branches = 0.0, Effort(), 1
+        size = 1 << len(self.active)
         for step in self.steps:
+            if isinstance(step, MeasureQubit):
+                measured |= 0 if step.final else step.qubit & live
+                continue
+            if isinstance(step, ResetQubit):
+                cleared |= step.qubit & live
+                continue
+            if isinstance(step, RunGates | PrepareQubits):
+                collapsing = (measured | cleared) & step.qubits
+            elif isinstance(step, Choose | RepeatLoop | StoreBits) and step.reads:
+                collapsing = measured
+            else:
+                continue
+            for _ in range(collapsing.bit_count()):
+                effort.calls += _SWEEPS_PER_FORK * branches
+                effort.swept += _SWEEPS_PER_FORK * branches * size
+                branches = min(2 * branches, max_branches)
+            live &= ~(cleared & collapsing)
+            cleared &= ~collapsing
+            measured &= ~collapsing
             if isinstance(step, RunGates):
-                program = self.compiled(step, live & ~(cleared & step.qubits))
+                program = self.compiled(step, live)
                 live = program.live_after
-                cleared &= ~step.qubits
                 passes += program.passes
                 multiply_adds += program.multiply_adds
+                effort.add_program(program, branches)
+                effort.gates += len(step.gates)
             elif isinstance(step, PrepareQubits):
                 live |= step.qubits
-                cleared &= ~step.qubits
-            elif isinstance(step, ResetQubit):
-                cleared |= step.qubit
-        return Work(passes, multiply_adds)
+                effort.calls += branches
+                effort.swept += 2 * branches * size
+        return Survey(passes, multiply_adds, effort, branches)

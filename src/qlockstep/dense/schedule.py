@@ -34,13 +34,13 @@ from qlockstep.dense.steps import (
 )
 
 
-def schedule(body: Block, positions: Mapping[int, int], counts_only: bool) -> list[Step]:
+def schedule(body: Block, positions: Mapping[int, int], counts_only: bool, has_final_measurements: bool) -> list[Step]:
     """`positions` gives the index bit of each active qubit."""
     body = hoist_gates(drop_fresh_resets(body))
     if counts_only:
         body = drop_unmeasured_tail(body)
     layout = _Layout(positions)
-    layout.add_block(body, final_measurements(body))
+    layout.add_block(body, final_measurements(body) if has_final_measurements else ())
     return layout.steps
 
 

@@ -1,9 +1,10 @@
 """Holds a dense job against the memory that it may use."""
 
+import math
+
 from qlockstep.dense import Job
-from qlockstep.errors import NotEnoughMemoryError, RequestError
-from qlockstep.hardware import free_memory
-from qlockstep.kernels import _native
+from qlockstep.errors import NotEnoughMemoryError
+from qlockstep.hardware import find_gpu, free_memory
 from qlockstep.planner.request import Request
 from qlockstep.planner.sizes import format_bytes
 
@@ -13,20 +14,9 @@ _SMALL_BYTES = 8 << 20
 _MAX_SPARE_STATES = 64
 
 
-def needed_bytes(job: Job, request: Request) -> int:
-    """The least memory with which the job runs. Raises if that is more than it may use."""
-    needed = (
-        job.state_bytes
-        + job.counts_bytes
-        + _native.workspace_bytes(min(len(job.active), _native.MAX_QUBITS), request.threads)
-    )
-    if request.memory_limit is not None or job.state_bytes + job.counts_bytes > _SMALL_BYTES:
-        available = request.memory_limit or free_memory()
-        if needed > available:
-            raise _refusal(job, request, needed, available)
-    if job.allocated_qubits > _native.MAX_QUBITS:
-        raise RequestError(f"A state holds at most {_native.MAX_QUBITS} qubits, not {job.allocated_qubits:,}.")
-    return needed
+def host_budget(request: Request, data_bytes: int) -> float:
+    """The bytes that a job may use, if its states and counts take `data_bytes`."""
+    return request.memory_limit or (free_memory() if data_bytes > _SMALL_BYTES else math.inf)
 
 
 def spare_states(job: Job, request: Request, needed: int) -> int:
@@ -39,30 +29,47 @@ def spare_states(job: Job, request: Request, needed: int) -> int:
     return max(room, 0) // job.state_bytes
 
 
-def allocation_failure(needed: int) -> NotEnoughMemoryError:
+def spare_device_states(needed: int) -> int:
+    """The same on the GPU, where `memory_limit` does not apply."""
+    return min(_MAX_SPARE_STATES, max(find_gpu().free_memory() - needed, 0) // 2 // needed)
+
+
+def allocation_failure(needed: int, owner: str = "system") -> NotEnoughMemoryError:
     message = (
-        f"The system refused the memory for this job, which needs {format_bytes(needed)}. "
+        f"The {owner} refused the memory for this job, which needs {format_bytes(needed)}. "
         "Free some memory, or use single precision, fewer qubits or fewer shots."
     )
     return NotEnoughMemoryError(message, needed, None)
 
 
-def _refusal(job: Job, request: Request, needed: int, available: int) -> NotEnoughMemoryError:
+def refusal(job: Job, request: Request, needed: int, held: int, available: int) -> NotEnoughMemoryError:
+    """`held` is the part of `needed` that goes to joining the job's answers with those of other regions."""
     parts = [f"{format_bytes(job.state_bytes)} for {job.allocated_qubits:,} qubits in {request.precision} precision"]
     if job.counts_bytes * 100 > needed:
         parts.append(f"up to {format_bytes(job.counts_bytes)} for the counts")
-    if (workspace := needed - job.state_bytes - job.counts_bytes) * 100 > needed:
+    if held * 100 > needed:
+        parts.append(f"up to {format_bytes(held)} to join the regions' answers")
+    if (workspace := needed - job.state_bytes - job.counts_bytes - held) * 100 > needed:
         parts.append(f"{format_bytes(workspace)} of workspace")
     if request.memory_limit is None:
         have, more = f"{format_bytes(available)} is free", "set memory_limit to use more than is free"
     else:
         have, more = f"memory_limit is {format_bytes(available)}", "raise memory_limit"
-    ways_out = ", or ".join([*_smaller_jobs(job, needed, available), more])
+    for_shots = job.counts_bytes + (held if request.shots and not request.statevector else 0)
+    ways_out = ", or ".join([*_smaller_jobs(job, needed, for_shots, available), more])
     message = f"This job needs {format_bytes(needed)} ({', '.join(parts)}), but {have}. To run it, {ways_out}."
     return NotEnoughMemoryError(message, needed, available)
 
 
-def _smaller_jobs(job: Job, needed: int, available: int) -> list[str]:
+def workspace_refusal(needed: int, available: int) -> NotEnoughMemoryError:
+    message = (
+        f"Even with its state on the GPU, this job needs {format_bytes(needed)} on the host, and may use "
+        f"{format_bytes(available)}. To run it, free some memory or raise memory_limit."
+    )
+    return NotEnoughMemoryError(message, needed, available)
+
+
+def _smaller_jobs(job: Job, needed: int, for_shots: int, available: int) -> list[str]:
     """The changes of which each makes the job fit."""
     room_for_state = available - (needed - job.state_bytes)
     amplitude_bytes = job.state_bytes >> job.allocated_qubits
@@ -70,9 +77,9 @@ def _smaller_jobs(job: Job, needed: int, available: int) -> list[str]:
     if not job.single and job.state_bytes // 2 <= room_for_state:
         changes.append("use single precision")
     if amplitude_bytes << len(job.active) <= room_for_state:
-        changes.append(f"ask for no statevector, since only {len(job.active)} qubits are in use")
+        changes.append(f"ask for no statevector, since the largest region has only {len(job.active)} qubits")
     if room_for_state >= 2 * amplitude_bytes:
         changes.append(f"use at most {(room_for_state // amplitude_bytes).bit_length() - 1} qubits")
-    if needed - job.counts_bytes < available:
+    if needed - for_shots < available:
         changes.append("take fewer shots")
     return changes or ["use fewer qubits, shots or threads"]

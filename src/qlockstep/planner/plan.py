@@ -1,9 +1,14 @@
 """The description of how a job runs."""
 
-from dataclasses import asdict, dataclass
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
 from typing import Any
 
-from qlockstep.planner.sizes import format_bytes
+from qlockstep.planner.sizes import format_bytes, format_seconds
+
+_SHOWN_REGIONS = 6
+_SHOWN_RANGES = 4
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -11,7 +16,7 @@ class Region:
     """Qubits that are simulated together.
 
     `passes` over the state and `work`, in real multiply-adds, count every gate once, however the circuit branches
-    or loops.
+    or loops. `memory_bytes` are on the host and `device_bytes` on the GPU. `reasons` say why the alternatives lost.
     """
 
     qubits: tuple[int, ...]
@@ -19,17 +24,23 @@ class Region:
     backend: str
     passes: int
     work: float
+    seconds: float
+    memory_bytes: int
+    device_bytes: int
+    reasons: tuple[str, ...]
 
     def __str__(self) -> str:
+        device = f" device={format_bytes(self.device_bytes)}" if self.device_bytes else ""
         return (
-            f"engine={self.engine} backend={self.backend} qubits={len(self.qubits)} "
+            f"engine={self.engine} backend={self.backend} qubits={len(self.qubits)} ({_ranges(self.qubits)}) "
+            f"time={format_seconds(self.seconds)} memory={format_bytes(self.memory_bytes)}{device} "
             f"passes={self.passes} work={self.work:.3g} multiply-adds"
         )
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Plan:
-    """How a job runs. `memory_bytes` is the least `memory_limit` that lets it."""
+    """How a job runs. `memory_bytes` is the least `memory_limit` that lets it, and `seconds` is an estimate."""
 
     strategy: str
     regions: tuple[Region, ...]
@@ -37,15 +48,54 @@ class Plan:
     simd: str
     threads: int
     memory_bytes: int
+    seconds: float
+    calibrated: bool
+    reasons: tuple[str, ...]
 
     def __str__(self) -> str:
-        heading = (
+        lines = [
             f"strategy={self.strategy} precision={self.precision} simd={self.simd} threads={self.threads} "
-            f"memory={format_bytes(self.memory_bytes)}"
-        )
-        return "\n  ".join([heading, *map(str, self.regions)])
+            f"memory={format_bytes(self.memory_bytes)} time={format_seconds(self.seconds)}"
+            + ("" if self.calibrated else " (uncalibrated)")
+        ]
+        shown, hidden = self.regions, self.regions[:0]
+        if len(shown) > _SHOWN_REGIONS:
+            slowest = tuple(sorted(shown, key=lambda region: -region.seconds))
+            shown, hidden = slowest[: _SHOWN_REGIONS - 1], slowest[_SHOWN_REGIONS - 1 :]
+        for region, following in zip(shown, (*shown[1:], None), strict=False):
+            lines.append(str(region))
+            if following is None or following.reasons != region.reasons:
+                lines += (f"  {reason}" for reason in region.reasons)
+        return "\n  ".join([*lines, *_summary(hidden), *self.reasons])
 
     def to_dict(self) -> dict[str, Any]:
         """The same fields as dictionaries, lists, strings and numbers, ready for `json.dumps`."""
-        regions = [asdict(region) | {"qubits": list(region.qubits)} for region in self.regions]
-        return asdict(self) | {"regions": regions}
+        return _plain(self) | {"regions": list(map(_plain, self.regions))}
+
+
+def _plain(record: Plan | Region) -> dict[str, Any]:
+    values = {field.name: getattr(record, field.name) for field in fields(record)}
+    return {name: list(value) if isinstance(value, tuple) else value for name, value in values.items()}
+
+
+def _summary(regions: Sequence[Region]) -> list[str]:
+    lines = []
+    for (engine, backend), count in Counter((region.engine, region.backend) for region in regions).items():
+        own = [region for region in regions if (region.engine, region.backend) == (engine, backend)]
+        lines.append(
+            f"engine={engine} backend={backend} for {count:,} more regions: "
+            f"qubits<={max(len(region.qubits) for region in own)} "
+            f"time={format_seconds(sum(region.seconds for region in own))}"
+        )
+    return lines
+
+
+def _ranges(qubits: Sequence[int]) -> str:
+    runs: list[list[int]] = []
+    for qubit in qubits:
+        if runs and runs[-1][1] == qubit - 1:
+            runs[-1][1] = qubit
+        else:
+            runs.append([qubit, qubit])
+    shown = [str(first) if first == last else f"{first}-{last}" for first, last in runs[:_SHOWN_RANGES]]
+    return ",".join(shown + ["..."] * (len(runs) > _SHOWN_RANGES)) or "none"

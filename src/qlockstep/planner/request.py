@@ -23,8 +23,13 @@ class Request:
     statevector: bool
     seed: int
     precision: str
+    backend: str
     threads: int
     memory_limit: int | None
+
+    @property
+    def single(self) -> bool:
+        return self.precision == "single"
 
     @property
     def generator_key(self) -> int:
@@ -50,13 +55,12 @@ def checked_request(
         raise _invalid("statevector", "True or False", statevector)
     if _choice("engine", engine, ("auto", "dense", "frames")) == "frames":
         raise RequestError("This release has no frames engine. Choose the engine 'auto' or 'dense'.")
-    if _choice("backend", backend, ("auto", "cpu", "cuda")) == "cuda":
-        raise RequestError("This release has no cuda backend. Choose the backend 'auto' or 'cpu'.")
     return Request(
         shots=_integer("shots", shots, 0, MAX_SHOTS),
         statevector=bool(statevector),
         seed=secrets.randbits(_DRAWN_SEED_BITS) if seed is None else _integer("seed", seed, 0),
         precision=_choice("precision", precision, ("double", "single")),
+        backend=_choice("backend", backend, ("auto", "cpu", "cuda")),
         threads=min(usable_cores(), MAX_THREADS) if threads is None else _integer("threads", threads, 1, MAX_THREADS),
         memory_limit=None if memory_limit is None else _bytes("memory_limit", memory_limit),
     )

@@ -1,4 +1,4 @@
-"""Byte counts for people to read."""
+"""Byte counts and times for people to read."""
 
 _UNITS = ("bytes", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB")
 
@@ -8,3 +8,9 @@ def format_bytes(count: int) -> str:
     if power // 10 >= len(_UNITS):
         return f"2^{power} bytes"
     return f"{count / 1024 ** (power // 10):.4g} {_UNITS[power // 10]}"
+
+
+def format_seconds(seconds: float) -> str:
+    if seconds < 0.9995:
+        return f"{seconds * 1e3:.3g} ms"
+    return f"{seconds:.3g} s" if seconds < 100 else f"{seconds:,.0f} s"

@@ -1,0 +1,3 @@
+"""The release, for every layer to import."""
+
+__version__ = "0.1.0"

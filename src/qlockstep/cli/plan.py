@@ -1,0 +1,40 @@
+"""`qlockstep plan`."""
+
+import json
+from typing import Annotated
+
+import typer
+
+import qlockstep
+from qlockstep.cli import options
+
+
+def plan(
+    file: options.File,
+    shots: options.Shots = None,
+    seed: options.Seed = None,
+    labels: options.Labels = None,
+    assignments: options.Assignments = None,
+    statevector: Annotated[bool, typer.Option("--statevector", help="Plan for --save-state.")] = False,
+    precision: options.PrecisionOption = options.Precision.DOUBLE,
+    threads: options.Threads = None,
+    backend: options.Backend = "auto",
+    engine: options.Engine = "auto",
+    memory_limit: options.MemoryLimit = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object, with all regions.")] = False,
+) -> None:
+    """Say how a circuit would run, how long it would take, and why."""
+    planned = qlockstep.plan(
+        file,
+        shots=options.shots_or_default(shots, asks_for_more=bool(labels) or statevector),
+        observables=labels or None,
+        statevector=statevector,
+        parameters=options.parse_parameters(assignments or []) or None,
+        seed=seed,
+        precision=precision.value,
+        engine=engine,
+        backend=backend,
+        threads=threads,
+        memory_limit=memory_limit,
+    )
+    print(json.dumps(planned.to_dict()) if as_json else planned, flush=True)

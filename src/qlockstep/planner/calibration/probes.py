@@ -1,0 +1,179 @@
+"""Measures a backend's rates, through the `State` protocol alone."""
+
+import math
+import time
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from qlockstep.circuit.gates import Gate, GateKind
+from qlockstep.dense import Effort, NewState
+from qlockstep.dense.cuda import CudaState, device_bytes
+from qlockstep.dense.state import CpuState, State
+from qlockstep.errors import NoGpuError, RequestError
+from qlockstep.hardware import find_gpu, free_memory, gpu_is_started, simd_level, usable_cores
+from qlockstep.kernels import _native
+from qlockstep.planner.calibration import cache
+from qlockstep.planner.calibration.rates import DEFAULT_GPU, GpuRates, Rates, backend_seconds, useful_threads
+
+# Everything but the fixed costs is negligible on a state of this size.
+_SMALL_QUBITS = 6
+# The large state grows until a layer of gates takes this long, which is well out of the caches.
+_LAYER_SECONDS = 0.02
+_MIN_QUBITS, _MAX_QUBITS = 12, 28
+_REPEATS = 3
+_PRODUCTS = 16
+_SHOTS = 100_000
+# A rate that is found as a difference keeps at least this share of the time, so that noise cannot make it 0.
+_LEAST_SHARE = 0.05
+
+
+def calibrate() -> Path:
+    simd, threads = simd_level(), usable_cores()
+    room = free_memory()
+    try:
+        cpu = Rates(*(_Probe(CpuState.zero, single, simd, threads).cpu_rates(room) for single in (True, False)))
+        gpu = _gpu_rates(simd, threads)
+    except MemoryError:
+        raise RequestError("Memory ran out during the calibration. Try again when the machine is idle.") from None
+    return cache.save(simd, cpu, gpu)
+
+
+def _gpu_rates(simd: str, threads: int) -> GpuRates:
+    was_started, start = gpu_is_started(), time.perf_counter()
+    try:
+        gpu = find_gpu()
+    except NoGpuError:
+        return DEFAULT_GPU
+    room = min(gpu.free_memory(), free_memory()) - device_bytes(_MIN_QUBITS, False)
+    # A process starts the GPU only once. Compiling the kernels is left out, since they are then cached on disk.
+    start_seconds = cache.current_calibration(simd).gpu.start_seconds if was_started else time.perf_counter() - start
+    if room <= 0:
+        return DEFAULT_GPU
+    rates = Rates(*(_Probe(CudaState.zero, single, simd, threads).gpu_rates(room) for single in (True, False)))
+    return GpuRates(gpu.name, start_seconds, rates)
+
+
+def _seconds(call: Callable[[], object]) -> float:
+    """The median, since a run is not always lucky either."""
+    times = []
+    for _ in range(_REPEATS):
+        start = time.perf_counter()
+        call()
+        times.append(time.perf_counter() - start)
+    return sorted(times)[_REPEATS // 2]
+
+
+def _beyond(seconds: float, explained: float) -> float:
+    return max(seconds - explained, _LEAST_SHARE * seconds)
+
+
+def _rotations(qubits: int, layer: int = 0) -> list[Gate]:
+    return [Gate(GateKind.U, (qubit,), (1 + 0.01 * qubit, 0.3 + layer, 0.7)) for qubit in range(qubits)]
+
+
+def _arithmetic(qubits: int, layers: int) -> list[Gate]:
+    """Rotations, phases and dense blocks on near and far pairs: many multiply-adds for each pass."""
+    gates = []
+    for layer in range(layers):
+        gates += _rotations(qubits, layer)
+        order = np.random.default_rng(layer).permutation(qubits).tolist()
+        kinds = (GateKind.RXX, GateKind.RYY, GateKind.RZZ) if layer % 3 == 2 else (GateKind.RZZ,)
+        gates += (Gate(kind, pair, (0.4,)) for pair in zip(order[::2], order[1::2], strict=False) for kind in kinds)
+    return gates
+
+
+def _moves(qubits: int) -> list[Gate]:
+    """Toffoli gates up and down the qubits: passes with no arithmetic."""
+    ladder = [Gate(GateKind.X, (qubit,), (), (qubit - 1, qubit - 2)) for qubit in range(2, qubits)]
+    turned = [Gate(GateKind.X, (qubit - 2,), (), (qubit - 1, qubit)) for qubit in reversed(range(2, qubits))]
+    return 2 * (ladder + turned)
+
+
+class _Probe:
+    def __init__(self, new_state: NewState, single: bool, simd: str, threads: int) -> None:
+        self._new_state, self._single, self._simd, self._threads = new_state, single, simd, threads
+
+    def cpu_rates(self, room: int) -> Effort:
+        rates, qubits = self._fixed_rates(), self._large_qubits(room)
+        workers = useful_threads(qubits, self._threads)
+        state = self._add_amplitude_rates(rates, qubits, workers)
+        size = 1 << qubits
+        sweep = _seconds(partial(state.sample, size - 1, 1, 0, 0))
+        rates.sampled = sweep * workers / size
+        rates.shots = _beyond(_seconds(partial(state.sample, size - 1, _SHOTS, 0, 0)), sweep) / _SHOTS
+        indices, tallies = state.sample(size - 1, _SHOTS, 0, 0)
+        columns = list(enumerate(range(qubits)))
+        rates.keys = _seconds(lambda: _native.add_counts({}, "0" * qubits, columns, indices, tallies)) / len(indices)
+        # Reading a gate takes about as long as making its tuple and compiling it.
+        gates = len(_arithmetic(qubits, 30))
+        rates.gates = _seconds(lambda: self._compiled(_arithmetic(qubits, 30), qubits)) / gates
+        return rates
+
+    def gpu_rates(self, room: int) -> Effort:
+        rates, qubits = self._fixed_rates(), self._large_qubits(room)
+        self._add_amplitude_rates(rates, qubits, 1)
+        downloaded = _seconds(lambda: self._zero(qubits).into_statevector((1 << qubits) - 1))
+        rates.downloaded = _beyond(downloaded, _seconds(partial(self._zero, qubits))) / (1 << qubits)
+        return rates
+
+    def _fixed_rates(self) -> Effort:
+        state = self._spread_state(_SMALL_QUBITS)
+        short, long = (self._compiled(_arithmetic(_SMALL_QUBITS, layers), _SMALL_QUBITS) for layers in (1, 40))
+        rates = Effort(calls=_seconds(partial(state.outcome_weights, 0)))
+        rates.passes = _beyond(_seconds(partial(state.run, short, None)), rates.calls) / short.passes
+        rates.steps = _beyond(_seconds(partial(state.run, long, None)), rates.passes * long.passes) / long.steps
+        rates.states = _seconds(partial(self._spread_state, _SMALL_QUBITS))
+        return rates
+
+    def _large_qubits(self, room: int) -> int:
+        # Two states must fit in half of the room.
+        most = min(_MAX_QUBITS, (room // (4 * (8 if self._single else 16))).bit_length() - 1)
+        qubits = _MIN_QUBITS
+        while qubits < most:
+            layer = self._compiled(_rotations(qubits), qubits)
+            seconds = _seconds(partial(self._spread_state(qubits).run, layer, None))
+            if seconds >= _LAYER_SECONDS:
+                break
+            qubits = min(most, qubits + min(max(int(math.log2(_LAYER_SECONDS / seconds)), 1), 4))
+        return qubits
+
+    def _add_amplitude_rates(self, rates: Effort, qubits: int, workers: int) -> State:
+        """Each probe finds one rate, from the time that the earlier ones do not explain."""
+        size, state = 1 << qubits, self._spread_state(qubits)
+
+        def rest(call: Callable[[], object], effort: Effort) -> float:
+            return workers * _beyond(_seconds(call), backend_seconds(effort, rates, workers))
+
+        def rest_of(program: _native.Program, call: Callable[[], object]) -> float:
+            effort = Effort()
+            effort.add_program(program, 1)
+            return rest(call, effort)
+
+        moves, arithmetic = self._compiled(_moves(qubits), qubits), self._compiled(_arithmetic(qubits, 9), qubits)
+        rates.moved = rest_of(moves, partial(state.run, moves, None)) / moves.amplitudes_moved
+        rates.multiply_adds = rest_of(arithmetic, partial(state.run, arithmetic, None)) / arithmetic.multiply_adds
+        first = self._compiled(_rotations(qubits), qubits, live=0)
+        rates.allocated = rest_of(first, lambda: self._zero(qubits).run(first, None)) / size
+
+        call = Effort(calls=1)
+        rates.swept = (rest(partial(state.outcome_weights, 0), call) + rest(state.copy, call)) / (2 * size)
+        one = rest(partial(state.pauli_expectations, [1], [2]), call)
+        many = rest(partial(state.pauli_expectations, [1] * (_PRODUCTS + 1), range(_PRODUCTS + 1)), call)
+        rates.summed = _beyond(many, one) / (_PRODUCTS * size)
+        rates.paired = _beyond(one, rates.summed * size) / size
+        return state
+
+    def _zero(self, qubits: int) -> State:
+        return self._new_state(qubits, qubits, self._single, self._simd, self._threads)
+
+    def _spread_state(self, qubits: int) -> State:
+        state = self._zero(qubits)
+        state.run(self._compiled(_rotations(qubits), qubits, live=0), None)
+        return state
+
+    def _compiled(self, gates: list[Gate], qubits: int, live: int | None = None) -> _native.Program:
+        live = (1 << qubits) - 1 if live is None else live
+        return _native.compile_gates(gates, range(qubits), qubits, live, self._single)

@@ -1,0 +1,123 @@
+"""Turns the effort of a run into seconds."""
+
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+from qlockstep.dense import Effort
+
+# A thread needs about this many amplitudes of its own to be of use.
+_QUBITS_PER_THREAD = 14
+
+
+class Rates(NamedTuple):
+    """Seconds for one of each quantity. The CPU's are for one thread, where threads share the quantity."""
+
+    single: Effort
+    double: Effort
+
+
+class GpuRates(NamedTuple):
+    """`name` is that of the GPU that was measured."""
+
+    name: str | None
+    start_seconds: float
+    rates: Rates
+
+    @property
+    def is_measured(self) -> bool:
+        return self.name is not None
+
+
+@dataclass(frozen=True, slots=True)
+class Calibration:
+    """`status` tells a person where the figures come from."""
+
+    cpu: Rates
+    gpu: GpuRates
+    cores: int
+    is_measured: bool
+    status: str
+
+    def with_gpu(self, name: str) -> "Calibration":
+        return self if self.gpu.name in (name, None) else replace(self, gpu=DEFAULT_GPU)
+
+    def seconds(self, effort: Effort, backend: str, single: bool, qubits: int, threads: int) -> float:
+        host = self.cpu.single if single else self.cpu.double
+        workers = useful_threads(qubits, min(threads, self.cores))
+        if backend == "cpu":
+            return backend_seconds(effort, host, workers) + _host_seconds(effort, host, workers)
+        device = self.gpu.rates.single if single else self.gpu.rates.double
+        return backend_seconds(effort, device, 1) + _host_seconds(effort, host, workers)
+
+    def work_seconds(self, work_units: float) -> float:
+        """Joining regions is bound by memory and Python, so it scales with the time to compile a gate."""
+        return work_units * _SECONDS_PER_WORK_UNIT * self.cpu.double.gates / _HOST.gates
+
+
+def useful_threads(qubits: int, threads: int) -> int:
+    return min(threads, 1 << max(qubits - _QUBITS_PER_THREAD, 0))
+
+
+def backend_seconds(effort: Effort, rates: Effort, workers: int) -> float:
+    fixed = (
+        effort.states * rates.states
+        + effort.calls * rates.calls
+        + effort.passes * rates.passes
+        + effort.steps * rates.steps
+    )
+    shared = (
+        effort.allocated * rates.allocated
+        + effort.moved * rates.moved
+        + effort.multiply_adds * rates.multiply_adds
+        + effort.swept * rates.swept
+        + effort.paired * rates.paired
+        + effort.summed * rates.summed
+        + effort.downloaded * rates.downloaded
+    )
+    return fixed + shared / workers
+
+
+def _host_seconds(effort: Effort, rates: Effort, workers: int) -> float:
+    alone = effort.gates * rates.gates + effort.shots * rates.shots + effort.keys * rates.keys
+    return alone + effort.sampled * rates.sampled / workers
+
+
+def default_cpu(simd: str) -> Rates:
+    """Rounded from a Zen 4 server with AVX-512. Narrower words are taken to be slower at arithmetic."""
+    slowdown = {"avx512": 1, "avx2": 1.5, "neon": 3}.get(simd, 8)
+
+    def rates(size: int) -> Effort:
+        return replace(
+            _HOST,
+            allocated=4e-9 * size,
+            moved=2.2e-9 * size,
+            multiply_adds=3.3e-11 * size * slowdown,
+            swept=1.2e-9 * size,
+            paired=1.2e-9 + 2e-10 * size,
+            summed=2e-10,
+            sampled=8e-10 * size,
+        )
+
+    return Rates(rates(1), rates(2))
+
+
+def _default_gpu(size: int, multiply_add_seconds: float) -> Effort:
+    return Effort(
+        states=1e-3,
+        calls=1e-4,
+        passes=1e-4,
+        steps=1e-6,
+        allocated=2e-11 * size,
+        moved=4e-11 * size,
+        multiply_adds=multiply_add_seconds,
+        swept=4e-11 * size,
+        paired=4e-11 * size,
+        summed=1e-11,
+        downloaded=2.5e-9 * size,
+    )
+
+
+_SECONDS_PER_WORK_UNIT = 1.5e-11
+_HOST = Effort(states=1e-4, calls=1e-5, passes=2e-5, steps=2e-7, gates=2e-6, shots=4e-8, keys=2e-7)
+# Not measured: a modest card, with 400 GB/s of memory and slow double precision.
+DEFAULT_GPU = GpuRates(None, 1.5, Rates(_default_gpu(1, 4e-13), _default_gpu(2, 6e-12)))

@@ -1,0 +1,135 @@
+"""A job that is planned, compiled and known to fit. No state exists until it is executed."""
+
+import time
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from qlockstep.circuit import Observable
+from qlockstep.circuit.model import Circuit, Measure
+from qlockstep.dense import Answers, Task
+from qlockstep.dense.footprint import footprint
+from qlockstep.dense.rewrite import drop_fresh_resets
+from qlockstep.dense.state import Amplitudes
+from qlockstep.hardware import simd_level
+from qlockstep.kernels import _native
+from qlockstep.planner import budget
+from qlockstep.planner.backends import Placement, place
+from qlockstep.planner.calibration import current_calibration
+from qlockstep.planner.plan import Plan, Region
+from qlockstep.planner.regions import RegionRun, region_run
+from qlockstep.planner.request import Request
+from qlockstep.planner.strategies import choose_strategy, spread_state
+from qlockstep.planner.terms import Terms
+
+_SECONDS_BETWEEN_REPORTS = 0.05
+
+
+class Outputs(NamedTuple):
+    counts: dict[str, int] | None
+    expectations: NDArray[np.inexact[Any]] | None
+    statevector: Amplitudes | None
+
+
+class PlannedRun:
+    def __init__(self, circuit: Circuit, observables: Sequence[Observable] | None, request: Request) -> None:
+        simd = simd_level()
+        self._request = request
+        self._task = _whole_task(circuit, request)
+        self._terms = None if observables is None else Terms(observables, self._task.used.driven)
+        self._task.products = self._terms.products if self._terms else ()
+        self._strategy, reasons = choose_strategy(self._task)
+
+        parts = list(self._strategy.parts())
+        self._index_of = {id(part.task): index for index, part in enumerate(parts)}
+        self._runs = [region_run(part, request, simd) for part in parts]
+        calibration = current_calibration(simd)
+        placements, start_seconds, calibrated = place(self._runs, request, calibration)
+        regions = tuple(map(_described, self._runs, placements, (part.links for part in parts)))
+        joining_seconds = calibration.work_seconds(self._strategy.joining_work)
+        self.plan = Plan(
+            strategy=self._strategy.name,
+            regions=regions,
+            precision=request.precision,
+            simd=simd,
+            threads=request.threads,
+            memory_bytes=max((region.memory_bytes for region in regions), default=1),
+            seconds=start_seconds + sum(region.seconds for region in regions) + joining_seconds,
+            calibrated=calibrated,
+            reasons=reasons,
+        )
+
+    def execute(self, progress: Callable[[float], None] | None) -> Outputs:
+        runner = _Runner(self._runs, self.plan, self._index_of, self._request.generator_key, progress)
+        try:
+            answers = self._strategy.answers(runner)
+        except MemoryError:
+            raise budget.allocation_failure(self.plan.memory_bytes) from None
+        if answers.statevector is not None:
+            spread_state(answers.statevector, self._task.used.driven, self.plan.threads)
+        expectations = self._terms.expectations(answers.means) if self._terms else None
+        return Outputs(answers.counts, expectations, answers.statevector)
+
+
+def _whole_task(circuit: Circuit, request: Request) -> Task:
+    used = footprint(circuit.body)
+    if used.resets:
+        circuit = Circuit(circuit.num_qubits, circuit.key_groups, drop_fresh_resets(circuit.body))
+        used = footprint(circuit.body)
+    if request.shots and not used.measurements:
+        qubits = range(circuit.num_qubits)
+        used.measurements = list(map(Measure, qubits, qubits))
+        circuit = Circuit(circuit.num_qubits, (tuple(reversed(qubits)),), (*circuit.body, *used.measurements))
+    return Task(circuit, used, request.shots, state_width=circuit.num_qubits if request.statevector else None)
+
+
+def _described(run: RegionRun, placement: Placement, links: int) -> Region:
+    passes, work = run.cost()
+    cut = (f"a fragment: its state has {links} more qubits, for {4**links:,} cut terms",) if links else ()
+    return Region(
+        qubits=run.qubits,
+        engine=run.engine,
+        backend=placement.backend,
+        passes=passes,
+        work=work,
+        seconds=placement.seconds,
+        memory_bytes=run.host_bytes(placement.backend),
+        device_bytes=run.device_bytes() if placement.backend == "cuda" else 0,
+        reasons=(*cut, placement.reason),
+    )
+
+
+class _Runner:
+    """Runs the regions that a strategy asks for, each with random numbers of its own."""
+
+    def __init__(
+        self,
+        runs: Sequence[RegionRun],
+        plan: Plan,
+        index_of: dict[int, int],
+        key: int,
+        progress: Callable[[float], None] | None,
+    ) -> None:
+        # The first region takes the run's own key, which leaves its derived one for the pairing of shots.
+        self.seed = _native.branch_place(key, 0)
+        self.threads = plan.threads
+        self._runs, self._plan, self._index_of, self._key, self._progress = runs, plan, index_of, key, progress
+        self._total_seconds = sum(region.seconds for region in plan.regions)
+        self._done_seconds = self._running_seconds = self._next_report = 0.0
+
+    def run(self, task: Task) -> Answers:
+        index = self._index_of[id(task)]
+        region = self._plan.regions[index]
+        self._done_seconds += self._running_seconds
+        self._running_seconds = region.seconds
+        seed = _native.branch_place(self._key, index) if index else self._key
+        report = self._progress if self._progress is None or len(self._runs) == 1 else self._report
+        return self._runs[index].execute(region.backend, seed, report)
+
+    def _report(self, share_of_region: float) -> None:
+        if self._progress is not None and self._total_seconds and (now := time.monotonic()) >= self._next_report:
+            self._next_report = now + _SECONDS_BETWEEN_REPORTS
+            done = self._done_seconds + share_of_region * self._running_seconds
+            self._progress(min(done / self._total_seconds, 1.0))

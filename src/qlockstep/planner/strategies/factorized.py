@@ -1,0 +1,132 @@
+"""The strategy that serves independent parts of a circuit one after another, and multiplies their answers."""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+
+from qlockstep.circuit.model import Block, Circuit
+from qlockstep.dense import IDENTITY, Answers, Product, Task
+from qlockstep.dense.counts import counts_bytes, most_keys
+from qlockstep.dense.footprint import footprint
+from qlockstep.planner.strategies import work
+from qlockstep.planner.strategies.pairing import RegionCounts, paired_counts, pairing_bytes
+from qlockstep.planner.strategies.strategy import Part, Runner, Strategy
+from qlockstep.planner.strategies.tensor import join_state
+
+# Which task, and which of its products.
+Factor = tuple[int, int]
+
+
+@dataclass
+class Factorized:
+    """`strategies` serve `tasks`. The mean of each product of `whole` is the product of its `factors`."""
+
+    whole: Task
+    tasks: Sequence[Task]
+    strategies: Sequence[Strategy]
+    factors: Sequence[Sequence[Factor]]
+    joining_work: float = field(init=False)
+    work: float = field(init=False)
+
+    def __post_init__(self) -> None:
+        own = work.SHOT * self.whole.shots * len(self.tasks)
+        if self.whole.state_width is not None:
+            own += work.JOIN * work.two_to(len(self.whole.used.driven))
+        self.joining_work = own + math.fsum(strategy.joining_work for strategy in self.strategies)
+        self.work = own + math.fsum(strategy.work for strategy in self.strategies)
+
+    @property
+    def name(self) -> str:
+        """Leaving out what no answer depends on can bring a job down to one state."""
+        names = [strategy.name for strategy in self.strategies]
+        if "cut_and_recombine" in names:
+            return "cut_and_recombine"
+        return "factorized" if len(names) > 1 or "factorized" in names else "direct"
+
+    def parts(self) -> Iterator[Part]:
+        counts = self._counts_bytes()
+        for index, strategy in enumerate(self.strategies):
+            for part in strategy.parts():
+                held_bytes, held_amplitudes = part.held_bytes + counts, part.held_amplitudes
+                if index and self.whole.state_width is not None:
+                    # The whole statevector, and this part's state in double precision.
+                    held_amplitudes += 1 << self.whole.state_width
+                    held_bytes += 16 << len(part.task.used.driven)
+                yield Part(part.task, held_bytes, held_amplitudes, part.links)
+
+    def answers(self, runner: Runner) -> Answers:
+        whole, joint = self.whole, Answers()
+        means, counts = [], []
+        held: list[int] = []
+        for task, strategy in zip(self.tasks, self.strategies, strict=True):
+            answers = strategy.answers(runner)
+            means.append(answers.means)
+            if answers.counts is not None:
+                counts.append(RegionCounts(task.circuit.key_groups[0], answers.counts))
+            if answers.statevector is not None:
+                qubits = sorted(task.used.driven)
+                if joint.statevector is None:
+                    joint.statevector, held = answers.statevector, qubits
+                else:
+                    held = join_state(joint.statevector, held, answers.statevector, qubits, runner.threads)
+            del answers  # The next state must not be allocated beside this one.
+        joint.means = [math.prod((means[task][index] for task, index in own), start=1.0) for own in self.factors]
+        if whole.shots:
+            joint.counts = paired_counts(whole.circuit, counts, whole.shots, runner.seed)
+        return joint
+
+    def _counts_bytes(self) -> int:
+        whole, shots = self.whole, self.whole.shots
+        if not shots:
+            return 0
+        keys = [most_keys(task.used, task.shots) for task in self.tasks]
+        kept = sum(counts_bytes(task.circuit.key_groups, most, 0) for task, most in zip(self.tasks, keys, strict=True))
+        joint_keys = most_keys(whole.used, shots)
+        width = sum(len(group) + 1 for group in whole.circuit.key_groups)
+        pairing = pairing_bytes(width, joint_keys, shots if sum(most > 1 for most in keys) > 1 else joint_keys)
+        return kept + pairing + counts_bytes(whole.circuit.key_groups, joint_keys, 0)
+
+
+def by_groups(whole: Task, bodies: Sequence[Block], serve: Callable[[Task], Strategy]) -> Factorized:
+    """Takes the bodies of groups that never interact. A group on which no answer depends is not run."""
+    groups = [(body, footprint(body)) for body in bodies]
+    if whole.state_width is not None:
+        # The first state is computed where the statevector will be. The others then join it, the small ones early.
+        groups.sort(key=lambda group: len(group[1].driven))
+        groups.insert(0, groups.pop())
+    products, factors = _restricted(whole.products, [used.driven for _, used in groups])
+    shown = {clbit for group in whole.circuit.key_groups for clbit in group} if whole.shots else set()
+    needs_all = whole.state_width is not None or not (whole.shots or whole.products)
+
+    tasks: list[Task] = []
+    task_of = {}
+    for index, (body, used) in enumerate(groups):
+        clbits = tuple(sorted(used.written & shown, reverse=True))
+        # A loop that never ends is reported, whatever depends on it.
+        shots = whole.shots if clbits or used.has_while else 0
+        own = products[index] or [IDENTITY] * (used.has_while and bool(whole.products))
+        if shots or own or needs_all:
+            width = len(used.driven) if index and whole.state_width is not None else whole.state_width
+            task_of[index] = len(tasks)
+            tasks.append(Task(Circuit(whole.circuit.num_qubits, (clbits,), body), used, shots, own, width))
+    renumbered = [[(task_of[group], place) for group, place in own] for own in factors]
+    return Factorized(whole, tasks, list(map(serve, tasks)), renumbered)
+
+
+def _restricted(products: Sequence[Product], groups: list[set[int]]) -> tuple[list[list[Product]], list[list[Factor]]]:
+    """The distinct parts of the products that lie on each group, and for each product where its parts are."""
+    places: list[dict[Product, int]] = [{} for _ in groups]
+    group_of = {qubit: index for index, qubits in enumerate(groups) for qubit in qubits}
+    masks: dict[int, int] = {}
+    factors: list[list[Factor]] = []
+    for x, z in products:
+        factors.append([])
+        rest = x | z
+        while rest:
+            group = group_of[rest.bit_length() - 1]
+            if group not in masks:
+                masks[group] = sum(1 << qubit for qubit in groups[group])
+            mask, known = masks[group], places[group]
+            factors[-1].append((group, known.setdefault((x & mask, z & mask), len(known))))
+            rest &= ~mask
+    return [list(known) for known in places], factors

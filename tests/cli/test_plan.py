@@ -1,0 +1,35 @@
+import json
+
+from sample_circuits import qasm3
+
+import qlockstep as ql
+from qlockstep.planner.calibration import probes
+
+WIDE = qasm3("h q; for int i in [0:19] { cx q[i], q[i + 20]; } c = measure q;", 40, 40)
+
+
+def test_plan_prints_the_plan_of_the_same_run(command):
+    assert command("plan circuit.qasm", WIDE) == (0, f"{ql.plan(WIDE, shots=1024)}\n", "")
+
+
+def test_plan_as_json(command):
+    code, output, _ = command(f"plan circuit.qasm --json --observable {'Z' * 40} --precision single --threads 1", WIDE)
+    report = json.loads(output)
+    assert (code, report["strategy"], len(report["regions"])) == (0, "factorized", 20)
+    assert report == ql.plan(WIDE, observables=["Z" * 40], precision="single", threads=1).to_dict()
+
+
+def test_plan_refuses_what_run_would(command):
+    code, output, errors = command("plan circuit.qasm --statevector --memory-limit 1GiB", WIDE)
+    assert (code, output) == (1, "")
+    assert "16 TiB" in errors
+
+
+def test_doctor_shows_the_calibration_that_calibrate_saves(command, monkeypatch):
+    monkeypatch.setattr(probes, "_MAX_QUBITS", 12)
+    code, output, _ = command("doctor")
+    assert code == 0
+    assert [line.partition(":")[0] for line in output.splitlines()] == ["SIMD", "Cores", "Memory", "GPU", "Calibration"]
+    code, saved, _ = command("calibrate")
+    file = saved.partition("saved as ")[2].strip()
+    assert (code, file in output, file in command("doctor")[1]) == (0, False, True)
