@@ -1,4 +1,4 @@
-"""Checks the CUDA backend on a real GPU, and times it. Fails if there is no GPU or if any bit differs from the CPU's."""
+"""Checks the CUDA backend on a real GPU, and times it. Fails with no GPU, or if any bit differs from the CPU's."""
 
 import argparse
 import hashlib

@@ -1,6 +1,7 @@
 """Compiled programs against the oracle, and against themselves on every word width and thread count."""
 
 import itertools
+import multiprocessing
 
 import numpy as np
 import pytest
@@ -131,3 +132,12 @@ def test_an_error_in_the_progress_callback_stops_the_run():
     with pytest.raises(InterruptedError) as stopped:
         _native.run_program(program, _native.zero_state(20, False), "scalar", 2, stop)
     assert 0 <= stopped.value.args[0] < 1
+
+
+@pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
+def test_a_forked_child_gets_threads_of_its_own():
+    gates = [Gate(K.H, (qubit,)) for qubit in range(19)]
+    expected = kernel_state(gates, 19, threads=2)
+    with multiprocessing.get_context("fork").Pool(1) as pool:
+        in_child = pool.apply_async(kernel_state, (gates, 19), {"threads": 2}).get(60)
+    assert np.array_equal(in_child, expected)

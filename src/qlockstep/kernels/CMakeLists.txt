@@ -9,6 +9,7 @@ add_library(
   compiler/program.cpp
   compiler/schedule.cpp
   compiler/step_order.cpp
+  cpu/idle_threads.cpp
   cpu/measure.cpp
   cpu/pauli.cpp
   cpu/run.cpp

@@ -3,6 +3,9 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
+#include <algorithm>
+#include <utility>
+
 #include "binding/binding.h"
 #include "cpu/pauli.h"
 #include "cpu/sample.h"
@@ -13,6 +16,7 @@ namespace {
 using namespace nb::literals;
 
 constexpr std::size_t kKeysBetweenPolls = 1 << 16;
+constexpr std::size_t kKeysPerRun = 64;
 
 std::uint64_t ones(std::uint64_t shots, std::array<double, 2> weights, std::uint64_t seed, std::uint64_t place,
                    int threads) {
@@ -32,17 +36,40 @@ nb::tuple sample_state(const StateArray& array, Mask qubits, std::uint64_t shots
 void add_counts(const nb::dict& counts, std::string key, const std::vector<std::pair<std::size_t, int>>& columns,
                 Vector<const std::uint64_t> indices, Vector<const std::uint64_t> tallies) {
     require(indices.size() == tallies.size(), "each index has one tally");
-    for (const auto& [column, place] : columns)
+    std::array<std::vector<std::size_t>, 64> columns_of;
+    for (const auto& [column, place] : columns) {
         require(column < key.size() && place >= 0 && place < 64, "no such column or bit");
-    for (std::size_t i = 0; i < indices.size(); i++) {
-        for (const auto& [column, place] : columns) key[column] = char('0' + (indices(i) >> place & 1));
-        const nb::str text(key.data(), key.size());
-        const nb::int_ tally(tallies(i));
-        const std::size_t size = counts.size();
-        const nb::handle stored = PyDict_SetDefault(counts.ptr(), text.ptr(), tally.ptr());
-        if (!stored) throw nb::python_error();
-        if (counts.size() == size) counts[text] = stored + tally;
-        if (i % kKeysBetweenPolls == 0) check_signals();
+        columns_of[place].push_back(column);
+    }
+    if (indices.size() >= kKeysBetweenPolls) {
+        // Once a dictionary has held a key that is no string, CPython keeps the hashes beside the keys. Collisions
+        // then no longer fetch each string from memory, which saves a fifth of the time.
+        counts[nb::none()] = 0;
+        nb::del(counts[nb::none()]);
+    }
+    // Inserting in runs lets the CPU overlap the cache misses of several keys.
+    std::array<nb::object, kKeysPerRun> keys;
+    Mask written = indices.size() ? ~indices(0) : 0;
+    for (std::size_t first = 0; first < indices.size(); first += kKeysPerRun) {
+        const std::size_t run = std::min(kKeysPerRun, indices.size() - first);
+        for (std::size_t i = 0; i < run; i++) {
+            const Mask index = indices(first + i);
+            for (const int place : Each{index ^ std::exchange(written, index)}) {
+                for (const std::size_t column : columns_of[place]) key[column] = char('0' + (index >> place & 1));
+            }
+            keys[i] = nb::steal(PyUnicode_New(Py_ssize_t(key.size()), 127));
+            if (!keys[i]) throw nb::python_error();
+            std::copy(key.begin(), key.end(), PyUnicode_1BYTE_DATA(keys[i].ptr()));
+            nb::hash(keys[i]);
+        }
+        for (std::size_t i = 0; i < run; i++) {
+            const nb::int_ tally(tallies(first + i));
+            const std::size_t size = counts.size();
+            const nb::handle stored = PyDict_SetDefault(counts.ptr(), keys[i].ptr(), tally.ptr());
+            if (!stored) throw nb::python_error();
+            if (counts.size() == size) counts[keys[i]] = stored + tally;
+        }
+        if (first % kKeysBetweenPolls == 0) check_signals();
     }
 }
 

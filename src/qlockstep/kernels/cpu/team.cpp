@@ -1,8 +1,12 @@
 #include "cpu/team.h"
 
 #include <algorithm>
+#include <condition_variable>
+#include <mutex>
 #include <system_error>
 #include <utility>
+
+#include "cpu/idle_threads.h"
 
 namespace qlockstep {
 namespace {
@@ -12,29 +16,56 @@ using Clock = std::chrono::steady_clock;
 constexpr auto kPollInterval = std::chrono::milliseconds(100);
 
 // Waking a sleeping thread takes longer than most gaps between two rounds.
-constexpr auto kSpinTime = std::chrono::microseconds(300);
+constexpr auto kSpinTime = std::chrono::microseconds(200);
 
-// Less work than this takes no longer than starting a thread.
+// Less work than this takes no longer than waking a thread.
 constexpr double kCostPerWorker = 1 << 17;
 
+// It does not yield: that would hand a whole time slice to any other library's spinning thread.
 template <class Done>
 void spin_until(Done done) {
-    for (const auto end = Clock::now() + kSpinTime; !done() && Clock::now() < end;) std::this_thread::yield();
+    for (const auto end = Clock::now() + kSpinTime; !done() && Clock::now() < end;) {
+    }
 }
 
 }  // namespace
 
+struct Team::Board {
+    std::mutex mutex;
+    std::condition_variable started, finished;
+    std::atomic<std::uint64_t> round{0};
+    std::atomic<int> busy{0};
+    int wanted = 0;  // helpers below this number may join the round
+    bool closed = false;
+
+    void serve(Team* team, int worker) {
+        for (std::uint64_t seen = 0;;) {
+            spin_until([&] { return round != seen; });
+            std::unique_lock lock(mutex);
+            started.wait(lock, [&] { return round != seen; });
+            if (closed) return;
+            seen = round;
+            if (worker >= wanted) continue;
+            busy++;
+            lock.unlock();
+            team->work(worker);
+            lock.lock();
+            if (--busy == 0) finished.notify_one();
+        }
+    }
+};
+
 Team::Team(int threads, std::function<void()> poll)
-    : size_(std::max(threads, 1)), poll_(std::move(poll)), last_poll_(Clock::now()) {}
+    : size_(std::max(threads, 1)),
+      poll_(std::move(poll)),
+      last_poll_(Clock::now()),
+      board_(std::make_shared<Board>()) {}
 
 Team::~Team() {
-    {
-        const std::lock_guard lock(mutex_);
-        closing_ = true;
-        round_++;
-    }
-    started_.notify_all();
-    for (std::thread& helper : helpers_) helper.join();
+    const std::lock_guard lock(board_->mutex);
+    board_->closed = true;
+    board_->round++;
+    board_->started.notify_all();
 }
 
 int Team::workers_for(std::size_t items, double cost) const {
@@ -43,32 +74,32 @@ int Team::workers_for(std::size_t items, double cost) const {
 
 void Team::for_each(std::size_t items, double cost, const Job& job) {
     const int workers = workers_for(items, cost);
+    Board& board = *board_;
     try {
-        while (int(helpers_.size()) + 1 < workers) {
-            helpers_.emplace_back(&Team::serve, this, int(helpers_.size()) + 1, round_.load());
+        for (; helpers_ + 1 < workers; helpers_++) {
+            run_on_another_thread([board = board_, team = this, worker = helpers_ + 1] { board->serve(team, worker); });
         }
     } catch (const std::system_error&) {
         // The system allows no more threads. Those that exist take all the items, with the same result.
     }
-    {
-        const std::lock_guard lock(mutex_);
-        job_ = &job;
-        items_ = items;
-        batch_ = std::max<std::size_t>(1, items / (64 * std::size_t(workers)));
-        next_item_ = 0;
-        workers_ = workers;
-        if (workers > 1) round_++;
-    }
-    if (workers > 1) started_.notify_all();
+    std::unique_lock lock(board.mutex);
+    job_ = &job;
+    items_ = items;
+    batch_ = std::max<std::size_t>(1, items / (64 * std::size_t(workers)));
+    next_item_ = 0;
+    board.wanted = workers;
+    if (workers > 1) board.round++;
+    lock.unlock();
+    if (workers > 1) board.started.notify_all();
     work(0);
-    spin_until([&] { return busy_ == 0; });
-    std::unique_lock lock(mutex_);
-    while (!finished_.wait_for(lock, kPollInterval, [&] { return busy_ == 0; })) {
+    if (board.busy) spin_until([&] { return board.busy == 0; });
+    lock.lock();
+    while (board.busy && !board.finished.wait_for(lock, kPollInterval, [&] { return board.busy == 0; })) {
         lock.unlock();
         poll_if_due();
         lock.lock();
     }
-    job_ = nullptr;
+    board.wanted = 0;
     if (error_) std::rethrow_exception(error_);
 }
 
@@ -81,28 +112,14 @@ void Team::poll_if_due() {
     if (!poll_ || stopped_ || Clock::now() - last_poll_ < kPollInterval) return;
     try {
         poll_();
-    } catch (...) {
-        const std::lock_guard lock(mutex_);
-        error_ = std::current_exception();
-        stopped_ = true;
+    } catch (const std::exception&) {
+        stop_with_current_error();
     }
     last_poll_ = Clock::now();
 }
 
-void Team::serve(int worker, std::uint64_t seen_round) {
-    while (true) {
-        spin_until([&] { return round_ != seen_round; });
-        std::unique_lock lock(mutex_);
-        started_.wait(lock, [&] { return round_ != seen_round; });
-        if (closing_) return;
-        seen_round = round_;
-        if (!job_ || worker >= workers_) continue;
-        busy_++;
-        lock.unlock();
-        work(worker);
-        lock.lock();
-        if (--busy_ == 0) finished_.notify_one();
-    }
+void Team::stop_with_current_error() {
+    if (!stopped_.exchange(true)) error_ = std::current_exception();
 }
 
 void Team::work(int worker) {
@@ -113,10 +130,8 @@ void Team::work(int worker) {
                 (*job_)(item, worker);
             }
         }
-    } catch (...) {
-        const std::lock_guard lock(mutex_);
-        if (!error_) error_ = std::current_exception();
-        stopped_ = true;
+    } catch (const std::exception&) {
+        stop_with_current_error();
     }
 }
 

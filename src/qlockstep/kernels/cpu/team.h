@@ -1,13 +1,11 @@
-// The threads of one call. No pool is shared, so calls from several threads, and after a fork, are safe.
+// The threads of one call. No two teams share a thread, so calls from several threads are safe.
 #pragma once
 
 #include <atomic>
 #include <chrono>
-#include <condition_variable>
 #include <exception>
 #include <functional>
-#include <mutex>
-#include <thread>
+#include <memory>
 #include <vector>
 
 namespace qlockstep {
@@ -33,24 +31,22 @@ class Team {
     bool should_stop(int worker);
 
   private:
-    void serve(int worker, std::uint64_t seen_round);
+    // Helpers share it, so that the caller never waits for one that has no item.
+    struct Board;
+
     void work(int worker);
     void poll_if_due();
+    void stop_with_current_error();
 
     const int size_;
+    int helpers_ = 0;
     std::function<void()> poll_;
     std::chrono::steady_clock::time_point last_poll_;
-    std::vector<std::thread> helpers_;
-    std::mutex mutex_;
-    std::condition_variable started_, finished_;
-    const Job* job_ = nullptr;  // set while helpers may join a round
+    std::shared_ptr<Board> board_;
+    const Job* job_ = nullptr;
     std::size_t items_ = 0, batch_ = 1;
     std::atomic<std::size_t> next_item_{0};
-    std::atomic<std::uint64_t> round_{0};
-    std::atomic<int> busy_{0};
     std::atomic<bool> stopped_{false};
-    int workers_ = 0;
-    bool closing_ = false;
     std::exception_ptr error_;
 };
 
