@@ -11,3 +11,8 @@ nanobind_add_module(_native NOMINSIZE ${BINDING}/module.cpp ${BINDING}/outputs.c
                     ${BINDING}/states.cpp)
 target_link_libraries(_native PRIVATE kernels)
 install(TARGETS _native LIBRARY DESTINATION qlockstep/kernels)
+
+add_subdirectory(src/qlockstep/kernels/frames)
+nanobind_add_module(_frames NOMINSIZE src/qlockstep/kernels/frames/binding.cpp)
+target_link_libraries(_frames PRIVATE frame_kernels)
+install(TARGETS _frames LIBRARY DESTINATION qlockstep/kernels)

@@ -12,6 +12,10 @@ MAX_DECLARED_CLBITS = 1_000_000
 MAX_FILE_BYTES = 256 << 20
 MAX_INCLUDES = 1000
 
+# For Stim circuits, as docs/frames.md lists them. The second leaves each random draw a counter of its own.
+MAX_OBSERVABLES = 1_000_000
+MAX_REPEATED_OPERATIONS = 10**13
+
 
 def check_size(num_operations: int) -> None:
     if num_operations > MAX_GATES:

@@ -5,12 +5,14 @@ import re
 import unicodedata
 from dataclasses import dataclass
 from pathlib import Path
+from typing import BinaryIO
 
 from qlockstep.circuit.limits import MAX_FILE_BYTES, MAX_INCLUDES
 from qlockstep.errors import CircuitError
 
 # Strings are matched so that a path with two slashes is not taken for a comment.
 _STRING_OR_COMMENT = re.compile(r'("[^"\n]*")|//[^\n]*|/\*(?:.*?\*/|(.*))', re.DOTALL)
+_TOO_LARGE = f"the file is larger than {MAX_FILE_BYTES >> 20} MiB, the limit."
 
 
 @dataclass(frozen=True)
@@ -36,8 +38,8 @@ def _blanked(match: re.Match[str]) -> str:
 
 def read_source(source: str | os.PathLike[str]) -> Source:
     if isinstance(source, str) and _is_program(source):
-        return _source(source.removeprefix("\ufeff"), None)
-    return _read_file(Path(source))
+        return source_from_text(source.removeprefix("\ufeff"), None)
+    return read_file(Path(source))
 
 
 def _is_program(text: str) -> bool:
@@ -46,23 +48,31 @@ def _is_program(text: str) -> bool:
     return (";" in text or text.startswith("OPENQASM ")) and not os.path.exists(text)
 
 
-def _read_file(path: Path) -> Source:
+def read_file(path: Path) -> Source:
     try:
         with path.open("rb") as file:
-            # Devices and pipes do not know their size, so the read itself has a bound.
-            content = b"" if path.stat().st_size > MAX_FILE_BYTES else file.read(MAX_FILE_BYTES + 1)
-            if len(content) > MAX_FILE_BYTES or (not content and file.read(1)):
-                raise CircuitError(f"the file is larger than {MAX_FILE_BYTES >> 20} MiB, the limit.", str(path))
-        return _source(content.decode("utf-8-sig"), path)
-    except UnicodeDecodeError as error:
-        line = error.object.count(b"\n", 0, error.start) + 1
-        raise CircuitError("the file is not UTF-8 text. Save it as UTF-8.", str(path), line) from None
+            if path.stat().st_size > MAX_FILE_BYTES:
+                raise CircuitError(_TOO_LARGE, str(path))
+            return read_stream(file, path)
     except (OSError, ValueError) as error:
         cause = getattr(error, "strerror", None) or str(error)
         raise CircuitError(f"cannot read the file: {cause.lower()}.", str(path)) from None
 
 
-def _source(text: str, path: Path | None) -> Source:
+def read_stream(file: BinaryIO, path: Path | None) -> Source:
+    name = None if path is None else str(path)
+    # Devices and pipes do not know their size, so the read itself has a bound.
+    content = file.read(MAX_FILE_BYTES + 1)
+    if len(content) > MAX_FILE_BYTES:
+        raise CircuitError(_TOO_LARGE, name)
+    try:
+        return source_from_text(content.decode("utf-8-sig"), path)
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise CircuitError("the file is not UTF-8 text. Save it as UTF-8.", name, line) from None
+
+
+def source_from_text(text: str, path: Path | None) -> Source:
     source = Source(text.replace("\r\n", "\n").replace("\r", "\n"), path)
     if "\0" in text:
         raise CircuitError("the text holds NUL characters, as UTF-16 does. Save it as UTF-8.", source.name)
@@ -88,7 +98,7 @@ class Includes:
         if any(source.path and os.path.realpath(source.path) == os.path.realpath(path) for source in chain):
             raise CircuitError(f"{name} includes itself.")
         try:
-            source = _read_file(path)
+            source = read_file(path)
         except CircuitError as error:
             raise CircuitError(f"cannot include {error}") from None
         self._count += 1

@@ -6,13 +6,15 @@ import typer
 
 import qlockstep
 from qlockstep.cli.calibrate import calibrate
+from qlockstep.cli.detect import detect
 from qlockstep.cli.doctor import doctor
 from qlockstep.cli.plan import plan
 from qlockstep.cli.run import run
+from qlockstep.cli.sample import sample
 
 # Plain help loads faster than rich's, and leaves brackets in what the user typed alone.
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
-for command in (run, plan, calibrate, doctor):
+for command in (run, plan, sample, detect, calibrate, doctor):
     app.command()(command)
 
 

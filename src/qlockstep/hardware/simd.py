@@ -8,9 +8,9 @@ from qlockstep.kernels import _native
 _VECTOR_BITS = {"scalar": 0, "neon": 128, "avx2": 256, "avx512": 512}
 
 
-def simd_level() -> str:
-    """The widest level that the CPU has and that is no wider than QLOCKSTEP_SIMD."""
-    levels = _native.simd_levels()
+def simd_level(levels: list[str] | None = None) -> str:
+    """The widest of the levels that is no wider than QLOCKSTEP_SIMD. By default, those of the statevector kernels."""
+    levels = levels or _native.simd_levels()
     cap = os.environ.get("QLOCKSTEP_SIMD")
     if not cap:
         return levels[-1]

@@ -1,0 +1,83 @@
+"""The circuits of the frame benchmarks, each with a number of shots that takes Stim about half a second."""
+
+import stim
+
+_SURFACE = "surface_code:rotated_memory_z"
+_REPETITION = "repetition_code:memory"
+
+
+def memory(task, distance, p, rounds=None):
+    """With noise p on every operation, and by default as many rounds as the distance."""
+    return stim.Circuit.generated(
+        task,
+        distance=distance,
+        rounds=rounds or distance,
+        after_clifford_depolarization=p,
+        before_round_data_depolarization=p,
+        before_measure_flip_probability=p,
+        after_reset_flip_probability=p,
+    )
+
+
+def toric_products(size, p):
+    """A toric code whose stabilizers are measured directly, with MPP."""
+
+    def edge(row, column, is_vertical):
+        return 2 * (row % size * size + column % size) + is_vertical
+
+    products = []
+    for row in range(size):
+        for column in range(size):
+            star = (edge(row, column, 0), edge(row, column, 1), edge(row, column - 1, 0), edge(row - 1, column, 1))
+            face = (edge(row, column, 0), edge(row, column, 1), edge(row + 1, column, 0), edge(row, column + 1, 1))
+            products += [
+                "*".join(f"{pauli}{qubit}" for qubit in qubits) for pauli, qubits in (("X", star), ("Z", face))
+            ]
+    count, measure = len(products), " ".join(products)
+    detectors = "\n".join(f"DETECTOR rec[-{back}] rec[-{back + count}]" for back in range(1, count + 1))
+    noise = f"DEPOLARIZE1({p}) {' '.join(map(str, range(count)))}"
+    return stim.Circuit(f"MPP {measure}\nREPEAT {size} {{\n{noise}\nMPP({p}) {measure}\n{detectors}\n}}")
+
+
+def with_heralds(distance, p, channel):
+    """A surface code whose data qubits pass a heralded channel in each round. Every herald is a detector."""
+    circuit, places, measured = stim.Circuit(), [], 0
+    for instruction in memory(_SURFACE, distance, p).flattened():
+        targets = instruction.targets_copy()
+        if instruction.name == "DEPOLARIZE1" and len(targets) == distance**2:
+            circuit += stim.Circuit(f"{channel} {' '.join(str(target.value) for target in targets)}")
+            circuit += stim.Circuit("\n".join(f"DETECTOR rec[-{back + 1}]" for back in range(len(targets))))
+            measured += len(targets)
+            continue
+        targets = [stim.target_rec(places[it.value] - measured) if it.value < 0 else it for it in targets]
+        circuit.append(stim.CircuitInstruction(instruction.name, targets, instruction.gate_args_copy()))
+        places += range(measured, measured + instruction.num_measurements)
+        measured += instruction.num_measurements
+    return circuit
+
+
+def biased(distance, p):
+    """A surface code with uneven Pauli channels in place of the depolarizing ones."""
+    one = f"PAULI_CHANNEL_1({p / 10}, {p / 10}, {0.8 * p})"
+    two = f"PAULI_CHANNEL_2({', '.join(str(p * (0.3 if i in (2, 11, 14) else 0.1 / 12)) for i in range(15))})"
+    text = str(memory(_SURFACE, distance, p))
+    return stim.Circuit(text.replace(f"DEPOLARIZE1({p})", one).replace(f"DEPOLARIZE2({p})", two))
+
+
+STANDARD = {
+    "surface_5": lambda: (memory(_SURFACE, 5, 1e-3), 4_000_000),
+    "surface_11": lambda: (memory(_SURFACE, 11, 1e-3), 500_000),
+    "surface_25": lambda: (memory(_SURFACE, 25, 1e-3), 50_000),
+    "surface_11_noisy": lambda: (memory("surface_code:rotated_memory_x", 11, 1e-2), 200_000),
+    "color_9": lambda: (memory("color_code:memory_xyz", 9, 1e-3), 1_000_000),
+}
+OTHERS = {
+    "repetition_25": lambda: (memory(_REPETITION, 25, 1e-3), 1_000_000),
+    "repetition_9_noisy": lambda: (memory(_REPETITION, 9, 3e-2), 1_000_000),
+    "repetition_3_long": lambda: (memory(_REPETITION, 3, 1e-3, rounds=10_000), 32_768),
+    "surface_5_long": lambda: (memory(_SURFACE, 5, 1e-3, rounds=1000), 32_768),
+    "toric_8_products": lambda: (toric_products(8, 1e-3), 250_000),
+    "surface_9_erasure": lambda: (with_heralds(9, 1e-3, "HERALDED_ERASE(0.01)"), 400_000),
+    "surface_9_heralds": lambda: (with_heralds(9, 1e-3, "HERALDED_PAULI_CHANNEL_1(0.005, 0, 0, 0.005)"), 400_000),
+    "surface_9_biased": lambda: (biased(9, 1e-3), 200_000),
+}

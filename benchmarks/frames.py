@@ -1,0 +1,92 @@
+"""Times the detector sampler beside Stim on the CPU, after checking that their firing rates agree."""
+
+import argparse
+import os
+import statistics
+import sys
+import time
+
+import numpy as np
+from frame_circuits import OTHERS, STANDARD
+
+import qlockstep as ql
+
+BATCH_BYTES = 16 << 20
+STIM_BATCH_SHOTS = 1024
+CHECKED_SHOTS = 4096
+PACKED = {"bit_packed": True, "separate_observables": True}
+
+
+def rate(job, shots):
+    """Shots a second, in the best of three runs."""
+    seconds = []
+    for _ in range(3):
+        start = time.perf_counter()
+        job()
+        seconds.append(time.perf_counter() - start)
+    return shots / min(seconds)
+
+
+def check_rates(name, circuit):
+    ours, theirs = (
+        sampler.sample(CHECKED_SHOTS, append_observables=True).mean(axis=0)
+        for sampler in (ql.frames.compile_detector_sampler(circuit, seed=1), circuit.compile_detector_sampler(seed=2))
+    )
+    pooled = (ours + theirs) / 2
+    if np.any(abs(ours - theirs) > 6 * np.sqrt(2 * pooled * (1 - pooled) / CHECKED_SHOTS)):
+        sys.exit(f"FAILED: the firing rates of {name} differ from Stim's.")
+
+
+def our_rate(circuit, shots, batch_bytes=BATCH_BYTES, **options):
+    """Filling the same packed arrays again and again, as a decoding loop does."""
+    sampler = ql.frames.compile_detector_sampler(circuit, seed=1, **options)
+    batch = min(shots, 1 << (8 * batch_bytes // circuit.num_detectors).bit_length() - 1)
+    detectors, observables = sampler.sample(batch, **PACKED)
+    calls = shots // batch
+
+    def job():
+        for _ in range(calls):
+            sampler.sample(batch, dets_out=detectors, obs_out=observables, **PACKED)
+
+    return rate(job, calls * batch)
+
+
+def writer_rate(circuit, shots):
+    """Stim's fastest path."""
+    sampler = circuit.compile_detector_sampler(seed=2)
+    return rate(lambda: sampler.sample_write(shots, filepath=os.devnull, format="b8"), shots)
+
+
+def array_rate(circuit, shots):
+    sampler, calls = circuit.compile_detector_sampler(seed=2), max(1, shots // (8 * STIM_BATCH_SHOTS))
+    return rate(lambda: [sampler.sample(STIM_BATCH_SHOTS, **PACKED) for _ in range(calls)], calls * STIM_BATCH_SHOTS)
+
+
+def compare(name, circuit, shots, threads):
+    check_rates(name, circuit)
+    start = time.perf_counter()
+    ql.frames.compile_detector_sampler(circuit)
+    compile_seconds = time.perf_counter() - start
+    one, many = (our_rate(circuit, 2 * shots, backend="cpu", threads=count) for count in (1, threads))
+    writer, arrays = writer_rate(circuit, shots), array_rate(circuit, shots)
+    cells = [f"{one / 1e6:.3g}", f"{one / writer:.1f}x", f"{one / arrays:.0f}x", f"{many / one:.2f}x"]
+    print(f"| `{name}` | {' | '.join(cells)} | {1000 * compile_seconds:.0f} ms |", flush=True)
+    return one / writer
+
+
+def main():
+    cases = STANDARD | OTHERS
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", choices=cases, nargs="+", default=list(cases))
+    parser.add_argument("--threads", type=int, default=2, help="to compare with one thread")
+    options = parser.parse_args()
+    for group in (STANDARD, OTHERS):
+        if names := [name for name in group if name in options.only]:
+            print(f"| Circuit | Mshots/s | Stim's writer | Stim's arrays | {options.threads} threads | Compiling |")
+            print("|---" * 6 + "|")
+            ratios = [compare(name, *group[name](), options.threads) for name in names]
+            print(f"\nGeometric mean {statistics.geometric_mean(ratios):.1f}x, least {min(ratios):.1f}x\n")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,46 @@
+"""`qlockstep detect`."""
+
+from contextlib import nullcontext
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from qlockstep.cli import stim_flags as flags
+from qlockstep.cli.progress_bar import progress_bar
+
+
+def detect(
+    file: flags.Input = None,
+    out: flags.Output = None,
+    out_format: flags.OutputFormat = flags.Format.TEXT,
+    shots: flags.Shots = 1,
+    seed: flags.Seed = None,
+    append: Annotated[
+        bool, typer.Option("--append_observables", help="Write the observables after the detectors.")
+    ] = False,
+    prepend: Annotated[bool, typer.Option("--prepend_observables", help="Write them before.")] = False,
+    obs_out: Annotated[Path | None, typer.Option("--obs_out", metavar="FILE", help="Write them to this file.")] = None,
+    obs_out_format: Annotated[
+        flags.Format, typer.Option("--obs_out_format", help="Their format there.")
+    ] = flags.Format.TEXT,
+    backend: flags.Backend = "auto",
+    threads: flags.Threads = None,
+) -> None:
+    """Sample the detection events of a Stim circuit, as `stim detect` does."""
+    from qlockstep import frames
+
+    source = flags.circuit_source(file, out, obs_out)
+    sampler = frames.compile_detector_sampler(source, seed=seed, backend=backend, threads=threads)
+    with nullcontext() if flags.shows_shots(out) else progress_bar() as progress:
+        sampler.sample_write(
+            shots,
+            filepath=flags.destination(out),
+            format=out_format.value,
+            obs_out_filepath=obs_out,
+            obs_out_format=obs_out_format.value,
+            # In this format Stim lists the observables first unless they are given a place.
+            prepend_observables=prepend or (out_format == flags.Format.DETS and not append and obs_out is None),
+            append_observables=append,
+            progress=progress,
+        )

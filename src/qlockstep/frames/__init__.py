@@ -1,0 +1,20 @@
+"""Samples noisy Clifford circuits in Stim's language, with Stim's interface.
+
+For one release, circuit and seed, the shots are the same on every backend, instruction set and number of threads, and
+however they are split among calls. The names in `__all__` are the public interface.
+"""
+
+from qlockstep.frames._batches import partition_circuit
+from qlockstep.frames._detectors import CompiledDetectorSampler, compile_detector_sampler
+from qlockstep.frames._measurements import CompiledMeasurementSampler, compile_sampler
+from qlockstep.frames._trajectories import Trajectories, trajectories
+
+__all__ = [
+    "CompiledDetectorSampler",
+    "CompiledMeasurementSampler",
+    "Trajectories",
+    "compile_detector_sampler",
+    "compile_sampler",
+    "partition_circuit",
+    "trajectories",
+]

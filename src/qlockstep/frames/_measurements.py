@@ -1,0 +1,134 @@
+"""The sampler of measurement results."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from qlockstep.errors import RequestError
+from qlockstep.frames._sampler import Sampler, StimSource, checked_shots, new_table, refused_allocations, require_memory
+from qlockstep.frames._writing import Destination, batch_shots, batches, check_format, opened
+from qlockstep.pauli_frames.cuda import CudaRunner
+from qlockstep.pauli_frames.formats import write_rows
+from qlockstep.pauli_frames.reference import reference_bytes, reference_sample
+from qlockstep.pauli_frames.task import Progress, row_bytes
+
+
+def compile_sampler(
+    circuit: StimSource,
+    *,
+    skip_reference_sample: bool = False,
+    seed: int | None = None,
+    reference_sample: NDArray[Any] | None = None,
+    backend: str = "auto",
+    threads: int | None = None,
+) -> "CompiledMeasurementSampler":
+    """Prepares to sample a circuit's measurements, as `stim.Circuit.compile_sampler` does.
+
+    Args:
+        circuit: A `stim.Circuit`, or Stim's language as a path, as text or in a binary stream.
+        skip_reference_sample: Whether to return each measurement's flip in place of its result.
+        seed: An integer from 0 up. By default one is drawn, and kept in the sampler's `seed`.
+        reference_sample: Results that the circuit can give without noise, as booleans or packed bytes. By default
+            Stim finds them, when the first shots are asked for.
+        backend: "auto", "cpu" or "cuda". The shots do not depend on it.
+        threads: By default, as many as this process has cores. The shots do not depend on it.
+
+    Raises:
+        QlockstepError: The circuit or an argument is invalid, or the circuit does not fit in memory.
+
+    >>> compile_sampler("X 0 \\n M 0 1").sample(1)
+    array([[ True, False]])
+    """
+    return CompiledMeasurementSampler(
+        circuit,
+        skip_reference_sample=skip_reference_sample,
+        seed=seed,
+        reference_sample=reference_sample,
+        backend=backend,
+        threads=threads,
+    )
+
+
+class CompiledMeasurementSampler(Sampler):
+    """What `compile_sampler` returns. Each call goes on from the shots of the last."""
+
+    def __init__(
+        self,
+        circuit: StimSource,
+        *,
+        skip_reference_sample: bool = False,
+        seed: int | None = None,
+        reference_sample: NDArray[Any] | None = None,
+        backend: str = "auto",
+        threads: int | None = None,
+    ) -> None:
+        if skip_reference_sample and reference_sample is not None:
+            raise RequestError("Give a reference_sample or skip it, not both.")
+        super().__init__(circuit, seed, backend, threads, detectors=False)
+        self._columns = self._circuit.num_measurements
+        self._reference = None if reference_sample is None else _packed_reference(reference_sample, self._columns)
+        self._lacks_reference = reference_sample is None and not skip_reference_sample
+        if self._lacks_reference:
+            way_out = "Use fewer qubits or measurements, sample detectors, or skip the reference sample."
+            require_memory(reference_bytes(self._circuit), "The noiseless reference run", way_out)
+
+    def sample(self, shots: int, *, bit_packed: bool = False) -> NDArray[Any]:
+        """A row for each shot: a boolean for each measurement, or if packed, bit `m % 8` of byte `m // 8`."""
+        shots, packed = checked_shots(shots), bool(bit_packed)
+        shot_bytes = row_bytes(self._columns, packed)
+        self._require_room(shots, shot_bytes)
+        with refused_allocations():
+            table = new_table(shots, self._columns, packed)
+            runner, reference = self._runner(shots, shot_bytes), self._reference_bits(None)
+            self._shots.fill(runner, table.view(np.uint8), self._columns, packed=packed, reference=reference)
+        return table
+
+    def sample_bit_packed(self, shots: int) -> NDArray[np.uint8]:
+        """Stim's older name for `sample(shots, bit_packed=True)`."""
+        return self.sample(shots, bit_packed=True)
+
+    def sample_write(
+        self,
+        shots: int,
+        *,
+        filepath: Destination,
+        format: str = "01",
+        progress: Callable[[float], None] | None = None,
+    ) -> None:
+        """Streams shots to a path or a binary file, in bounded memory.
+
+        Args:
+            shots: How many.
+            filepath: Where.
+            format: "01", "b8", "r8", "ptb64", "hits" or "dets", as Stim defines them.
+            progress: Called now and then with the share that is done, and with 1.0 at the end.
+        """
+        shots, shot_bytes = checked_shots(shots), row_bytes(self._columns)
+        check_format("format", format, shots)
+        with refused_allocations():
+            runner = self._runner(shots, shot_bytes)
+            size = batch_shots(shots, shot_bytes, (format,), self._threads, isinstance(runner, CudaRunner))
+            rows, reference = new_table(size, self._columns, True), self._reference_bits(progress)
+            with opened(filepath) as file:
+                for count, report in batches(shots, size, progress):
+                    self._shots.fill(runner, rows[:count], self._columns, reference=reference, progress=report)
+                    write_rows(file, rows[:count], format, [("M", self._columns)])
+
+    def _reference_bits(self, progress: Progress) -> NDArray[np.uint8] | None:
+        if self._lacks_reference:
+            self._reference = reference_sample(self._circuit, None if progress is None else lambda: progress(0.0))
+            self._lacks_reference = False
+        return self._reference
+
+
+def _packed_reference(sample: object, columns: int) -> NDArray[np.uint8]:
+    if isinstance(sample, np.ndarray) and sample.dtype == np.bool_ and sample.shape == (columns,):
+        return np.packbits(sample, bitorder="little")
+    if isinstance(sample, np.ndarray) and sample.dtype == np.uint8 and sample.shape == (row_bytes(columns),):
+        # Bits past the last measurement must not reach the results.
+        return np.packbits(np.unpackbits(sample, count=columns, bitorder="little"), bitorder="little")
+    raise RequestError(
+        f"reference_sample must be an array of {columns:,} booleans, or of {row_bytes(columns):,} packed uint8."
+    )

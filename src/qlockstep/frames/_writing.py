@@ -1,0 +1,82 @@
+"""Streams shots to files, a batch at a time."""
+
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import BinaryIO, TypeAlias
+
+from qlockstep.errors import RequestError
+from qlockstep.frames._sampler import require_memory
+from qlockstep.kernels._frames import BLOCK_SHOTS
+from qlockstep.pauli_frames.formats import FORMATS, PTB64_SHOTS
+from qlockstep.pauli_frames.task import Progress
+
+Destination: TypeAlias = os.PathLike[str] | str | BinaryIO
+
+_BATCH_BYTES = 8 << 20
+# Long shots get more, so that every thread has a whole block.
+_LARGEST_BATCH_BYTES = 256 << 20
+# A GPU needs hundreds of blocks to be busy.
+_GPU_BLOCKS = 512
+# For each byte of a row: itself, its encoding and a copy of that. Lists of hits are taken to be sparse.
+_ENCODED_BYTES = {"b8": 1, "ptb64": 3, "01": 18, "r8": 26, "hits": 48, "dets": 48}
+
+
+def check_format(name: str, format: object, shots: int) -> None:
+    if not isinstance(format, str) or format not in FORMATS:
+        raise RequestError(f"{name} must be one of {', '.join(FORMATS)}, not {format!r}.")
+    if format == "ptb64" and shots % PTB64_SHOTS:
+        raise RequestError(f"The format ptb64 needs a multiple of {PTB64_SHOTS} shots, not {shots:,}.")
+
+
+def batch_shots(shots: int, shot_bytes: int, formats: tuple[str, ...], threads: int, on_gpu: bool) -> int:
+    """How many shots to hold at once. Raises if even the fewest do not fit."""
+    shot_bytes = max(shot_bytes, 1)
+    fewest = min(shots, PTB64_SHOTS if "ptb64" in formats else 1)
+    needed = fewest * shot_bytes * max(_ENCODED_BYTES[format] for format in formats)
+    require_memory(needed, f"Writing {fewest} of these shots", "Use the format b8, or fewer repetitions.")
+    busy = BLOCK_SHOTS * (_GPU_BLOCKS if on_gpu else 2 * threads)
+    batch = min(max(_BATCH_BYTES // shot_bytes, busy), _LARGEST_BATCH_BYTES // shot_bytes)
+    unit = next(unit for unit in (busy, BLOCK_SHOTS, max(fewest, 1)) if unit <= max(batch, fewest, 1))
+    return min(shots, max(batch - batch % unit, fewest))
+
+
+def batches(shots: int, size: int, progress: Progress) -> Iterator[tuple[int, Progress]]:
+    """The number of shots in each batch, and where it reports its own progress."""
+
+    def share_of(report: Callable[[float], None], first: int, count: int) -> Progress:
+        report(first / shots)
+        return lambda done: report((first + done * count) / shots)
+
+    for first in range(0, shots, max(size, 1)):
+        count = min(size, shots - first)
+        yield count, None if progress is None else share_of(progress, first, count)
+    if progress is not None:
+        progress(1.0)
+
+
+def check_distinct(first: Destination, second: Destination) -> None:
+    if isinstance(first, str | os.PathLike) and isinstance(second, str | os.PathLike):
+        path = os.path.realpath(first)
+        if path == os.path.realpath(second) and (os.path.isfile(path) or not os.path.exists(path)):
+            raise RequestError(f"The detectors and the observables cannot both go to {os.fspath(first)}.")
+
+
+@contextmanager
+def opened(destination: Destination) -> Iterator[BinaryIO]:
+    """A file that the caller opened is left open."""
+    if not isinstance(destination, str | os.PathLike):
+        if not hasattr(destination, "readinto"):
+            raise RequestError(f"Shots go to a path or a binary file, not to a {type(destination).__name__}.")
+        yield destination
+        destination.flush()
+        return
+    try:
+        with open(destination, "wb") as file:
+            yield file
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        raise RequestError(
+            f"Cannot write {os.fspath(destination)}: {(error.strerror or str(error)).lower()}."
+        ) from None

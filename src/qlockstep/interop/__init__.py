@@ -1,0 +1,1 @@
+"""Adapters for other libraries. Each module loads its library, so import the one that you need."""

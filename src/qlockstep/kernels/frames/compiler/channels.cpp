@@ -1,0 +1,103 @@
+#include "frames/compiler/channels.h"
+
+#include <algorithm>
+
+#include "frames/portable/noise.h"
+
+namespace qlockstep::frames {
+namespace {
+
+// With this mean, kMaxHits is 15 standard deviations away, and the tails are zero long before.
+constexpr double kMaxMeanHits = 256;
+// Above these, drawing for every shot is cheaper than drawing hits.
+constexpr double kMaxScrambled = 0.5, kMaxExclusive = 0.25;
+
+// The Poisson rate at which a spot gets at least one hit with this probability: -ln(1 - p), as a series of atanh.
+double rate_for(double probability) {
+    const double z = probability / (2 - probability);
+    double sum = 0;
+    for (int term = 41; term > 0; term -= 2) sum = sum * z * z + 1.0 / term;
+    return 2 * z * sum;
+}
+
+Bits64 threshold(double probability) { return probability < 1 ? Bits64(probability * 0x1p64) : kCertain; }
+
+void append_poisson_tails(double mean, std::vector<Bits64>& tables) {
+    std::vector<double> weights{1};
+    for (double peak = 1; weights.size() < kMaxHits && weights.back() > peak * 0x1p-80;) {
+        weights.push_back(weights.back() * mean / double(weights.size()));
+        peak = std::max(peak, weights.back());
+    }
+    // Summing from the far end keeps the relative precision of small tails.
+    for (std::size_t k = weights.size() - 1; k > 0; k--) weights[k - 1] += weights[k];
+    for (std::size_t k = 1; k < weights.size() && threshold(weights[k] / weights[0]); k++) {
+        tables.push_back(threshold(weights[k] / weights[0]));
+    }
+    tables.push_back(0);
+}
+
+}  // namespace
+
+unsigned Channels::number(const std::vector<Outcome>& outcomes, Marks marks) {
+    const auto [entry, is_new] = numbers_.try_emplace({outcomes, marks}, unsigned(channels_.size()));
+    if (is_new) channels_.push_back(make(outcomes, marks));
+    return entry->second;
+}
+
+Channel Channels::make(std::vector<Outcome> outcomes, Marks marks) {
+    std::ranges::sort(outcomes);  // so that a tiny probability is not lost in a sum
+    const unsigned count = unsigned(outcomes.size());
+    const double least = outcomes.front().probability;
+    const bool is_even = least == outcomes.back().probability;
+
+    // A spot with any hit ends up uniformly random, so these channels need only the chance of that.
+    if (marks == Marks::kNo && count == 1 && 2 * least <= kMaxScrambled) return {Kind::kFlip, rate_for(2 * least) / 2};
+    const bool has_all_paulis = (count == 3 || count == 15) && outcomes.back().flips == count;
+    if (marks == Marks::kNo && is_even && has_all_paulis && (count + 1) * least <= kMaxScrambled) {
+        return {Kind::kDepolarize, rate_for((count + 1) * least)};
+    }
+    if (marks == Marks::kHerald && is_even && count == 4 && 4 * least <= kMaxScrambled) {
+        return {Kind::kErase, rate_for(4 * least)};
+    }
+
+    double total = 0;
+    for (const Outcome& outcome : outcomes) total += outcome.probability;
+    const bool is_rare = total <= kMaxExclusive;
+    const Channel channel{is_rare ? Kind::kExclusive : Kind::kDense, is_rare ? rate_for(total) : 0,
+                          unsigned(tables_.size()), count};
+    double so_far = 0;
+    for (unsigned i = 0; i < count; i++) {
+        double open = std::max(0.0, 1 - total);
+        for (unsigned later = i; later < count; later++) open += outcomes[later].probability;
+        so_far += outcomes[i].probability;
+        tables_.push_back(threshold(is_rare ? so_far / total : outcomes[i].probability / open));
+        tables_.push_back(outcomes[i].flips);
+    }
+    return channel;
+}
+
+double Channels::describe(Step& step, unsigned number) {
+    const Channel& channel = channels_[number];
+    step.outcomes = channel.outcomes;
+    step.outcome_count = channel.outcome_count;
+    step.places = 1;
+    if (channel.kind == Kind::kDense) return double(step.count) * channel.outcome_count * kBlockShots / 4;
+
+    constexpr unsigned kFractions = 1u << (32 - kFractionShift);
+    const unsigned uneven = kFractions % step.count;
+    step.uneven = uneven << kFractionShift;
+    const double hits = channel.rate * kBlockShots * step.count * kFractions / (kFractions - uneven);
+    // Independent Poisson processes add up to one, so every chunk covers all operations.
+    step.places += unsigned(hits / kMaxMeanHits);
+    const auto [entry, is_new] = tails_by_mean_.try_emplace(hits / step.places);
+    if (is_new) {
+        const unsigned first = unsigned(tables_.size());
+        append_poisson_tails(entry->first, tables_);
+        entry->second = {first, unsigned(tables_.size()) - first};
+    }
+    step.tails = entry->second.first;
+    step.tail_count = entry->second.second;
+    return hits;
+}
+
+}  // namespace qlockstep::frames

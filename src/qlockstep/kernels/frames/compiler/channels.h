@@ -1,0 +1,50 @@
+// Turns probabilities into the integer tables of portable/noise.h, with no library function that could round
+// differently on another machine.
+#pragma once
+
+#include <compare>
+#include <map>
+#include <vector>
+
+#include "frames/portable/step.h"
+
+namespace qlockstep::frames {
+
+// One of a channel's outcomes, which exclude each other. Bit i of `flips` stands for the channel's row i.
+struct Outcome {
+    double probability;
+    unsigned flips;
+
+    auto operator<=>(const Outcome&) const = default;
+};
+
+// Whether other operations read which shots were hit: a herald, or the flag of a chain of correlated errors.
+enum class Marks { kNo, kHerald, kChain };
+
+struct Channel {
+    Kind kind;
+    double rate;  // hits for each operation and shot
+    unsigned outcomes, outcome_count;
+};
+
+class Channels {
+  public:
+    explicit Channels(std::vector<Bits64>& tables) : tables_(tables) {}
+
+    // Equal channels get equal numbers, so that their operations can share a step. No probability may be zero.
+    unsigned number(const std::vector<Outcome>& outcomes, Marks marks);
+    const Channel& operator[](unsigned number) const { return channels_[number]; }
+
+    // Fills in the tables and places of a step whose `count` is set. Returns the mean number of hits.
+    double describe(Step& step, unsigned number);
+
+  private:
+    Channel make(std::vector<Outcome> outcomes, Marks marks);
+
+    std::vector<Bits64>& tables_;
+    std::vector<Channel> channels_;
+    std::map<std::pair<std::vector<Outcome>, Marks>, unsigned> numbers_;
+    std::map<double, std::pair<unsigned, unsigned>> tails_by_mean_;
+};
+
+}  // namespace qlockstep::frames

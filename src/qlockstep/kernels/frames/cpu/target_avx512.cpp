@@ -1,0 +1,20 @@
+#include <immintrin.h>
+
+#include "frames/cpu/interpreter.h"
+#include "frames/cpu/plain_target.h"
+
+namespace qlockstep::frames {
+namespace {
+
+struct Avx512 : PlainTarget<64> {
+    template <class Word>
+    static QLOCKSTEP_INLINE Word multiply_low(Word a, Word b) {
+        return Word(_mm512_maskz_mul_epu32(0xFF, __m512i(a), __m512i(b)));
+    }
+};
+
+}  // namespace
+
+constinit const RunBlock kAvx512Block = Interpreter<Avx512>::run_block;
+
+}  // namespace qlockstep::frames

@@ -1,0 +1,135 @@
+// From a row for each column of the result to a row for each shot.
+#pragma once
+
+#include <cstring>
+
+#include "frames/cpu/block.h"
+#include "frames/cpu/lanes.h"
+
+namespace qlockstep::frames {
+
+template <class Target>
+class Transposer {
+    using Simd = Lanes<Target>;
+    using Word = typename Simd::Word;
+    using Bytes = typename Simd::Bytes;
+
+  public:
+    // Shots `begin` to `end` of the block go to the rows of a table from `first_row` on.
+    Transposer(unsigned begin, unsigned end, Bits64 first_row) : begin_(begin), end_(end), first_row_(first_row) {}
+
+    // `first_column` is a multiple of kFlushColumns, and `count` at most that.
+    void write(const unsigned* rows, unsigned count, const Table& table, Bits64 first_column) {
+        if (first_column >= table.columns) return;
+        if (table.columns - first_column < count) count = unsigned(table.columns - first_column);
+        for (unsigned word = begin_ / kWordShots; word * kWordShots < end_; word++) {
+            const unsigned offset = word * kWordShots;
+            const unsigned begin = begin_ > offset ? begin_ - offset : 0;
+            const unsigned end = end_ - offset < kWordShots ? end_ - offset : kWordShots;
+            std::uint8_t* out = table.data + (first_row_ + offset + begin - begin_) * table.stride;
+            gather_bytes(reinterpret_cast<const Word*>(rows) + word, count);
+            gather_lines(count);
+            if (table.packed) {
+                copy_lines(begin, end, (count + 7) / 8, out + first_column / 8, table.stride);
+            } else {
+                expand_lines(begin, end, count, out + first_column, table.stride);
+            }
+        }
+    }
+
+  private:
+    static constexpr unsigned kWordShots = 8 * Simd::kBytes, kLineBytes = kFlushColumns / 8;
+
+    template <unsigned kDistance>
+    static QLOCKSTEP_INLINE void exchange_bits(Word* words, Bits64 mask) {
+        QLOCKSTEP_UNROLL
+        for (unsigned low = 0; low < 8; low++) {
+            if (low & kDistance) continue;
+            const Word difference = (words[low] >> kDistance ^ words[low + kDistance]) & mask;
+            words[low + kDistance] ^= difference;
+            words[low] ^= difference << kDistance;
+        }
+    }
+
+    // Transposes squares of 8 by 8 bits: byte j of bytes_[b][g] gets columns 8 g to 8 g + 7 of shot 8 j + b.
+    void gather_bytes(const Word* rows, unsigned count) {
+        unsigned group = 0;
+        for (; 8 * group < count; group++, rows += 8 * Simd::kPerRow) {
+            Word words[8];
+            if (8 * group + 8 <= count) {
+                QLOCKSTEP_UNROLL
+                for (unsigned i = 0; i < 8; i++) words[i] = rows[i * Simd::kPerRow];
+            } else {
+                QLOCKSTEP_UNROLL
+                for (unsigned i = 0; i < 8; i++) words[i] = 8 * group + i < count ? rows[i * Simd::kPerRow] : Word{};
+            }
+            exchange_bits<4>(words, 0x0F0F0F0F0F0F0F0F);
+            exchange_bits<2>(words, 0x3333333333333333);
+            exchange_bits<1>(words, 0x5555555555555555);
+            QLOCKSTEP_UNROLL
+            for (unsigned b = 0; b < 8; b++) bytes_[b][group] = Bytes(words[b]);
+        }
+        for (; group % 16; group++) {
+            for (unsigned b = 0; b < 8; b++) bytes_[b][group] = Bytes{};
+        }
+    }
+
+    // Transposes squares of 16 by 16 bytes, which four perfect shuffles do.
+    void gather_lines(unsigned count) {
+        for (unsigned b = 0; b < 8; b++) {
+            for (unsigned group = 0; 8 * group < count; group += 16) {
+                gather_half<0>(&bytes_[b][group], &lines_[b][group]);
+                gather_half<1>(&bytes_[b][group], &lines_[64 + b][group]);
+            }
+        }
+    }
+
+    // After the first shuffle the halves are independent, and one fits in the registers.
+    template <int kHalf>
+    static QLOCKSTEP_INLINE void gather_half(const Bytes* square, std::uint8_t* lines) {
+        Bytes words[8], mixed[8];
+        QLOCKSTEP_UNROLL
+        for (unsigned i = 0; i < 8; i++) words[i] = Simd::template zip<kHalf>(square[i], square[i + 8]);
+        QLOCKSTEP_UNROLL
+        for (unsigned round = 0; round < 3; round++) {
+            QLOCKSTEP_UNROLL
+            for (unsigned i = 0; i < 4; i++) {
+                mixed[2 * i] = Simd::template zip<0>(words[i], words[i + 4]);
+                mixed[2 * i + 1] = Simd::template zip<1>(words[i], words[i + 4]);
+            }
+            QLOCKSTEP_UNROLL
+            for (unsigned i = 0; i < 8; i++) words[i] = mixed[i];
+        }
+        QLOCKSTEP_UNROLL
+        for (unsigned j = 0; j < 8; j++) Target::scatter(words[j], lines + 8 * j * kLineBytes, 128 * kLineBytes);
+    }
+
+    // Two moves of a fixed size, which may overlap, cover any length from that size to twice it.
+    template <unsigned kSize = kLineBytes / 2>
+    QLOCKSTEP_INLINE void copy_lines(unsigned begin, unsigned end, unsigned size, std::uint8_t* out,
+                                     std::size_t stride) const {
+        if constexpr (kSize > 1) {
+            if (size < kSize) return copy_lines<kSize / 2>(begin, end, size, out, stride);
+        }
+        for (unsigned shot = begin; shot < end; shot++, out += stride) {
+            std::memcpy(out, lines_[shot], kSize);
+            std::memcpy(out + size - kSize, lines_[shot] + size - kSize, kSize);
+        }
+    }
+
+    void expand_lines(unsigned begin, unsigned end, unsigned count, std::uint8_t* out, std::size_t stride) const {
+        for (unsigned shot = begin; shot < end; shot++, out += stride) {
+            const std::uint8_t* line = lines_[shot];
+            for (unsigned i = 0; i < count / 8; i++) std::memcpy(out + 8 * i, &kSpreadBits.of[line[i]], 8);
+            for (unsigned column = count / 8 * 8; column < count; column++)
+                out[column] = line[column / 8] >> column % 8 & 1;
+        }
+    }
+
+    const unsigned begin_, end_;
+    const Bits64 first_row_;
+    Bytes bytes_[8][kLineBytes];
+    alignas(64) std::uint8_t lines_[kWordShots][kLineBytes];
+};
+
+}  // namespace qlockstep::frames

@@ -1,0 +1,113 @@
+// The Pauli-frame kernels. pauli_frames/cuda.py packs their arguments.
+#include "cuda/device.h"
+#include "frames/cuda/tables.h"
+#include "frames/cuda/units.h"
+
+namespace qlockstep::frames {
+
+// Where a block stands between the launches of a program too long for one.
+constexpr unsigned kSavedBytes = 1024;
+struct alignas(kSavedBytes) Saved {
+    Cursor cursor;
+    Bits64 turns_left[kMaxNesting];
+};
+static_assert(sizeof(Saved) == kSavedBytes);
+
+struct RunArguments {
+    Code code;
+    Bits64 seed, first_block;
+    unsigned* rows;  // for each thread block; null if they are in shared memory
+    Saved* saved;    // null if one launch runs the whole program
+    const unsigned *reference, *start;
+    WordTable outputs, finals;
+    Bits64 most_steps;
+    unsigned noisy, randomized;
+    Bits64 resumes;
+};
+
+QLOCKSTEP_INLINE void begin_block(const RunArguments& arguments, Cursor& cursor) {
+    const Layout& layout = arguments.code.layout;
+    const Bits64 given = arguments.start ? Bits64(layout.frame_rows) * kRowWords : 0;
+    for (Bits64 word = threadIdx.x; word < Bits64(layout.records_begin) * kRowWords; word += blockDim.x) {
+        cursor.rows.words[word] = word < given ? arguments.start[blockIdx.x * given + word] : 0;
+    }
+    if (arguments.start) cursor.next = layout.preamble_steps;
+}
+
+QLOCKSTEP_INLINE void flush(const RunArguments& arguments, Cursor& cursor, unsigned count) {
+    write_columns(cursor.unflushed(), count, arguments.outputs, cursor.flushed, arguments.reference);
+    cursor.flushed += count;
+}
+
+// A thread block takes a block of shots through the program. Its warps share the operations of a batch, and meet at
+// a barrier before the next.
+QLOCKSTEP_KERNEL(run_frames, RunArguments, 512, 1) {
+    const Code& code = arguments.code;
+    Cursor cursor(arguments.rows ? arguments.rows + Bits64(blockIdx.x) * code.layout.rows * kRowWords
+                                 : reinterpret_cast<unsigned*>(shared_memory),
+                  code.layout);
+    Bits64 turns_left[kMaxNesting];
+    if (arguments.resumes) {
+        const Saved& saved = arguments.saved[blockIdx.x];
+        cursor = saved.cursor;
+        for (unsigned level = 0; level < cursor.depth; level++) turns_left[level] = saved.turns_left[level];
+    } else {
+        begin_block(arguments, cursor);
+    }
+    __syncthreads();
+
+    // The number of warps is a power of two. Each step begins at the warp where the last left off.
+    const unsigned warps = blockDim.x / kLanes;
+    unsigned turn = threadIdx.x / kLanes;
+    for (Bits64 steps = 0; steps < arguments.most_steps && cursor.next < code.layout.steps; steps++) {
+        const Step step = code.steps[cursor.next];
+        const Source source{arguments.seed, arguments.first_block + blockIdx.x, cursor.place};
+        const unsigned units = unit_count(step, arguments.noisy, arguments.randomized);
+        for (unsigned unit = turn; unit < units; unit += warps) {
+            run_unit(code, step, cursor.rows, source, unit, threadIdx.x % kLanes);
+        }
+        turn = (turn - units) & (warps - 1);
+        if (step.ends_batch) __syncthreads();
+        cursor.pass(step, turns_left);
+        if (cursor.outputs - cursor.flushed < kFlushColumns) continue;
+        while (cursor.outputs - cursor.flushed >= kFlushColumns) flush(arguments, cursor, kFlushColumns);
+        __syncthreads();
+    }
+
+    if (cursor.next == code.layout.steps) {
+        flush(arguments, cursor, unsigned(cursor.outputs - cursor.flushed));
+        for (unsigned first = 0; first < arguments.finals.columns; first += kFlushColumns) {
+            const unsigned* rows = cursor.rows.at(code.layout.final_begin + first);
+            write_columns(rows, kFlushColumns, arguments.finals, first, nullptr);
+        }
+    }
+    if (arguments.saved && threadIdx.x == 0) {
+        Saved& saved = arguments.saved[blockIdx.x];
+        saved.cursor = cursor;
+        for (unsigned level = 0; level < cursor.depth; level++) saved.turns_left[level] = turns_left[level];
+    }
+}
+
+struct CompactArguments {
+    WordTable table;
+    unsigned* out;
+    Bits64 first_row, row_bytes, bytes, packed;
+};
+
+// Lays the rows out as the host's array has them, so that one copy fills it.
+QLOCKSTEP_KERNEL(compact_table, CompactArguments, 512, 1) {
+    const Bits64 threads = Bits64(gridDim.x) * blockDim.x;
+    for (Bits64 word = Bits64(blockIdx.x) * blockDim.x + threadIdx.x; 4 * word < arguments.bytes; word += threads) {
+        Bits64 row = 4 * word / arguments.row_bytes, place = 4 * word - row * arguments.row_bytes;
+        unsigned bytes = 0;
+        for (unsigned i = 0; i < 4 && 4 * word + i < arguments.bytes; i++) {
+            const unsigned* source = arguments.table.words + (arguments.first_row + row) * arguments.table.pitch();
+            const Bits64 bit = arguments.packed ? 8 * place : place;
+            bytes |= (source[bit / 32] >> bit % 32 & (arguments.packed ? 0xFF : 1)) << 8 * i;
+            if (++place == arguments.row_bytes) place = 0, row++;
+        }
+        arguments.out[word] = bytes;
+    }
+}
+
+}  // namespace qlockstep::frames
