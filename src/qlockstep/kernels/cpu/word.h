@@ -15,14 +15,14 @@ struct Word {
     using Integer = std::conditional_t<sizeof(Real) == 4, int, long long>;
     static constexpr int kLanes = kLaneCount;
     static constexpr int kLaneBits = __builtin_ctz(kLanes);
-    typedef Real Wide __attribute__((vector_size(sizeof(Real) * kLanes), aligned(sizeof(Real))));
+    typedef Real Wide __attribute__((vector_size(sizeof(Real) * kLanes)));
     typedef Integer Flags __attribute__((vector_size(sizeof(Real) * kLanes)));
     using Lanes = std::make_integer_sequence<int, kLanes>;
 
     Wide lanes;
 
-    static QLOCKSTEP_INLINE Word load(const Real* from) { return {*reinterpret_cast<const Wide*>(from)}; }
-    QLOCKSTEP_INLINE void store(Real* to) const { *reinterpret_cast<Wide*>(to) = lanes; }
+    static QLOCKSTEP_INLINE Word load(const Real* from) { return {reinterpret_cast<const InMemory*>(from)->lanes}; }
+    QLOCKSTEP_INLINE void store(Real* to) const { reinterpret_cast<InMemory*>(to)->lanes = lanes; }
     static QLOCKSTEP_INLINE Word all(Real value) { return {value - Wide{}}; }
 
     // Holds the value in a register. GCC would rather load it again for each use, and loads are the scarcer unit.
@@ -72,6 +72,10 @@ struct Word {
     }
 
   private:
+    struct __attribute__((packed, may_alias)) InMemory {
+        Wide lanes;
+    };
+
     template <int kMask>
     struct Exchange {
         static constexpr int source(int lane) { return lane ^ kMask; }
