@@ -98,6 +98,12 @@ def test_deep_circuits_neither_overflow_nor_drift():
     check(gates, 5)
 
 
+def test_a_circuit_that_is_compiled_in_parts():
+    gates = random_gates(np.random.default_rng(9), 3, 50)
+    unitary = np.column_stack([expected_state(gates, 3, start) for start in np.eye(8)])
+    assert np.linalg.norm(kernel_state(gates * 700, 3) - np.linalg.matrix_power(unitary, 700)[:, 0]) < 1e-11
+
+
 def test_long_runs_of_diagonals():
     rng = np.random.default_rng(5)
     check([random_gate(rng, 13, K.DIAGONAL, 0, 4) for _ in range(2500)], 13, random_state(rng, 13))

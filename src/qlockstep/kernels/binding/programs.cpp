@@ -61,6 +61,7 @@ class GateList {
             }
         }
         gates_.push_back(gate);
+        if (gates_.size() % 4096 == 0) check_signals();
     }
 
     int place(nb::handle qubit) {
@@ -83,7 +84,10 @@ Program compile_gates(const nb::list& gates, nb::handle positions, int num_qubit
     require(num_qubits >= 0 && num_qubits <= kMaxQubits && within(live, bits_below(num_qubits)), "too many qubits");
     const GateList list(gates, positions, num_qubits);
     const nb::gil_scoped_release release;
-    return compile(list.gates(), num_qubits, live, single ? Precision::kSingle : Precision::kDouble);
+    return compile(list.gates(), num_qubits, live, single ? Precision::kSingle : Precision::kDouble, [] {
+        const nb::gil_scoped_acquire acquire;
+        check_signals();
+    });
 }
 
 void run_program(const Program& program, const StateArray& array, std::string_view simd, int threads,

@@ -7,6 +7,9 @@
 namespace qlockstep {
 namespace {
 
+// The stages take a long circuit in parts, which keeps their lists in the cache.
+constexpr std::size_t kGatesAtOnce = 1 << 14;
+
 // Multiplies a table by a term whose qubits are the bits `places` of the table's index.
 void multiply(std::span<Complex> table, Mask places, const std::vector<Complex>& entries) {
     const Mask others = (table.size() - 1) & ~places;
@@ -24,11 +27,17 @@ void multiply(std::span<Complex> table, Mask places, const std::vector<Complex>&
 
 }  // namespace
 
-Program compile(std::span<const Gate> gates, int num_qubits, Mask live, Precision precision) {
-    Operations operations = fuse_pairs(lower(gates, live));
-    operations = factor(std::move(operations), live, precision);
-    operations = merge_phases(std::move(operations));
-    return schedule(std::move(operations), num_qubits, live, precision);
+Program compile(std::span<const Gate> gates, int num_qubits, Mask live, Precision precision,
+                const std::function<void()>& poll) {
+    Program program{num_qubits, precision, live};
+    for (std::size_t first = 0; first < gates.size(); first += kGatesAtOnce) {
+        if (first && poll) poll();
+        const std::span<const Gate> part = gates.subspan(first, std::min(kGatesAtOnce, gates.size() - first));
+        Operations operations = fuse_pairs(lower(part, program.live_after));
+        operations = factor(std::move(operations), program.live_after, precision);
+        schedule(merge_phases(std::move(operations)), program);
+    }
+    return program;
 }
 
 // The table doubles with each qubit, and a term joins as soon as its qubits are in: most terms meet a small table.

@@ -1,6 +1,7 @@
 // The one ordered program that every backend runs. It depends on the gates, the live qubits and the precision alone.
 #pragma once
 
+#include <functional>
 #include <span>
 #include <vector>
 
@@ -59,7 +60,9 @@ struct Program {
     std::span<const Term> terms_of(const Step& step) const { return {terms.data() + step.first_term, step.num_terms}; }
 };
 
-Program compile(std::span<const Gate> gates, int num_qubits, Mask live, Precision precision);
+// Calls `poll` now and then, which may throw to stop it.
+Program compile(std::span<const Gate> gates, int num_qubits, Mask live, Precision precision,
+                const std::function<void()>& poll = {});
 
 // The table of a diagonal step. Backends round each entry to their precision and change nothing else.
 std::vector<Complex> phase_table(const Program& program, const Step& step);

@@ -181,10 +181,6 @@ class Scheduler {
 
 }  // namespace
 
-Program schedule(Operations operations, int num_qubits, Mask live, Precision precision) {
-    Program program{num_qubits, precision, live};
-    Scheduler(operations, program).run();
-    return program;
-}
+void schedule(Operations operations, Program& program) { Scheduler(operations, program).run(); }
 
 }  // namespace qlockstep

@@ -18,7 +18,7 @@ Operations factor(Operations operations, Mask live, Precision precision);
 // Moves small diagonals as late as they go and merges them, then cancels the flips that meet.
 Operations merge_phases(Operations operations);
 
-// Cuts the operations into passes, and orders the steps of each.
-Program schedule(Operations operations, int num_qubits, Mask live, Precision precision);
+// Cuts the operations into passes, orders the steps of each, and adds them to the program.
+void schedule(Operations operations, Program& program);
 
 }  // namespace qlockstep

@@ -43,10 +43,11 @@ void StepOrder::add_pass(std::span<Operation* const> operations, bool is_last) {
 // The last table can apply what is still owed in advance.
 void StepOrder::finish() {
     if (owed_ != Complex{1, 0}) {
-        const auto last = std::find_if(program_.steps.rbegin(), program_.steps.rend(), [](const Step& step) {
+        const auto own_end = program_.steps.rend() - first_step_;
+        const auto last = std::find_if(program_.steps.rbegin(), own_end, [](const Step& step) {
             return step.action == Action::kDiagonal && !step.controls.qubits;
         });
-        if (last == program_.steps.rend()) {
+        if (last == own_end) {
             emit_table(0);
         } else {
             last->factor = last->factor * owed_;

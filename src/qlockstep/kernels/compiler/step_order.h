@@ -9,7 +9,7 @@ namespace qlockstep {
 // together in one table, and rotations follow in groups that a backend can apply for one load of the amplitudes.
 class StepOrder {
   public:
-    explicit StepOrder(Program& program) : program_(program) {}
+    explicit StepOrder(Program& program) : program_(program), first_step_(program.steps.size()) {}
 
     // Takes the entries out of the operations.
     void add_pass(std::span<Operation* const> operations, bool is_last);
@@ -41,6 +41,7 @@ class StepOrder {
     Operation& operation(int node) const { return *nodes_[node].operation; }
 
     Program& program_;
+    const std::size_t first_step_;
     std::vector<Node> nodes_;
     std::vector<Edge> edges_;
     std::vector<int> ready_;  // most urgent first
