@@ -27,3 +27,5 @@ target_include_directories(frame_kernels PUBLIC ..)
 set_target_properties(frame_kernels PROPERTIES POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden)
 find_package(Threads REQUIRED)
 target_link_libraries(frame_kernels PUBLIC Threads::Threads)
+# The interpreter picks each step's loop faster by comparisons than by an indirect jump.
+target_compile_options(frame_kernels PRIVATE -fno-jump-tables)

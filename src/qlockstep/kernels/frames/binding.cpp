@@ -57,7 +57,7 @@ void sample(const Program& program, Bits64 seed, Bits64 first_shot, Matrix outpu
         job.reference = reference->data();
     }
     if (start) {
-        require(start->size() == blocks * program.layout.frame_rows * kRowWords, "each block has starting frames");
+        require(start->size() == blocks * program.layout.frames_end, "each block has starting frames");
         job.start = start->data();
     }
     const RunBlock run_block = block_runner(simd);
@@ -96,7 +96,7 @@ NB_MODULE(_frames, module) {
         .def_ro("outputs", &Work::outputs);
     nb::class_<Program>(module, "Program")
         .def_ro("work", &Program::work)
-        .def_prop_ro("block_bytes", [](const Program& it) { return Bits64(it.layout.rows) * kRowWords * 4; })
+        .def_prop_ro("block_bytes", [](const Program& it) { return Bits64(it.layout.end) * 4; })
         .def_prop_ro("final_columns", [](const Program& it) { return it.layout.final_rows; })
         .def("export", [](const Program& it) {
             return nb::make_tuple(bytes_of(&it.layout, 1), bytes_of(it.steps.data(), it.steps.size()),

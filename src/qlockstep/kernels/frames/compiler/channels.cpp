@@ -7,8 +7,8 @@
 namespace qlockstep::frames {
 namespace {
 
-// With this mean, kMaxHits is 15 standard deviations away, and the tails are zero long before.
-constexpr double kMaxMeanHits = 256;
+// With this mean the guide's counts fit in bytes, and the tails are zero long before kMaxHits.
+constexpr double kMaxMeanHits = 192;
 // Above these, drawing for every shot is cheaper than drawing hits.
 constexpr double kMaxScrambled = 0.5, kMaxExclusive = 0.25;
 
@@ -22,7 +22,9 @@ double rate_for(double probability) {
 
 Bits64 threshold(double probability) { return probability < 1 ? Bits64(probability * 0x1p64) : kCertain; }
 
-void append_poisson_tails(double mean, std::vector<Bits64>& tables) {
+void append_poisson_counts(double mean, std::vector<Bits64>& tables) {
+    const std::size_t guide = tables.size(), tails = guide + kGuideWords;
+    tables.resize(tails);
     std::vector<double> weights{1};
     for (double peak = 1; weights.size() < kMaxHits && weights.back() > peak * 0x1p-80;) {
         weights.push_back(weights.back() * mean / double(weights.size()));
@@ -34,6 +36,10 @@ void append_poisson_tails(double mean, std::vector<Bits64>& tables) {
         tables.push_back(threshold(weights[k] / weights[0]));
     }
     tables.push_back(0);
+    for (Bits64 byte = 256, count = 0; byte-- > 0;) {
+        while ((byte << 56 | kCertain >> 8) < tables[tails + count]) count++;
+        tables[guide + byte / 8] |= count << byte % 8 * 8;
+    }
 }
 
 }  // namespace
@@ -83,20 +89,14 @@ double Channels::describe(Step& step, unsigned number) {
     step.places = 1;
     if (channel.kind == Kind::kDense) return double(step.count) * channel.outcome_count * kBlockShots / 4;
 
-    constexpr unsigned kFractions = 1u << (32 - kFractionShift);
-    const unsigned uneven = kFractions % step.count;
-    step.uneven = uneven << kFractionShift;
-    const double hits = channel.rate * kBlockShots * step.count * kFractions / (kFractions - uneven);
+    constexpr unsigned kFractions = 1u << kFractionBits;
+    step.uneven = kFractions % step.count;
+    const double hits = channel.rate * kBlockShots * step.count * kFractions / (kFractions - step.uneven);
     // Independent Poisson processes add up to one, so every chunk covers all operations.
     step.places += unsigned(hits / kMaxMeanHits);
-    const auto [entry, is_new] = tails_by_mean_.try_emplace(hits / step.places);
-    if (is_new) {
-        const unsigned first = unsigned(tables_.size());
-        append_poisson_tails(entry->first, tables_);
-        entry->second = {first, unsigned(tables_.size()) - first};
-    }
-    step.tails = entry->second.first;
-    step.tail_count = entry->second.second;
+    const auto [entry, is_new] = counts_by_mean_.try_emplace(hits / step.places, unsigned(tables_.size()));
+    if (is_new) append_poisson_counts(entry->first, tables_);
+    step.counts = entry->second;
     return hits;
 }
 

@@ -44,7 +44,7 @@ class Channels {
     std::vector<Bits64>& tables_;
     std::vector<Channel> channels_;
     std::map<std::pair<std::vector<Outcome>, Marks>, unsigned> numbers_;
-    std::map<double, std::pair<unsigned, unsigned>> tails_by_mean_;
+    std::map<double, unsigned> counts_by_mean_;
 };
 
 }  // namespace qlockstep::frames

@@ -68,10 +68,11 @@ class Lowering {
             schedule_.end_segment_if_full();
         }
 
-        const unsigned frame_rows = program_.layout.frame_rows = 2 * circuit_.qubits;
+        const unsigned frame_rows = 2 * circuit_.qubits;
+        program_.layout.frames_end = frame_rows * kRowWords;
         if (result_ == Result::kMeasurements) frames_.settle(schedule_);
         for (unsigned i = 0; i < observables_; i++) schedule_.add(Kind::kSum, {schedule_.new_output(), frame_rows + i});
-        program_.layout.final_begin = result_ == Result::kDetectors ? frame_rows : 0;
+        program_.layout.final_begin = result_ == Result::kDetectors ? program_.layout.frames_end : 0;
         program_.layout.final_rows = result_ == Result::kDetectors ? observables_ : frame_rows;
         schedule_.finish(chain_flag_ + 1 + unsigned(std::min<std::size_t>(scratch_taken_, scratch_rows_)));
         return std::move(program_);

@@ -122,7 +122,6 @@ void Schedule::emit(std::span<const Operation> operations) {
     if (step.kind < Kind::kRandomize) {
         program_.work.rows += turns_ * step.count * step.arity;
     } else if (step.kind == Kind::kRandomize) {
-        step.places = 1;
         program_.work.random_rows += turns_ * step.count;
     } else {
         program_.work.hits += turns_ * channels_.describe(step, model.channel);
@@ -164,11 +163,13 @@ void Schedule::finish(unsigned fixed_rows) {
     const unsigned output_rows = (unsigned(waiting) / kFlushColumns + 1) * kFlushColumns;
     Layout& layout = program_.layout;
     layout.steps = unsigned(program_.steps.size());
-    layout.records_begin = fixed_rows;
-    layout.outputs_begin = fixed_rows + record_rows_;
-    layout.rows = layout.outputs_begin + output_rows;
+    // An operand plus the head of its ring must fit in 32 bits.
+    if ((Bits64(fixed_rows) + record_rows_ + output_rows) * kRowWords >> 31) throw std::bad_alloc();
+    layout.records_begin = fixed_rows * kRowWords;
+    layout.outputs_begin = layout.records_begin + record_rows_ * kRowWords;
+    layout.end = layout.outputs_begin + output_rows * kRowWords;
     for (unsigned& operand : program_.operands) {
-        const unsigned index = operand & kIndexMask;
+        const unsigned index = (operand & kIndexMask) * kRowWords;
         const unsigned rows[] = {index, layout.records_begin + index, layout.outputs_begin - index,
                                  layout.outputs_begin + index};
         operand = rows[operand >> kSpaceShift];

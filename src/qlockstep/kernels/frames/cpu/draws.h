@@ -1,7 +1,9 @@
 // The steps that draw random numbers.
 #pragma once
 
-#include "frames/cpu/lanes.h"
+#include <cstring>
+
+#include "frames/cpu/wide_philox.h"
 
 namespace qlockstep::frames {
 
@@ -18,16 +20,19 @@ template <class Target>
 class Draws {
     using Simd = Lanes<Target>;
     using Word = typename Simd::Word;
+    using Numbers = typename Simd::Numbers;
+    using Philox = WidePhilox<Target>;
 
   public:
-    Draws(const Code& code, Bits64 seed, Bits64 block) : code_(code), seed_(seed), block_(block) {}
+    Draws(const Code& code, Bits64 seed, Bits64 block) : code_(code), seed_(seed), block_(block), philox_(seed) {}
 
     void randomize(const Step& step, const Rows& rows, Bits64 place) const {
         const Stream stream(seed_, block_, place);
         const unsigned* operands = code_.operands + step.first;
         for (unsigned operation = 0; operation < step.count; operation++) {
             Word random[Simd::kPerRow];
-            Simd::template draw_from<Simd::kPerRow / 2>(stream, operation * kDrawsPerRow, random);
+            philox_.template draw_from<Simd::kPerRow / 2>(stream, kCollapseDraws + operation * kDrawsPerRow,
+                                                          reinterpret_cast<unsigned*>(random));
             for (unsigned i = 0; i < step.arity; i++) {
                 Word* row = reinterpret_cast<Word*>(rows.at(*operands++));
                 for (unsigned w = 0; w < Simd::kPerRow; w++) row[w] ^= random[w];
@@ -44,7 +49,8 @@ class Draws {
             return;
         }
         for (unsigned chunk = 0; chunk < step.places; chunk++) {
-            const unsigned count = draw_hits(step, Stream(seed_, block_, place + chunk));
+            const unsigned count = draw_hits(step, place + chunk);
+            if (!count) continue;
             if (step.kind == Kind::kDepolarize) {
                 step.arity == 2 ? apply<Kind::kDepolarize, false, 2>(step, rows, count)
                                 : apply<Kind::kDepolarize, false, 4>(step, rows, count);
@@ -62,55 +68,105 @@ class Draws {
     }
 
   private:
-    static constexpr unsigned kAtOnce = 2, kDrawsAtOnce = kAtOnce * Simd::kDraws;
+    static constexpr unsigned kLanes = Simd::kBytes / 4;
+    // The first draws of a stream are made ahead, for many places at once. A step with few hits needs no others,
+    // and any step knows its count without waiting for ten rounds.
+    static constexpr unsigned kHeadDraws = 2, kHeadWords = 4 * kHeadDraws, kHeads = 16;
+    static constexpr unsigned kRoom = (kCountWords + kMaxHits + 12 * Philox::kDraws + 15) / 16 * 16;
 
-    const unsigned* hits() const { return reinterpret_cast<const unsigned*>(words_) + kCountWords; }
-
-    QLOCKSTEP_INLINE unsigned draw_hits(const Step& step, const Stream& stream) {
-        Simd::template draw_from<kAtOnce>(stream, 0, words_);
-        const unsigned count = hit_count(step, code_.tables, words_[0][0]);
-        for (unsigned first = kDrawsAtOnce; 4 * first < kCountWords + count; first += kDrawsAtOnce) {
-            Simd::template draw_from<kAtOnce>(stream, first, words_ + first * 16 / Simd::kBytes);
+    [[gnu::noinline]] void draw_heads(Bits64 first_place) {
+        const Stream stream(seed_, block_, first_place);
+        for (unsigned first = 0; first < kHeads * kHeadDraws; first += 2 * Philox::kDraws) {
+            Word low[2];
+            QLOCKSTEP_UNROLL
+            for (unsigned i = 0; i < 2; i++) {
+                const Word number = Philox::order() + (first + i * Philox::kDraws);
+                low[i] = stream.low + (number / kHeadDraws << 32) + number % kHeadDraws;
+            }
+            philox_.template draw<2>(low, stream.high, heads_ + 4 * first);
         }
+        first_head_ = first_place;
+    }
+
+    [[gnu::noinline]] void draw_rest(const Stream& stream, unsigned words) {
+        unsigned first = kHeadDraws;
+        for (; 4 * (first + 2 * Philox::kDraws) < words; first += 3 * Philox::kDraws) {
+            philox_.template draw_from<3>(stream, first, words_ + 4 * first);
+        }
+        if (4 * first < words) philox_.template draw_from<2>(stream, first, words_ + 4 * first);
+    }
+
+    // Fills `words_` with the start of a chunk's stream.
+    QLOCKSTEP_INLINE unsigned draw_hits(const Step& step, Bits64 place) {
+        if (place - place % kHeads != first_head_) draw_heads(place - place % kHeads);
+        const unsigned* head = heads_ + place % kHeads * kHeadWords;
+        const unsigned count = hit_count(step, code_.tables, *reinterpret_cast<const Bits64*>(head));
+        using Head = typename VectorOf<unsigned, 4 * kHeadWords>::Type;
+        *reinterpret_cast<Head*>(words_) = *reinterpret_cast<const Head*>(head);
+        if (kCountWords + count > kHeadWords) draw_rest(Stream(seed_, block_, place), kCountWords + count);
         return count;
     }
 
-    // An arity of 0 stands for any. The arguments are copies, which the stores cannot alias.
+    static QLOCKSTEP_INLINE Numbers& lanes_at(unsigned* numbers) { return *reinterpret_cast<Numbers*>(numbers); }
+
+    // Decodes the hits in SIMD words, and then applies them without a branch. An arity of 0 stands for any.
+    // The arguments are copies, which the stores cannot alias.
     template <Kind kKind, bool kRings, unsigned kArity>
-    QLOCKSTEP_INLINE void apply(const Step step, const Rows rows, unsigned count) const {
-        const unsigned *operands = code_.operands + step.first, *words = hits();
-        for (unsigned i = 0; i < count; i++) {
-            const Hit hit(step, words[i]);
-            if (!hit.lands) [[unlikely]]
-                continue;
-            apply_hit<kKind, kRings, PlainAccess>(rows, operands, kArity ? kArity : step.arity, hit);
+    [[gnu::noinline]] void apply(const Step step, const Rows rows, unsigned count) {
+        constexpr unsigned kChanges = kKind == Kind::kFlip ? 1 : kArity;
+        const unsigned arity = kArity ? kArity : step.arity, end = kCountWords + count;
+        for (unsigned first = 0; first < end; first += kLanes) {
+            const Hit<Numbers> hit(step, lanes_at(words_ + first));
+            lanes_at(sites_ + first) = hit.site * arity;
+            lanes_at(offsets_ + first) = hit.word;
+            QLOCKSTEP_UNROLL
+            for (unsigned i = 0; i < kChanges; i++) lanes_at(changes_[i] + first) = hit.template change<kKind>(i);
+        }
+        const unsigned* operands = code_.operands + step.first;
+        for (std::size_t hit = kCountWords; hit < end; hit++) {
+            const unsigned* site = operands + sites_[hit];
+            Rows shifted = rows;
+            shifted.words += offsets_[hit];
+            QLOCKSTEP_UNROLL_BY_FOUR
+            for (unsigned i = 0; i < arity; i++) {
+                apply_change<kKind, PlainAccess>(shifted.find<kRings>(site[i]), i, changes_[i % kChanges][hit]);
+            }
         }
     }
 
-    void apply_exclusive(const Step step, const Rows rows, unsigned count, const Stream& stream) const {
+    [[gnu::noinline]] void apply_exclusive(const Step step, const Rows rows, unsigned count, const Stream& stream) {
         const Code code = code_;
-        const Word order = Simd::draw_order();
-        for (unsigned first = 0; first < count; first += kDrawsAtOnce) {
-            const unsigned* words = hits() + first;
-            const unsigned last = count - first < kDrawsAtOnce ? count - first - 1 : kDrawsAtOnce - 1;
-            Word indices[kAtOnce], uniforms[2 * kAtOnce];
+        const unsigned end = kCountWords + count;
+        for (unsigned first = 0; first < end; first += kLanes) {
+            const Hit<Numbers> hit(step, lanes_at(words_ + first));
+            lanes_at(sites_ + first) = hit.site;
+            lanes_at(offsets_ + first) = hit.word;
+            lanes_at(changes_[0] + first) = hit.bit;
+            // Each 64-bit lane holds the indices of two neighbours.
+            const Word pairs = Word(hit.outcome_draw());
+            const Word low[2] = {stream.low | (pairs & 0xFFFFFFFFu), stream.low | pairs >> 32};
+            Word draws[4];
+            philox_.template draw<2>(low, stream.high, reinterpret_cast<unsigned*>(draws));
             QLOCKSTEP_UNROLL
-            for (unsigned i = 0; i < kDrawsAtOnce; i++) {
-                const unsigned hit = i / Simd::kDraws * Simd::kDraws + unsigned(order[i % Simd::kDraws]);
-                indices[i / Simd::kDraws][i % Simd::kDraws] = Hit(step, words[hit < last ? hit : last]).outcome_draw();
+            for (unsigned lane = 0; lane < kLanes; lane++) {
+                const unsigned written = lane % 2 * Philox::kDraws + unsigned(Philox::order()[lane / 2]);
+                uniforms_[first + lane] = reinterpret_cast<const Bits64*>(draws)[2 * written];
             }
-            Simd::template draw<kAtOnce>(stream, indices, uniforms);
-            for (unsigned i = 0; i <= last; i++) {
-                const Hit hit(step, words[i]);
-                const Bits64 uniform = reinterpret_cast<const Bits64*>(uniforms)[2 * i];
-                if (hit.lands) apply_exclusive_hit<PlainAccess>(rows, code, step, hit, uniform);
-            }
+        }
+        for (unsigned hit = kCountWords; hit < end; hit++) {
+            apply_exclusive_hit<PlainAccess>(rows, code, step, sites_[hit], offsets_[hit], changes_[0][hit],
+                                             uniforms_[hit]);
         }
     }
 
     const Code& code_;
     const Bits64 seed_, block_;
-    Word words_[(kCountWords + kMaxHits) * 4 / Simd::kBytes];
+    Philox philox_;
+    Bits64 first_head_ = 1;  // which is never a multiple of kHeads
+    alignas(64) unsigned heads_[kHeads * kHeadWords];
+    alignas(64) unsigned words_[kRoom] = {};
+    alignas(64) unsigned sites_[kRoom], offsets_[kRoom], changes_[4][kRoom];
+    Bits64 uniforms_[kRoom];
 };
 
 }  // namespace qlockstep::frames

@@ -33,9 +33,9 @@ class Interpreter {
           draws_(job.code, job.seed, block),
           transposer_(begin, end, block * kBlockShots + begin - job.first_shot) {
         const Layout& layout = job.code.layout;
-        std::memset(rows, 0, std::size_t(layout.records_begin) * kRowWords * 4);
+        std::memset(rows, 0, std::size_t(layout.records_begin) * 4);
         if (!job.start) return;
-        const std::size_t words = std::size_t(layout.frame_rows) * kRowWords;
+        const std::size_t words = layout.frames_end;
         std::memcpy(rows, job.start + (block - job.first_shot / kBlockShots) * words, words * 4);
         cursor_.next = layout.preamble_steps;
     }
@@ -56,7 +56,8 @@ class Interpreter {
         }
         flush(unsigned(cursor_.outputs - cursor_.flushed));
         for (unsigned first = 0; first < job_.finals.columns; first += kFlushColumns) {
-            transposer_.write(cursor_.rows.at(layout.final_begin + first), kFlushColumns, job_.finals, first);
+            transposer_.write(cursor_.rows.at(layout.final_begin + first * kRowWords), kFlushColumns, job_.finals,
+                              first);
         }
         monitor.goes_on(monitor.context, steps);
     }
@@ -72,7 +73,7 @@ class Interpreter {
             case Kind::kSwap:
                 return gates<Kind::kSwap, false, 2>(step);
             case Kind::kRandomize:
-                if (job_.randomized) draws_.randomize(step, cursor_.rows, cursor_.place);
+                if (job_.randomized) draws_.randomize(step, cursor_.rows, cursor_.collapses);
                 return;
             case Kind::kAdvance:
             case Kind::kRepeat:
@@ -85,7 +86,7 @@ class Interpreter {
 
     // An arity of 0 stands for any.
     template <Kind kKind, bool kRings, unsigned kArity>
-    QLOCKSTEP_INLINE void gates(const Step& step) const {
+    [[gnu::noinline]] void gates(const Step& step) const {
         const Rows rows = cursor_.rows;
         const unsigned arity = kArity ? kArity : step.arity;
         const unsigned* operands = job_.code.operands + step.first;

@@ -1,13 +1,28 @@
 #include "frames/cpu/run.h"
 
+#include <sys/mman.h>
+
+#include <cstdlib>
 #include <memory>
 
 namespace qlockstep::frames {
 namespace {
 
-struct alignas(128) Row {
-    unsigned words[kRowWords];
-};
+// Frames that fill the second cache gain from a huge page, which spreads them evenly over its sets.
+constexpr std::size_t kHugePage = 2 << 20, kLargeRows = 256 << 10;
+
+using Workspace = std::unique_ptr<unsigned, decltype([](unsigned* words) { std::free(words); })>;
+
+Workspace allocate(std::size_t bytes) {
+    const std::size_t alignment = bytes < kLargeRows ? 4 * kRowWords : kHugePage;
+    bytes = (bytes + alignment - 1) / alignment * alignment;
+    Workspace words(static_cast<unsigned*>(std::aligned_alloc(alignment, bytes)));
+    if (!words) throw std::bad_alloc();
+#ifdef MADV_HUGEPAGE
+    if (alignment == kHugePage) madvise(words.get(), bytes, MADV_HUGEPAGE);
+#endif
+    return words;
+}
 
 struct Watch {
     Team& team;
@@ -46,12 +61,11 @@ void run(const Job& job, const Work& work, RunBlock run_block, Team& team, std::
     const Bits64 blocks = block_count(job);
     // The team's unit of cost is about a nanosecond.
     const double cost = double(blocks) * (kBlockShots + 2 * work.rows + 2 * work.hits + 8 * work.outputs);
-    std::vector<std::unique_ptr<Row[]>> rows(std::size_t(team.workers_for(blocks, cost)));
+    std::vector<Workspace> rows(std::size_t(team.workers_for(blocks, cost)));
     team.for_each(blocks, cost, [&](std::size_t block, int worker) {
-        if (!rows[worker]) rows[worker].reset(new Row[job.code.layout.rows]);
+        if (!rows[worker]) rows[worker] = allocate(4 * std::size_t(job.code.layout.end));
         Watch watch{team, worker, steps_done};
-        run_block(job, job.first_shot / kBlockShots + block, reinterpret_cast<unsigned*>(rows[worker].get()),
-                  {Watch::goes_on, &watch});
+        run_block(job, job.first_shot / kBlockShots + block, rows[worker].get(), {Watch::goes_on, &watch});
     });
 }
 

@@ -19,7 +19,7 @@ class Transposer {
     Transposer(unsigned begin, unsigned end, Bits64 first_row) : begin_(begin), end_(end), first_row_(first_row) {}
 
     // `first_column` is a multiple of kFlushColumns, and `count` at most that.
-    void write(const unsigned* rows, unsigned count, const Table& table, Bits64 first_column) {
+    [[gnu::noinline]] void write(const unsigned* rows, unsigned count, const Table& table, Bits64 first_column) {
         if (first_column >= table.columns) return;
         if (table.columns - first_column < count) count = unsigned(table.columns - first_column);
         for (unsigned word = begin_ / kWordShots; word * kWordShots < end_; word++) {
@@ -28,7 +28,12 @@ class Transposer {
             const unsigned end = end_ - offset < kWordShots ? end_ - offset : kWordShots;
             std::uint8_t* out = table.data + (first_row_ + offset + begin - begin_) * table.stride;
             gather_bytes(reinterpret_cast<const Word*>(rows) + word, count);
-            gather_lines(count);
+            if (table.stride == 1) {
+                write_single_bytes(begin, end, out);
+                continue;
+            }
+            const Bits64 last_byte = table.packed ? (first_column + count - 1) / 8 : first_column;
+            gather_lines(count, {out + last_byte, table.stride, table.stride < kLineBytes ? 0 : end - begin});
             if (table.packed) {
                 copy_lines(begin, end, (count + 7) / 8, out + first_column / 8, table.stride);
             } else {
@@ -52,9 +57,8 @@ class Transposer {
     }
 
     // Transposes squares of 8 by 8 bits: byte j of bytes_[b][g] gets columns 8 g to 8 g + 7 of shot 8 j + b.
-    void gather_bytes(const Word* rows, unsigned count) {
-        unsigned group = 0;
-        for (; 8 * group < count; group++, rows += 8 * Simd::kPerRow) {
+    [[gnu::noinline]] void gather_bytes(const Word* rows, unsigned count) {
+        for (unsigned group = 0; 8 * group < count; group++, rows += 8 * Simd::kPerRow) {
             Word words[8];
             if (8 * group + 8 <= count) {
                 QLOCKSTEP_UNROLL
@@ -69,15 +73,22 @@ class Transposer {
             QLOCKSTEP_UNROLL
             for (unsigned b = 0; b < 8; b++) bytes_[b][group] = Bytes(words[b]);
         }
-        for (; group % 16; group++) {
-            for (unsigned b = 0; b < 8; b++) bytes_[b][group] = Bytes{};
-        }
     }
 
+    // Where the lines will go. The hardware does not fetch ahead at such strides.
+    struct Upcoming {
+        const std::uint8_t* first;
+        std::size_t stride;
+        unsigned count;
+    };
+
     // Transposes squares of 16 by 16 bytes, which four perfect shuffles do.
-    void gather_lines(unsigned count) {
-        for (unsigned b = 0; b < 8; b++) {
+    [[gnu::noinline]] void gather_lines(unsigned count, Upcoming upcoming) {
+        for (unsigned b = 0, fetched = 0; b < 8; b++) {
             for (unsigned group = 0; 8 * group < count; group += 16) {
+                for (unsigned i = 0; i < kWordShots / 32 && fetched < upcoming.count; i++) {
+                    __builtin_prefetch(upcoming.first + upcoming.stride * fetched++, 1, 2);
+                }
                 gather_half<0>(&bytes_[b][group], &lines_[b][group]);
                 gather_half<1>(&bytes_[b][group], &lines_[64 + b][group]);
             }
@@ -87,11 +98,18 @@ class Transposer {
     // After the first shuffle the halves are independent, and one fits in the registers.
     template <int kHalf>
     static QLOCKSTEP_INLINE void gather_half(const Bytes* square, std::uint8_t* lines) {
-        Bytes words[8], mixed[8];
+        Bytes words[8];
         QLOCKSTEP_UNROLL
         for (unsigned i = 0; i < 8; i++) words[i] = Simd::template zip<kHalf>(square[i], square[i + 8]);
+        shuffle_thrice(words);
+        QLOCKSTEP_UNROLL
+        for (unsigned j = 0; j < 8; j++) Target::scatter(words[j], lines + 8 * j * kLineBytes, 128 * kLineBytes);
+    }
+
+    static QLOCKSTEP_INLINE void shuffle_thrice(Bytes* words) {
         QLOCKSTEP_UNROLL
         for (unsigned round = 0; round < 3; round++) {
+            Bytes mixed[8];
             QLOCKSTEP_UNROLL
             for (unsigned i = 0; i < 4; i++) {
                 mixed[2 * i] = Simd::template zip<0>(words[i], words[i + 4]);
@@ -100,8 +118,16 @@ class Transposer {
             QLOCKSTEP_UNROLL
             for (unsigned i = 0; i < 8; i++) words[i] = mixed[i];
         }
-        QLOCKSTEP_UNROLL
-        for (unsigned j = 0; j < 8; j++) Target::scatter(words[j], lines + 8 * j * kLineBytes, 128 * kLineBytes);
+    }
+
+    // The usual table of observables.
+    void write_single_bytes(unsigned begin, unsigned end, std::uint8_t* out) {
+        Bytes words[8];
+        std::uint8_t shots[kWordShots];
+        for (unsigned b = 0; b < 8; b++) words[b] = bytes_[b][0];
+        shuffle_thrice(words);
+        for (unsigned j = 0; j < 8; j++) Target::scatter(words[j], shots + 16 * j, 128);
+        std::memcpy(out, shots + begin, end - begin);
     }
 
     // Two moves of a fixed size, which may overlap, cover any length from that size to twice it.
@@ -111,9 +137,14 @@ class Transposer {
         if constexpr (kSize > 1) {
             if (size < kSize) return copy_lines<kSize / 2>(begin, end, size, out, stride);
         }
+        QLOCKSTEP_UNROLL_BY_FOUR
         for (unsigned shot = begin; shot < end; shot++, out += stride) {
-            std::memcpy(out, lines_[shot], kSize);
-            std::memcpy(out + size - kSize, lines_[shot] + size - kSize, kSize);
+            using Piece = typename VectorOf<std::uint8_t, kSize>::Type;
+            Piece front, back;
+            std::memcpy(&front, lines_[shot], kSize);
+            std::memcpy(&back, lines_[shot] + size - kSize, kSize);
+            std::memcpy(out, &front, kSize);
+            std::memcpy(out + size - kSize, &back, kSize);
         }
     }
 
@@ -128,7 +159,7 @@ class Transposer {
 
     const unsigned begin_, end_;
     const Bits64 first_row_;
-    Bytes bytes_[8][kLineBytes];
+    Bytes bytes_[8][kLineBytes];  // past the last column they hold rubbish, which is moved but never written out
     alignas(64) std::uint8_t lines_[kWordShots][kLineBytes];
 };
 

@@ -27,8 +27,8 @@ struct RunArguments {
 
 QLOCKSTEP_INLINE void begin_block(const RunArguments& arguments, Cursor& cursor) {
     const Layout& layout = arguments.code.layout;
-    const Bits64 given = arguments.start ? Bits64(layout.frame_rows) * kRowWords : 0;
-    for (Bits64 word = threadIdx.x; word < Bits64(layout.records_begin) * kRowWords; word += blockDim.x) {
+    const Bits64 given = arguments.start ? layout.frames_end : 0;
+    for (Bits64 word = threadIdx.x; word < layout.records_begin; word += blockDim.x) {
         cursor.rows.words[word] = word < given ? arguments.start[blockIdx.x * given + word] : 0;
     }
     if (arguments.start) cursor.next = layout.preamble_steps;
@@ -43,7 +43,7 @@ QLOCKSTEP_INLINE void flush(const RunArguments& arguments, Cursor& cursor, unsig
 // a barrier before the next.
 QLOCKSTEP_KERNEL(run_frames, RunArguments, 512, 1) {
     const Code& code = arguments.code;
-    Cursor cursor(arguments.rows ? arguments.rows + Bits64(blockIdx.x) * code.layout.rows * kRowWords
+    Cursor cursor(arguments.rows ? arguments.rows + Bits64(blockIdx.x) * code.layout.end
                                  : reinterpret_cast<unsigned*>(shared_memory),
                   code.layout);
     Bits64 turns_left[kMaxNesting];
@@ -61,7 +61,8 @@ QLOCKSTEP_KERNEL(run_frames, RunArguments, 512, 1) {
     unsigned turn = threadIdx.x / kLanes;
     for (Bits64 steps = 0; steps < arguments.most_steps && cursor.next < code.layout.steps; steps++) {
         const Step step = code.steps[cursor.next];
-        const Source source{arguments.seed, arguments.first_block + blockIdx.x, cursor.place};
+        const Source source{arguments.seed, arguments.first_block + blockIdx.x,
+                            step.kind == Kind::kRandomize ? cursor.collapses : cursor.place};
         const unsigned units = unit_count(step, arguments.noisy, arguments.randomized);
         for (unsigned unit = turn; unit < units; unit += warps) {
             run_unit(code, step, cursor.rows, source, unit, threadIdx.x % kLanes);
@@ -77,7 +78,7 @@ QLOCKSTEP_KERNEL(run_frames, RunArguments, 512, 1) {
     if (cursor.next == code.layout.steps) {
         flush(arguments, cursor, unsigned(cursor.outputs - cursor.flushed));
         for (unsigned first = 0; first < arguments.finals.columns; first += kFlushColumns) {
-            const unsigned* rows = cursor.rows.at(code.layout.final_begin + first);
+            const unsigned* rows = cursor.rows.at(code.layout.final_begin + first * kRowWords);
             write_columns(rows, kFlushColumns, arguments.finals, first, nullptr);
         }
     }

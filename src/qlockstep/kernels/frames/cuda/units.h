@@ -34,11 +34,19 @@ QLOCKSTEP_INLINE unsigned unit_count(const Step& step, bool noisy, bool randomiz
 
 QLOCKSTEP_INLINE void randomize_part(const Code& code, const Step& step, const Rows& rows, const Stream& stream,
                                      unsigned part) {
-    const RandomBits random = stream.draw(part);
+    const RandomBits random = stream.draw(kCollapseDraws + part);
     const unsigned* operands = code.operands + step.first + Bits64(part / kDrawsPerRow) * step.arity;
     for (unsigned i = 0; i < step.arity; i++) {
         unsigned* words = rows.at(operands[i]) + part % kDrawsPerRow * 4;
         for (unsigned k = 0; k < 4; k++) words[k] ^= word_of(random, k);
+    }
+}
+
+template <Kind kKind>
+QLOCKSTEP_INLINE void apply_hit(const Code& code, const Step& step, const Rows& rows, const Hit<unsigned>& hit) {
+    const unsigned* operands = code.operands + step.first + hit.site * step.arity;
+    for (unsigned i = 0; i < step.arity; i++) {
+        apply_change<kKind, AtomicAccess>(rows.find<true>(operands[i]) + hit.word, i, hit.change<kKind>(i));
     }
 }
 
@@ -47,21 +55,16 @@ QLOCKSTEP_INLINE void apply_chunk(const Code& code, const Step& step, const Rows
                                   unsigned chunk, unsigned lane) {
     const Stream stream = source.stream(chunk);
     const unsigned end = kCountWords + hit_count(step, code.tables, stream.draw(0).low);
-    const unsigned* operands = code.operands + step.first;
     for (unsigned draw = lane; 4 * draw < end; draw += kLanes) {
         const RandomBits random = stream.draw(draw);
         for (unsigned k = draw ? 0 : kCountWords; k < 4 && 4 * draw + k < end; k++) {
-            const Hit hit(step, word_of(random, k));
-            if (!hit.lands) continue;
-            if (step.kind == Kind::kFlip) {
-                apply_hit<Kind::kFlip, true, AtomicAccess>(rows, operands, step.arity, hit);
-            } else if (step.kind == Kind::kDepolarize) {
-                apply_hit<Kind::kDepolarize, false, AtomicAccess>(rows, operands, step.arity, hit);
-            } else if (step.kind == Kind::kErase) {
-                apply_hit<Kind::kErase, true, AtomicAccess>(rows, operands, 3, hit);
-            } else {
+            const Hit<unsigned> hit(step, word_of(random, k));
+            if (step.kind == Kind::kFlip) apply_hit<Kind::kFlip>(code, step, rows, hit);
+            if (step.kind == Kind::kDepolarize) apply_hit<Kind::kDepolarize>(code, step, rows, hit);
+            if (step.kind == Kind::kErase) apply_hit<Kind::kErase>(code, step, rows, hit);
+            if (step.kind == Kind::kExclusive) {
                 const Bits64 uniform = source.stream(0).draw(hit.outcome_draw()).low;
-                apply_exclusive_hit<AtomicAccess>(rows, code, step, hit, uniform);
+                apply_exclusive_hit<AtomicAccess>(rows, code, step, hit.site, hit.word, hit.bit, uniform);
             }
         }
     }

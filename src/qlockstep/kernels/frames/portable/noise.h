@@ -13,12 +13,14 @@ namespace qlockstep::frames {
 // A step that draws has at most this many operations.
 constexpr unsigned kMaxSites = 4096;
 // A chunk has fewer hits than this.
-constexpr unsigned kMaxHits = 510;
+constexpr unsigned kMaxHits = 400;
 
 // Words 0 and 1 of a chunk's stream give the number of hits, and each later word is a hit.
 constexpr unsigned kCountWords = 2;
 // Draws from here on, in the step's first stream, choose the outcome at each spot.
 constexpr unsigned kOutcomeDraws = 1u << 31;
+// Draws from here on are those of kRandomize, whose steps are numbered apart.
+constexpr unsigned kCollapseDraws = 1u << 30;
 
 // 2**32 draws of 128 bits, for one place in the program and one block of shots. Both numbers are below 2**48.
 struct Stream {
@@ -33,47 +35,56 @@ QLOCKSTEP_INLINE unsigned word_of(RandomBits bits, unsigned index) {
     return unsigned((index & 2 ? bits.high : bits.low) >> (index & 1) * 32);
 }
 
-// Tail k is 2**64 times the probability of more than k hits. The last tail is zero.
+// A table of counts has a guide, and then the tails. Tail k is 2**64 times the probability of more than k hits, and
+// the last is zero. Byte b of the guide is the least count for a uniform number whose top byte is b.
+constexpr unsigned kGuideWords = 256 / 8;
+
 QLOCKSTEP_INLINE unsigned hit_count(const Step& step, const Bits64* tables, Bits64 uniform) {
-    const Bits64* tails = tables + step.tails;
-    unsigned count = 0;
-    for (unsigned span = step.tail_count; span > 1; span -= span / 2) {
-        count += uniform < tails[count + span / 2 - 1] ? span / 2 : 0;
-    }
+    const Bits64* table = tables + step.counts;
+    unsigned count = reinterpret_cast<const unsigned char*>(table)[uniform >> 56];
+    while (uniform < table[kGuideWords + count]) count++;
     return count;
 }
 
 // A random word holds the shot, then four bits for Paulis, then a fraction that scales to the operation. A few
 // fractions would favour some operations over others (Lemire, arXiv:1805.10941). They are no hits, and the rate
 // allows for them.
-constexpr unsigned kFractionShift = kShotBits + 4;
+constexpr unsigned kFractionBits = 32 - kShotBits - 4;
 
+// `Number` is unsigned, or a SIMD vector of them.
+template <class Number>
 struct Hit {
-    unsigned site, shot, paulis;
-    bool lands;
+    Number site, word;
+    Number bit;  // of the shot in its word; 0 if this is no hit
 
-    QLOCKSTEP_INLINE Hit(const Step& step, unsigned word) {
-        const Bits64 scaled = Bits64(word >> kFractionShift << kFractionShift) * step.count;
-        site = unsigned(scaled >> 32);
-        shot = word % kBlockShots;
-        paulis = word >> kShotBits;
-        lands = unsigned(scaled) >= step.uneven;
+    QLOCKSTEP_INLINE Hit(const Step& step, Number random) : random_(random) {
+        const Number scaled = (random >> (32 - kFractionBits)) * step.count;
+        const Number lands = ((scaled & ((1u << kFractionBits) - 1)) - step.uneven) >> 31 ^ 1;
+        site = scaled >> kFractionBits;
+        word = random % kBlockShots / 32;
+        bit = lands << random % 32;
     }
 
-    QLOCKSTEP_INLINE unsigned outcome_draw() const { return kOutcomeDraws | site << kShotBits | shot; }
+    // What a hit of a kind before kExclusive does to one of its operands.
+    template <Kind kKind>
+    QLOCKSTEP_INLINE Number change(unsigned operand) const {
+        if (kKind == Kind::kFlip || (kKind == Kind::kErase && operand == 0)) return bit;
+        return bit & (0 - (random_ >> (kShotBits + operand) & 1));
+    }
+
+    QLOCKSTEP_INLINE Number outcome_draw() const { return kOutcomeDraws | site << kShotBits | random_ % kBlockShots; }
+
+  private:
+    Number random_;
 };
 
 // `Access` has `flip(word, bits)` and `set(word, bits)`, which returns the old word. On a GPU they are atomic.
-// `arity` is the step's, given apart so that a caller can make it a constant.
-template <Kind kKind, bool kRings, class Access>
-QLOCKSTEP_INLINE void apply_hit(const Rows& rows, const unsigned* operands, unsigned arity, Hit hit) {
-    const unsigned* site = operands + Bits64(hit.site) * arity;
-    const unsigned word = hit.shot / 32, bit = hit.shot % 32;
-    if (kKind == Kind::kErase) Access::set(rows.find<kRings>(site[0]) + word, 1u << bit);
-    QLOCKSTEP_UNROLL_BY_FOUR
-    for (unsigned i = kKind == Kind::kErase; i < arity; i++) {
-        const unsigned flips = kKind == Kind::kFlip ? 1 : hit.paulis >> i & 1;
-        Access::flip(rows.find<kRings>(site[i]) + word, flips << bit);
+template <Kind kKind, class Access>
+QLOCKSTEP_INLINE void apply_change(unsigned* word, unsigned operand, unsigned change) {
+    if (kKind == Kind::kErase && operand == 0) {
+        Access::set(word, change);
+    } else {
+        Access::flip(word, change);
     }
 }
 
@@ -83,16 +94,15 @@ QLOCKSTEP_INLINE unsigned mask_bit(Bits64 mask, unsigned operand) { return unsig
 // `uniform` is the low half of the hit's outcome draw. It depends on the spot alone, so it does not matter which of
 // two hits there comes first. Thresholds are cumulative.
 template <class Access>
-QLOCKSTEP_INLINE void apply_exclusive_hit(const Rows& rows, const Code& code, const Step& step, Hit hit,
-                                          Bits64 uniform) {
-    const unsigned* site = code.operands + step.first + Bits64(hit.site) * step.arity;
-    const unsigned word = hit.shot / 32, bit = hit.shot % 32;
-    if (Access::set(rows.find<true>(site[0]) + word, 1u << bit) >> bit & 1) return;
+QLOCKSTEP_INLINE void apply_exclusive_hit(const Rows& rows, const Code& code, const Step& step, unsigned site,
+                                          unsigned word, unsigned bit, Bits64 uniform) {
+    const unsigned* operands = code.operands + step.first + site * step.arity;
+    if (Access::set(rows.find<true>(operands[0]) + word, bit) & bit) return;
     const Bits64* outcomes = code.tables + step.outcomes;
     unsigned chosen = 0;
     for (unsigned i = 0; i + 1 < step.outcome_count; i++) chosen += uniform >= outcomes[2 * i];
     const Bits64 mask = outcomes[2 * chosen + 1];
-    for (unsigned i = 1; i < step.arity; i++) Access::flip(rows.at(site[i]) + word, mask_bit(mask, i) << bit);
+    for (unsigned i = 1; i < step.arity; i++) Access::flip(rows.at(operands[i]) + word, bit * mask_bit(mask, i));
 }
 
 constexpr Bits64 kCertain = ~0ull;

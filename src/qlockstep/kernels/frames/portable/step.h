@@ -39,18 +39,19 @@ struct Step {
     unsigned first;                    // in Code::operands
     unsigned uses_rings;               // whether any operand is a record or an output
     unsigned ends_batch;               // whether the next step may depend on this one, or on others of its batch
-    unsigned places;                   // how many streams of random numbers it takes
+    unsigned places;                   // how many streams its noise takes: one for each chunk of hits
     unsigned uneven;                   // see `Hit`
-    unsigned tails, tail_count;        // in Code::tables: see `hit_count`
+    unsigned counts;                   // in Code::tables: see `hit_count`
     unsigned outcomes, outcome_count;  // in Code::tables: pairs of a threshold and a mask of operands
     Bits64 turns;
 };
 
+// Operands and the limits of ranges name a row by its first word, which saves the loops a multiplication.
 // Rows come in three ranges. The fixed ones are the frames (X then Z of each qubit), the observables and scratch.
 // The other two are rings, in which an operand counts from the head, so that each turn of a loop finds its own rows.
 struct Layout {
-    unsigned records_begin, outputs_begin, rows;
-    unsigned frame_rows;
+    unsigned records_begin, outputs_begin, end;
+    unsigned frames_end;
     unsigned final_begin, final_rows;  // fixed rows that are a result too, once the program has ended
     unsigned steps;
     unsigned preamble_steps;  // these randomize the Z frames of qubits that start in |0>
@@ -68,7 +69,7 @@ struct Rows {
     unsigned records_begin, outputs_begin, end;
     unsigned record_head, output_head;
 
-    QLOCKSTEP_INLINE unsigned* at(unsigned row) const { return words + Bits64(row) * kRowWords; }
+    QLOCKSTEP_INLINE unsigned* at(unsigned row) const { return words + row; }
 
     template <bool kRings>
     QLOCKSTEP_INLINE unsigned* find(unsigned operand) const {
@@ -86,20 +87,23 @@ struct Rows {
 struct Cursor {
     Rows rows;
     unsigned next = 0, depth = 0;
-    Bits64 place = 0;  // streams taken so far
+    Bits64 place = 0, collapses = 0;  // streams taken so far by noise, and by kRandomize
     Bits64 outputs = 0, flushed = 0;
 
     QLOCKSTEP_INLINE Cursor(unsigned* words, const Layout& layout)
-        : rows{words, layout.records_begin, layout.outputs_begin, layout.rows, 0, 0} {}
+        : rows{words, layout.records_begin, layout.outputs_begin, layout.end, 0, 0} {}
 
     // `turns_left` has room for kMaxNesting. It lies outside, so that a GPU can keep the rest in registers.
     QLOCKSTEP_INLINE void pass(const Step& step, Bits64* turns_left) {
         next++;
         place += step.places;
+        collapses += step.kind == Kind::kRandomize;
         if (step.kind < Kind::kAdvance) return;
         if (step.kind == Kind::kAdvance) {
-            rows.record_head = Rows::wrapped(rows.record_head + step.count, 0, rows.outputs_begin - rows.records_begin);
-            rows.output_head = Rows::wrapped(rows.output_head + step.arity, 0, rows.end - rows.outputs_begin);
+            const unsigned records = rows.record_head + step.count * kRowWords;
+            const unsigned results = rows.output_head + step.arity * kRowWords;
+            rows.record_head = Rows::wrapped(records, 0, rows.outputs_begin - rows.records_begin);
+            rows.output_head = Rows::wrapped(results, 0, rows.end - rows.outputs_begin);
             outputs += step.arity;
         } else if (step.kind == Kind::kRepeat) {
             turns_left[depth++] = step.turns;
@@ -112,7 +116,7 @@ struct Cursor {
 
     // The ring's size is a multiple of kFlushColumns, so the rows of a flush follow one another.
     QLOCKSTEP_INLINE unsigned* unflushed() const {
-        return rows.at(rows.outputs_begin + unsigned(flushed % (rows.end - rows.outputs_begin)));
+        return rows.at(rows.outputs_begin + unsigned(flushed * kRowWords % (rows.end - rows.outputs_begin)));
     }
 };
 
