@@ -55,12 +55,15 @@ def first_gates(family, qubits, gates):
 
 def overhead(options):
     """Planning beside running for 1,000 gates on 20 qubits, and planning as the gates grow."""
-    print("| Family | Reading, ms | Planning, ms | Run, ms | Share |\n|---|---|---|---|---|")
+    print("| Family | Reading, ms | Planning in a double run, ms | In a single run, ms |\n|---|---|---|---|")
     for name, family in STANDARD.items():
         circuit = first_gates(family, 20, 1000)
-        calls = [partial(read_circuit, circuit), *(partial(f, circuit, statevector=True) for f in (ql.plan, ql.run))]
-        reading, planning, running = (1e3 * median_seconds(call, 21) for call in calls)
-        print(f"| {name} | {reading:.2f} | {planning:.2f} | {running:.1f} | {planning / running:.1%} |", flush=True)
+        cells = [name, f"{1e3 * median_seconds(partial(read_circuit, circuit), 21):.1f}"]
+        for precision in ("double", "single"):
+            calls = (partial(call, circuit, statevector=True, precision=precision) for call in (ql.plan, ql.run))
+            planning, running = (1e3 * median_seconds(call, 21) for call in calls)
+            cells.append(f"{planning:.1f} of {running:.0f} ({planning / running:.1%})")
+        print(f"| {' | '.join(cells)} |", flush=True)
     print("\n| Gates | Planning for shots, ms | For an expectation, ms |\n|---|---|---|")
     for gates in (10**3, 10**4, 10**5, 10**6):
         circuit = first_gates(random_grid, 24, gates)

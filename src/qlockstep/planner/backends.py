@@ -1,6 +1,7 @@
 """Places each region on the CPU or the GPU: by memory first, and then by calibrated seconds."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 from qlockstep.errors import NoGpuError, NotEnoughMemoryError
@@ -31,9 +32,15 @@ class Placements(NamedTuple):
     calibrated: bool
 
 
-class _Device(NamedTuple):
-    name: str
-    free_bytes: int
+class _Device:
+    def __init__(self) -> None:
+        self._gpu = find_gpu()
+        self.name = self._gpu.name
+
+    @cached_property
+    def free_bytes(self) -> int:
+        """Asking the driver takes longer than a small circuit, so it waits until a region wants the GPU."""
+        return self._gpu.free_memory()
 
     def shortfall(self, region: RegionRun) -> str | None:
         if (needed := region.device_bytes()) <= self.free_bytes:
@@ -69,13 +76,13 @@ def place(regions: Sequence[RegionRun], request: Request, calibration: Calibrati
             reason = f"a GPU would save {format_seconds(saved)}, and takes {format_seconds(start_seconds)} to start"
             return _all_on_cpu(regions, calibration, reason)
     try:
-        gpu = find_gpu()
+        device = _Device()
     except NoGpuError as error:
         if too_large:
             raise too_large[0].refusal("cpu", int(room)) from None
         return _all_on_cpu(regions, calibration, str(error))
 
-    device, calibration = _Device(gpu.name, gpu.free_memory()), calibration.with_gpu(gpu.name)
+    calibration = calibration.with_gpu(device.name)
     for region in too_large:
         if shortfall := device.shortfall(region):
             refusal = region.refusal("cpu", int(room))
@@ -97,8 +104,8 @@ def _all_on_cpu(regions: Sequence[RegionRun], calibration: Calibration, reason: 
 
 def _all_on_gpu(regions: Sequence[RegionRun], room: float, calibration: Calibration) -> Placements:
     start_seconds = 0.0 if gpu_is_started() else calibration.gpu.start_seconds
-    gpu = find_gpu()
-    device, calibration = _Device(gpu.name, gpu.free_memory()), calibration.with_gpu(gpu.name)
+    device = _Device()
+    calibration = calibration.with_gpu(device.name)
     for region in regions:
         if shortfall := device.shortfall(region):
             message = (
@@ -125,8 +132,8 @@ def _faster(region: RegionRun, room: float, device: _Device, calibration: Calibr
     if (needed := region.host_bytes("cpu")) > room:
         reason = f"cpu: it needs {format_bytes(needed)} on the host, and may use {format_bytes(int(room))}"
         return Placement("cuda", on_gpu, reason)
+    if on_gpu >= on_cpu:
+        return Placement("cpu", on_cpu, f"cuda: {format_seconds(on_gpu)} against {format_seconds(on_cpu)}")
     if shortfall := device.shortfall(region):
         return Placement("cpu", on_cpu, f"cuda: {shortfall}")
-    if on_gpu < on_cpu:
-        return Placement("cuda", on_gpu, f"cpu: {format_seconds(on_cpu)} against {format_seconds(on_gpu)}")
-    return Placement("cpu", on_cpu, f"cuda: {format_seconds(on_gpu)} against {format_seconds(on_cpu)}")
+    return Placement("cuda", on_gpu, f"cpu: {format_seconds(on_cpu)} against {format_seconds(on_gpu)}")

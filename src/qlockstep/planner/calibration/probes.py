@@ -23,7 +23,7 @@ _SMALL_QUBITS = 6
 # The large state grows until a layer of gates takes this long, which is well out of the caches.
 _LAYER_SECONDS = 0.02
 _MIN_QUBITS, _MAX_QUBITS = 12, 28
-_REPEATS = 3
+_REPEATS = 5
 _PRODUCTS = 16
 _SHOTS = 100_000
 # A rate that is found as a difference keeps at least this share of the time, so that noise cannot make it 0.
@@ -70,18 +70,43 @@ def _beyond(seconds: float, explained: float) -> float:
     return max(seconds - explained, _LEAST_SHARE * seconds)
 
 
+def _fitted(rows: list[tuple[float, float]]) -> list[float]:
+    """Takes each probe's quantities per second. Gives the rates that explain the probes best, in relative terms."""
+    largest = np.max(rows, axis=0)
+    shares = np.linalg.lstsq(rows / largest, np.ones(len(rows)))[0]
+    return list(map(float, np.maximum(shares, _LEAST_SHARE) / largest))
+
+
 def _rotations(qubits: int, layer: int = 0) -> list[Gate]:
     return [Gate(GateKind.U, (qubit,), (1 + 0.01 * qubit, 0.3 + layer, 0.7)) for qubit in range(qubits)]
 
 
-def _arithmetic(qubits: int, layers: int) -> list[Gate]:
-    """Rotations, phases and dense blocks on near and far pairs: many multiply-adds for each pass."""
+def _pairs(qubits: int, layer: int) -> list[tuple[int, int]]:
+    order = np.random.default_rng(layer).permutation(qubits).tolist()
+    return list(zip(order[::2], order[1::2], strict=False))
+
+
+def _layers(qubits: int, layers: int) -> list[Gate]:
+    """Rotations, and phases between near and far pairs."""
     gates = []
     for layer in range(layers):
         gates += _rotations(qubits, layer)
-        order = np.random.default_rng(layer).permutation(qubits).tolist()
-        kinds = (GateKind.RXX, GateKind.RYY, GateKind.RZZ) if layer % 3 == 2 else (GateKind.RZZ,)
-        gates += (Gate(kind, pair, (0.4,)) for pair in zip(order[::2], order[1::2], strict=False) for kind in kinds)
+        gates += (Gate(GateKind.RZZ, pair, (0.4,)) for pair in _pairs(qubits, layer))
+    return gates
+
+
+def _dense_blocks(qubits: int, layers: int) -> list[Gate]:
+    """Gates that fuse to full 4x4 matrices: many multiply-adds for each pass."""
+    kinds = (GateKind.RXX, GateKind.RYY, GateKind.RZZ)
+    return [Gate(kind, pair, (0.4,)) for layer in range(layers) for pair in _pairs(qubits, layer) for kind in kinds]
+
+
+def _fourier(qubits: int) -> list[Gate]:
+    """Phases between all pairs, which merge into large tables."""
+    gates = []
+    for high in reversed(range(qubits)):
+        gates.append(Gate(GateKind.H, (high,)))
+        gates += (Gate(GateKind.PHASE, (high,), (0.1 * (high - low),), (low,)) for low in range(high))
     return gates
 
 
@@ -89,7 +114,7 @@ def _moves(qubits: int) -> list[Gate]:
     """Toffoli gates up and down the qubits: passes with no arithmetic."""
     ladder = [Gate(GateKind.X, (qubit,), (), (qubit - 1, qubit - 2)) for qubit in range(2, qubits)]
     turned = [Gate(GateKind.X, (qubit - 2,), (), (qubit - 1, qubit)) for qubit in reversed(range(2, qubits))]
-    return 2 * (ladder + turned)
+    return ladder + turned
 
 
 class _Probe:
@@ -108,8 +133,8 @@ class _Probe:
         columns = list(enumerate(range(qubits)))
         rates.keys = _seconds(lambda: _native.add_counts({}, "0" * qubits, columns, indices, tallies)) / len(indices)
         # Reading a gate takes about as long as making its tuple and compiling it.
-        gates = len(_arithmetic(qubits, 30))
-        rates.gates = _seconds(lambda: self._compiled(_arithmetic(qubits, 30), qubits)) / gates
+        gates = len(_layers(qubits, 30))
+        rates.gates = _seconds(lambda: self._compiled(_layers(qubits, 30), qubits)) / gates
         return rates
 
     def gpu_rates(self, room: int) -> Effort:
@@ -121,7 +146,7 @@ class _Probe:
 
     def _fixed_rates(self) -> Effort:
         state = self._spread_state(_SMALL_QUBITS)
-        short, long = (self._compiled(_arithmetic(_SMALL_QUBITS, layers), _SMALL_QUBITS) for layers in (1, 40))
+        short, long = (self._compiled(_layers(_SMALL_QUBITS, layers), _SMALL_QUBITS) for layers in (1, 40))
         rates = Effort(calls=_seconds(partial(state.outcome_weights, 0)))
         rates.passes = _beyond(_seconds(partial(state.run, short, None)), rates.calls) / short.passes
         rates.steps = _beyond(_seconds(partial(state.run, long, None)), rates.passes * long.passes) / long.steps
@@ -141,22 +166,23 @@ class _Probe:
         return qubits
 
     def _add_amplitude_rates(self, rates: Effort, qubits: int, workers: int) -> State:
-        """Each probe finds one rate, from the time that the earlier ones do not explain."""
         size, state = 1 << qubits, self._spread_state(qubits)
 
         def rest(call: Callable[[], object], effort: Effort) -> float:
+            """The time for one thread that the rates so far do not explain."""
             return workers * _beyond(_seconds(call), backend_seconds(effort, rates, workers))
 
-        def rest_of(program: _native.Program, call: Callable[[], object]) -> float:
-            effort = Effort()
+        rows = []
+        for gates in (_fourier(qubits), _moves(qubits), _layers(qubits, 8), _dense_blocks(qubits, 3)):
+            program, effort = self._compiled(gates, qubits), Effort()
             effort.add_program(program, 1)
-            return rest(call, effort)
+            seconds = rest(partial(state.run, program, None), effort)
+            rows.append((effort.moved / seconds, effort.multiply_adds / seconds))
+        rates.moved, rates.multiply_adds = _fitted(rows)
 
-        moves, arithmetic = self._compiled(_moves(qubits), qubits), self._compiled(_arithmetic(qubits, 9), qubits)
-        rates.moved = rest_of(moves, partial(state.run, moves, None)) / moves.amplitudes_moved
-        rates.multiply_adds = rest_of(arithmetic, partial(state.run, arithmetic, None)) / arithmetic.multiply_adds
-        first = self._compiled(_rotations(qubits), qubits, live=0)
-        rates.allocated = rest_of(first, lambda: self._zero(qubits).run(first, None)) / size
+        layer = self._compiled(_rotations(qubits), qubits)
+        fresh, in_use = _seconds(lambda: self._zero(qubits).run(layer, None)), _seconds(partial(state.run, layer, None))
+        rates.allocated = workers * _beyond(fresh, in_use) / size
 
         call = Effort(calls=1)
         rates.swept = (rest(partial(state.outcome_weights, 0), call) + rest(state.copy, call)) / (2 * size)

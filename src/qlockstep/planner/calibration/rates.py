@@ -83,15 +83,15 @@ def _host_seconds(effort: Effort, rates: Effort, workers: int) -> float:
 
 
 def default_cpu(simd: str) -> Rates:
-    """Rounded from a Zen 4 server with AVX-512. Narrower words are taken to be slower at arithmetic."""
-    slowdown = {"avx512": 1, "avx2": 1.5, "neon": 3}.get(simd, 8)
+    """Rounded from an AMD EPYC server with AVX2. The factors for other words are guesses from their width."""
+    slowdown = {"avx512": 0.7, "avx2": 1, "neon": 2}.get(simd, 5)
 
     def rates(size: int) -> Effort:
         return replace(
             _HOST,
-            allocated=4e-9 * size,
-            moved=2.2e-9 * size,
-            multiply_adds=3.3e-11 * size * slowdown,
+            allocated=1.5e-9 * size,
+            moved=2e-9 * size,
+            multiply_adds=2.4e-11 * size * slowdown,
             swept=1.2e-9 * size,
             paired=1.2e-9 + 2e-10 * size,
             summed=2e-10,
@@ -118,6 +118,6 @@ def _default_gpu(size: int, multiply_add_seconds: float) -> Effort:
 
 
 _SECONDS_PER_WORK_UNIT = 1.5e-11
-_HOST = Effort(states=1e-4, calls=1e-5, passes=2e-5, steps=2e-7, gates=2e-6, shots=4e-8, keys=2e-7)
+_HOST = Effort(states=1e-4, calls=1e-5, passes=2e-5, steps=2e-7, gates=2e-6, shots=8e-8, keys=3e-7)
 # Not measured: a modest card, with 400 GB/s of memory and slow double precision.
 DEFAULT_GPU = GpuRates(None, 1.5, Rates(_default_gpu(1, 4e-13), _default_gpu(2, 6e-12)))

@@ -17,6 +17,7 @@ _GROUPS = "separate groups"
 _CONES = "light cones"
 _CUTS = "cutting"
 _TOO_SMALL = "the job is too small to repay the search"
+_SMALL_JOB = (f"{_GROUPS}, {_CONES}, {_CUTS}: {_TOO_SMALL}",)
 _NOT_ASKED = "only for a request of expectations alone"
 
 
@@ -50,6 +51,9 @@ class _Found(NamedTuple):
 
 def choose_strategy(task: Task) -> Choice:
     direct = Direct.of(task)
+    # Two regions pay for as many gates and shots as one, and for one more region.
+    if direct.work - work.GATE * task.used.gates - work.SHOT * task.shots < 2 * work.REGION:
+        return Choice(direct, _SMALL_JOB)
     strategy, verdicts = _best(direct)
     methods_by_verdict: dict[str, list[str]] = {}
     for method in (_GROUPS, _CONES, _CUTS):
@@ -65,9 +69,6 @@ def choose_strategy(task: Task) -> Choice:
 
 def _best(direct: Direct) -> _Found:
     task = direct.task
-    # Two regions pay for as many gates and shots as one, and for one more region.
-    if direct.work - work.GATE * task.used.gates - work.SHOT * task.shots < 2 * work.REGION:
-        return _best_for_group(direct).without(_GROUPS, _TOO_SMALL)
     bodies = separate_bodies(task)
     if bodies is None:
         return _best_for_group(direct).without(_GROUPS, "the qubits in use are all joined")
