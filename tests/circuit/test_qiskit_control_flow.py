@@ -17,12 +17,16 @@ def register_layouts():
 
 
 @pytest.mark.parametrize("layout", register_layouts())
-def test_keys_are_those_of_get_counts(layout):
+def test_keys_are_those_of_get_counts_and_lose_no_clbit(layout):
     for clbit in QuantumCircuit(QuantumRegister(1), *layout).clbits:
         circuit = QuantumCircuit(QuantumRegister(1), *layout)
         circuit.x(0)
         circuit.measure(0, clbit)
-        assert {only_key(circuit): 1} == BasicSimulator().run(circuit, shots=1).result().get_counts()
+        (qiskit_key,) = BasicSimulator().run(circuit, shots=1).result().get_counts()
+        key = only_key(circuit)
+        drops_clbits = len(qiskit_key.replace(" ", "")) < circuit.num_clbits
+        assert (key.rpartition(" ")[0] if drops_clbits else key) == qiskit_key
+        assert key.count("1") == 1
 
 
 def test_if_else_with_bodies_on_their_own_bits():

@@ -18,6 +18,7 @@ MEASURE_ZEROS = "c = measure q[0:1];"
     [
         "while (!c[0]) { rx(0.1) q[1]; }",
         "while (!c[0]) { }",
+        "while (c != 3) { h q[1]; c[0] = measure q[1]; }",
         "while (!c[0]) { h q[1]; c[1] = measure q[1]; }",
         "while (true) { rx(0.1) q[1]; if (c[0]) { break; } }",
         "while (!c[0]) { h q[1]; c[1] = measure q[1]; c[0] = measure q[0]; }",

@@ -6,10 +6,11 @@ from typing import NamedTuple
 from qlockstep.circuit.model import Measure, Reset, While
 from qlockstep.dense.footprint import footprint
 from qlockstep.dense.state import State
-from qlockstep.errors import EndlessLoopError
+from qlockstep.errors import CircuitError, EndlessLoopError
 
 # For all the loops of one shot together, so that nesting cannot multiply it.
 MAX_TURNS = 100_000
+_MAX_TRIED_CLBITS = 10
 
 
 def useful_turns(loop: While) -> int | None:
@@ -26,6 +27,24 @@ def useful_turns(loop: While) -> int | None:
     # Every turn measures or resets the same undriven qubits. Their values are fixed after one turn, the clbits hold
     # those values after two, and the third turn is the first to act on nothing else.
     return 3
+
+
+def written_condition_bits(loop: While) -> tuple[int, ...] | None:
+    """The condition's clbits that the body may write, if they alone decide the loop and are few enough to try."""
+    body = footprint(loop.body)
+    written = body.written.intersection(loop.condition.clbits)
+    return None if body.has_break or len(written) > _MAX_TRIED_CLBITS else tuple(written)
+
+
+def holds_for_all(loop: While, clbits: tuple[int, ...], memory: int) -> bool:
+    """Whether the condition holds whatever these clbits become."""
+    memories = [memory]
+    for clbit in clbits:
+        memories += [each ^ 1 << clbit for each in memories]
+    try:
+        return all(map(loop.condition.evaluate, memories))
+    except CircuitError:  # Such as a division by zero, for values that the run may never reach.
+        return False
 
 
 class LoopWatch(NamedTuple):

@@ -1,7 +1,7 @@
 """A scheduled circuit with its compiled gates. It depends on the circuit and the request, never on the machine."""
 
 from collections.abc import Sequence
-from typing import NamedTuple, cast
+from typing import NamedTuple
 
 from qlockstep.circuit.model import Block
 from qlockstep.dense.effort import Effort
@@ -40,8 +40,8 @@ class Program:
         self.active = active
         self._single = single
         positions = {qubit: position for position, qubit in enumerate(active)}
-        # The compiler only subscripts it. A list would be as long as the whole circuit is wide, in every region.
-        self._positions = cast("Sequence[int]", positions)
+        # A list would be as long as the whole circuit is wide, in every region.
+        self._positions = positions
         self.steps = schedule(body, positions, counts_only, has_final_measurements)
 
     @property

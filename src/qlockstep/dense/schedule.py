@@ -18,7 +18,7 @@ from qlockstep.circuit.model import (
     Switch,
     While,
 )
-from qlockstep.dense.loops import useful_turns
+from qlockstep.dense.loops import useful_turns, written_condition_bits
 from qlockstep.dense.rewrite import drop_fresh_resets, drop_unmeasured_tail, final_measurements, hoist_gates
 from qlockstep.dense.steps import (
     Choose,
@@ -107,7 +107,7 @@ class _Layout:
     def _add_while(self, loop: While) -> None:
         self.steps.append(EnterLoop(loop))
         exits = _LoopExits(next_turn=Jump(len(self.steps)))
-        repeat = RepeatLoop(loop, loop.condition.clbits, useful_turns(loop))
+        repeat = RepeatLoop(loop, loop.condition.clbits, useful_turns(loop), written_condition_bits(loop))
         self.steps.append(repeat)
         self._add_turn(loop.body, exits)
         self.steps.append(exits.next_turn)

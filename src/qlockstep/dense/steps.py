@@ -72,6 +72,7 @@ class RepeatLoop:
     loop: While
     reads: tuple[int, ...]
     useful_turns: int | None
+    written: tuple[int, ...] | None
     exit: int = 0
 
 

@@ -4,7 +4,7 @@ A state is a contiguous complex64 or complex128 array of 2**n amplitudes; qubit 
 take `threads` release the GIL and stop on Ctrl-C. No result depends on `threads` or `simd`.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -36,7 +36,9 @@ class Program:
     def amplitudes_moved(self) -> float:
         """Amplitudes that one run carries through the cache, summed over its passes."""
 
-def compile_gates(gates: list[Any], positions: Sequence[int], num_qubits: int, live: int, single: bool) -> Program:
+def compile_gates(
+    gates: list[Any], positions: Sequence[int] | Mapping[int, int], num_qubits: int, live: int, single: bool
+) -> Program:
     """Compiles circuit gates for a state of `num_qubits` in which circuit qubit q is bit `positions[q]`.
 
     Qubits outside the mask `live` must be 0 when the program starts. Allocates no state.

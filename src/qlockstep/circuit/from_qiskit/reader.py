@@ -48,7 +48,10 @@ def read_qiskit(circuit: Any, parameters: Any, names_identify_gates: bool = Fals
 
 
 def _key_groups(circuit: Any) -> tuple[tuple[int, ...], ...]:
-    """Qiskit cuts the string of all clbits by the sizes of the registers, whichever bits those hold."""
+    """Qiskit cuts the string of all clbits by the sizes of the registers, whichever bits those hold.
+
+    It drops what is left over. That becomes a last group here, so that no outcome is lost.
+    """
     rest = tuple(reversed(range(circuit.num_clbits)))
     if not rest:
         return ()
@@ -56,7 +59,7 @@ def _key_groups(circuit: Any) -> tuple[tuple[int, ...], ...]:
     for size in [register.size for register in reversed(circuit.cregs)] or [len(rest)]:
         groups.append(rest[:size])
         rest = rest[size:]
-    return tuple(groups)
+    return (*groups, rest) if rest else tuple(groups)
 
 
 class _Reader:
