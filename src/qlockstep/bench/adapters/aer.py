@@ -1,0 +1,64 @@
+"""Qiskit Aer."""
+
+from typing import Any
+
+import numpy as np
+
+from qlockstep.bench.adapters.base import Adapter
+from qlockstep.bench.errors import checked_choice
+from qlockstep.bench.job import Job
+from qlockstep.bench.records import DEVICES, QuantumResult
+
+# Aer fuses no gates on fewer qubits.
+_FUSION_THRESHOLD = 14
+
+
+class AerAdapter(Adapter):
+    """Aer's statevector method, on the device "CPU" or "GPU". `python` names another interpreter."""
+
+    provider = "aer"
+    kinds = ("gates", "dynamic")
+    precisions = ("double", "single")
+
+    def __init__(self, device: str = "CPU", *, python: str | None = None) -> None:
+        self.device = checked_choice("device", device, DEVICES)
+        self.name = f"aer_{device.lower()}"
+        self.sdk = "aer_gpu" if device == "GPU" else "aer"
+        self.python = python
+
+    def load(self) -> None:
+        from qiskit_aer import AerSimulator
+
+        if self.device not in AerSimulator().available_devices():
+            raise NotImplementedError("This build of Aer has no GPU support. Run: qlockstep bench install aer_gpu")
+
+    def settings(self, job: Job) -> list[dict[str, Any]]:
+        return [{"fusion_max_qubit": size} for size in (3, 5)] if job.width >= _FUSION_THRESHOLD else [{}]
+
+    def convert(self, job: Job) -> Any:
+        from qiskit import transpile
+        from qiskit_aer import AerSimulator
+
+        simulator = AerSimulator(
+            method="statevector",
+            device=self.device,
+            precision=job.precision,
+            max_parallel_threads=job.threads,
+            seed_simulator=job.seed,
+            **job.settings,
+        )
+        if job.kind == "gates" and job.width > simulator.num_qubits:
+            raise MemoryError(f"Aer holds at most {simulator.num_qubits} qubits on this machine.")
+        circuit = transpile(job.circuit, simulator, optimization_level=0)
+        if not job.shots:
+            circuit.save_statevector()
+        return lambda: simulator.run(circuit, shots=job.shots or 1).result()
+
+    def read(self, output: Any, job: Job) -> QuantumResult:
+        if not output.success:
+            raise RuntimeError(output.status)
+        if (device := output.results[0].metadata.get("device")) != self.device:
+            raise NotImplementedError(f"Aer ran on the {device}, not on the {self.device}.")
+        if job.shots:
+            return QuantumResult(counts=dict(output.get_counts()))
+        return QuantumResult(statevector=np.asarray(output.get_statevector()))

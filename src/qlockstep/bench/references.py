@@ -1,0 +1,124 @@
+"""Finds the reference for an answer. No simulator is ever checked against itself."""
+
+import re
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from qlockstep.bench import checks
+from qlockstep.bench.adapters.aer import AerAdapter
+from qlockstep.bench.adapters.qiskit_statevector import StatevectorAdapter
+from qlockstep.bench.adapters.qlockstep import QlockstepAdapter
+from qlockstep.bench.adapters.qulacs import QulacsAdapter
+from qlockstep.bench.adapters.stim import StimAdapter
+from qlockstep.bench.checks import Verdict
+from qlockstep.bench.errors import RunError
+from qlockstep.bench.records import LARGEST_SEED, ExecutionOptions, QuantumResult
+from qlockstep.bench.registry import make_backend
+from qlockstep.bench.workers import Pool
+from qlockstep.bench.workloads import Workload
+
+# Both states pass through files: 8 GiB at this width.
+WIDEST_CHECKED = 28
+# Up to here Qiskit's plain NumPy evaluator is quick, and it is nobody's rival.
+_WIDEST_PLAIN = 14
+_MOST_SAMPLES = 16_384
+
+
+class Referee:
+    """Judges the answers to one workload, and computes each reference at most once."""
+
+    def __init__(self, workload: Workload, options: ExecutionOptions, pool: Pool, folder: Path) -> None:
+        self._workload, self._options, self._pool, self._folder = workload, options, pool, folder
+        self._answers: dict[str, QuantumResult | RunError] = {}
+
+    @property
+    def needs_state(self) -> bool:
+        return self._options.check and self._workload.info.width <= WIDEST_CHECKED
+
+    def judge(self, answer: QuantumResult, provider: str, precision: str) -> Verdict:
+        kind, known = self._workload.info.kind, self._workload.known
+        if flaw := self._flaw(answer):
+            return Verdict("wrong", flaw)
+        if not self._options.check:
+            return Verdict("unchecked", "The check was turned off.")
+        if known is not None:
+            return checks.check_probabilities(answer.probabilities or {}, known)
+        if kind == "gates" and not self.needs_state:
+            return Verdict("unchecked", f"There is no reference for more than {WIDEST_CHECKED} qubits.")
+        try:
+            label, reference = self._reference(provider)
+        except RunError as error:
+            return Verdict("unchecked", f"No other simulator gave a reference. {error.reason}")
+        if kind != "gates":
+            return checks.check_rates(_bits(answer), _bits(reference), label)
+        state = np.load(reference.statevector, mmap_mode="r")
+        verdicts = [checks.check_counts(answer.counts, state, label)] if answer.counts else []
+        if answer.statevector is not None:
+            verdicts.insert(0, checks.check_state(np.load(answer.statevector, mmap_mode="r"), state, label, precision))
+        worst = next((verdict for verdict in verdicts if verdict.status != "ok"), verdicts[0])
+        return replace(worst, fidelities=[own for verdict in verdicts for own in verdict.fidelities])
+
+    def _flaw(self, answer: QuantumResult) -> str | None:
+        """What is wrong with the answer's form, which needs no reference to see."""
+        kind, shots, counts = self._workload.info.kind, self._options.shots, answer.counts
+        wanted = "probabilities" if self._workload.known else "counts" if shots else "statevector"
+        wanted = "samples" if kind == "stim" else wanted
+        if getattr(answer, wanted) is None:
+            return f"The answer has no {wanted}."
+        if counts is None:
+            return None
+        if sum(counts.values()) != shots or min(counts.values(), default=0) < 0:
+            return f"The counts add up to {sum(counts.values())}, not to {shots} shots."
+        width = self._workload.info.width if kind == "gates" else len(next(iter(counts), "").replace(" ", ""))
+        form = re.compile(f"[01]{{{width}}}" if kind == "gates" else f"(?: *[01]){{{width}}}")
+        return next((f"The key {key!r} is not {width} bits." for key in counts if not form.fullmatch(key)), None)
+
+    def _reference(self, provider: str) -> tuple[str, QuantumResult]:
+        plain, ours = {"Qiskit's Statevector": StatevectorAdapter()}, {"qlockstep": QlockstepAdapter()}
+        candidates: dict[str, Any] = {
+            "gates": {"Qiskit Aer": AerAdapter(), "Qulacs": QulacsAdapter(), **plain, **ours},
+            "dynamic": {"Qiskit Aer": AerAdapter(), **ours},
+            "stim": {"Stim": StimAdapter(), **ours},
+        }[self._workload.info.kind]
+        if self._workload.info.kind == "gates" and self._workload.info.width <= _WIDEST_PLAIN:
+            candidates = plain | candidates
+        failures = []
+        for label, adapter in candidates.items():
+            if adapter.provider == provider:
+                continue
+            if label not in self._answers:
+                self._answers[label] = self._computed(label, adapter)
+            if not isinstance(answer := self._answers[label], RunError):
+                return label, answer
+            failures.append(answer)
+        raise failures[0]
+
+    def _computed(self, label: str, adapter: Any) -> QuantumResult | RunError:
+        options = replace(
+            self._options,
+            shots=0 if self._workload.info.kind == "gates" else _MOST_SAMPLES,
+            seed=((self._options.seed or 0) + LARGEST_SEED // 2) % LARGEST_SEED,
+            precision="double",
+            # The limits are there to test the backends, and the reference is not under test.
+            timeout_s=max(self._options.timeout_s, ExecutionOptions().timeout_s),
+            memory_limit=None,
+        )
+        try:
+            job, _ = self._workload.job(adapter, options)
+            worker = self._pool.worker(make_backend(adapter, f"\0{label}"), job.threads)
+            worker.call(options, "warm_up", worker.call(options, "begin", job)[0], False)
+            answer: QuantumResult = worker.call(options, "repeat", str(self._folder / f"{adapter.provider}.npy"))[-1]
+        except RunError as error:
+            return error
+        return answer
+
+
+def _bits(answer: QuantumResult) -> Any:
+    if answer.samples is not None:
+        return np.unpackbits(np.atleast_2d(answer.samples), axis=1, bitorder="little")
+    counts = answer.counts or {}
+    rows = np.array([[bit == "1" for bit in key.replace(" ", "")] for key in counts])
+    return np.repeat(rows, list(counts.values()), axis=0)
