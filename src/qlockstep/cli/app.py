@@ -5,9 +5,11 @@ from typing import Annotated
 import typer
 
 import qlockstep
+from qlockstep.cli.bench import bench
 from qlockstep.cli.calibrate import calibrate
 from qlockstep.cli.detect import detect
 from qlockstep.cli.doctor import doctor
+from qlockstep.cli.mbqc import mbqc_app
 from qlockstep.cli.plan import plan
 from qlockstep.cli.run import run
 from qlockstep.cli.sample import sample
@@ -16,6 +18,8 @@ from qlockstep.cli.sample import sample
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 for command in (run, plan, sample, detect, calibrate, doctor):
     app.command()(command)
+app.add_typer(bench, name="bench")
+app.add_typer(mbqc_app, name="mbqc")
 
 
 def _print_version(wanted: bool) -> None:
