@@ -9,18 +9,18 @@ from typing import TYPE_CHECKING
 from qlockstep._version import __version__ as __version__
 from qlockstep.errors import QlockstepError
 
-__all__ = ["QlockstepError", "Result", "calibrate", "doctor", "frames", "plan", "run"]
+__all__ = ["QlockstepError", "Result", "calibrate", "doctor", "frames", "mbqc", "plan", "run"]
 
 if TYPE_CHECKING:
-    from qlockstep import frames
+    from qlockstep import frames, mbqc
     from qlockstep._api import Result, calibrate, doctor, plan, run
 else:
     # NumPy and the kernels load on first use, which keeps `qlockstep --help` quick.
     def __getattr__(name: str) -> object:
         if name not in __all__:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        if name == "frames":
-            return _import_module("qlockstep.frames")
+        if name in ("frames", "mbqc"):
+            return _import_module(f"qlockstep.{name}")
         globals()[name] = getattr(_import_module("qlockstep._api"), name)
         return globals()[name]
 

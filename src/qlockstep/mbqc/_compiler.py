@@ -1,0 +1,105 @@
+"""Turns a circuit into a pattern."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from qlockstep.circuit import Circuit, read_circuit
+from qlockstep.circuit.model import Gates, Measure, Prepare, Reset
+from qlockstep.errors import CircuitError
+from qlockstep.mbqc._blocks import Cluster
+from qlockstep.mbqc._checks import MAX_ROWS, Progress, checked_bit, checked_progress, report_round, stage
+from qlockstep.mbqc._matrices import H
+from qlockstep.mbqc._pattern import MBQCPattern
+from qlockstep.mbqc._routing import route
+from qlockstep.mbqc._synthesis import add_gate, add_preparation
+from qlockstep.mbqc._wires import Wires
+
+if TYPE_CHECKING:
+    from qlockstep._api import CircuitSource, Parameters
+
+_ONLY_UNITARY = "A pattern holds gates and final measurements only."
+
+
+def compile_circuit(
+    circuit: CircuitSource,
+    *,
+    for_hardware: bool = False,
+    parameters: Parameters | None = None,
+    progress: Progress | None = None,
+) -> MBQCPattern:
+    """Compiles a unitary circuit, which may end in measurements. Qubit q enters and leaves on row q.
+
+    Args:
+        circuit: A Qiskit circuit, or OpenQASM 2 or 3 as a path or as text.
+        for_hardware: Starts every row with an H, for hardware whose input is all plus states.
+        parameters: Values for the circuit's parameters, as a mapping or in order.
+        progress: Called now and then with the estimated share that is done, and with 1.0 at the end.
+
+    Raises:
+        QlockstepError: The circuit is invalid or not unitary, or the pattern would be too large.
+    """
+    report = checked_progress(progress)
+    starts_in_plus = checked_bit("for_hardware", for_hardware)
+    source = read_circuit(circuit, parameters)
+    num_rows = source.num_qubits
+    if not 1 <= num_rows <= MAX_ROWS:
+        raise CircuitError(f"The circuit has {num_rows:,} qubits, but a pattern has from 1 to {MAX_ROWS:,} rows.")
+    readout = _readout(source)
+
+    wires = Wires(num_rows)
+    if starts_in_plus:
+        for qubit in range(num_rows):
+            wires.rotate(H, qubit)
+    _synthesise(source, wires, stage(report, 0, 0.3))
+
+    cluster = Cluster(num_rows)
+    for cnot in route(wires, stage(report, 0.3, 0.8)):
+        cluster.rotate(cnot.before_control, cnot.control)
+        cluster.rotate(cnot.before_target, cnot.target)
+        cluster.cnot(cnot.control, cnot.target)
+    for qubit in range(num_rows):
+        cluster.rotate(wires.take(qubit), qubit)
+    report(0.9)
+    pattern = MBQCPattern(num_rows, cluster.rounds(), cluster.edges, readout=readout)
+    report(1.0)
+    return pattern
+
+
+def _readout(circuit: Circuit) -> list[list[int | None]] | None:
+    """The layout of a key, if the circuit measures anything. Refuses whatever is not a gate or a final measurement."""
+    measured: set[int] = set()
+    qubit_of_clbit: dict[int, int] = {}
+    for instruction in circuit.body:
+        if isinstance(instruction, Measure):
+            measured.add(instruction.qubit)
+            qubit_of_clbit[instruction.clbit] = instruction.qubit
+        elif isinstance(instruction, Gates | Prepare):
+            if reused := measured.intersection(instruction.qubits):
+                raise CircuitError(
+                    f"A gate acts on qubit {min(reused)} after it is measured. {_ONLY_UNITARY} "
+                    "Move the measurement to the end."
+                )
+        elif isinstance(instruction, Reset):
+            raise CircuitError(f"The circuit resets qubit {instruction.qubit}. {_ONLY_UNITARY} Remove the reset.")
+        else:
+            raise CircuitError(
+                f"The circuit has a classical '{type(instruction).__name__.lower()}' that acts at run time. "
+                f"{_ONLY_UNITARY} Replace conditions with controlled gates, and remove classical variables."
+            )
+    if not measured or not any(circuit.key_groups):
+        return None
+    return [[qubit_of_clbit.get(clbit) for clbit in group] for group in circuit.key_groups]
+
+
+def _synthesise(circuit: Circuit, wires: Wires, progress: Progress) -> None:
+    total = sum(len(instruction.gates) for instruction in circuit.body if isinstance(instruction, Gates))
+    done = 0
+    for instruction in circuit.body:
+        if isinstance(instruction, Prepare):
+            add_preparation(wires, instruction.amplitudes, instruction.qubits)
+        elif isinstance(instruction, Gates):
+            for gate in instruction.gates:
+                report_round(progress, done, total)
+                add_gate(wires, gate)
+                done += 1
