@@ -8,6 +8,7 @@ from importlib.util import find_spec
 import numpy as np
 from dense import timed
 from families import OTHERS, STANDARD, random_grid
+from gpu_check_frames import check_frames
 from qiskit import QuantumCircuit
 from qiskit.quantum_info import random_unitary
 
@@ -141,13 +142,19 @@ def report_times(limit):
 def main(arguments=None):
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--max-qubits", type=int, default=40, help="default: as many as fit")
-    limit = parser.parse_args(arguments).max_qubits
+    parser.add_argument("--engine", choices=("dense", "frames"), help="default: both")
+    parser.add_argument("--max-distance", type=int, default=25, help="of the codes that the frames engine samples")
+    options = parser.parse_args(arguments)
+    limit = options.max_qubits
     try:
         gpu = find_gpu()
         print(f"{gpu.name}, sm_{gpu.compute_capability}, {gpu.free_memory() / 2**30:.1f} GiB free")
-        check_same_bits(limit)
-        report_bandwidth(limit)
-        report_times(limit)
+        if options.engine != "frames":
+            check_same_bits(limit)
+            report_bandwidth(limit)
+            report_times(limit)
+        if options.engine != "dense":
+            check_frames(options.max_distance)
     except ql.QlockstepError as error:
         sys.exit(f"FAILED: {error}")
 

@@ -15,10 +15,16 @@ def gpu_check(emulated_gpu, monkeypatch):
 
 
 def test_it_checks_and_reports(gpu_check, capsys):
-    gpu_check.main(["--max-qubits", "10"])
+    gpu_check.main(["--engine", "dense", "--max-qubits", "10"])
     report = capsys.readouterr().out
     assert report.count("agree") >= 2
     assert all(part in report for part in ("Share of copy bandwidth", "x the CPU", "Crossover"))
+
+
+def test_it_checks_the_frames_and_times_the_baselines(gpu_check, capsys):
+    gpu_check.main(["--engine", "frames", "--max-distance", "3"])
+    output = capsys.readouterr().out
+    assert all(line in output for line in ("7 circuits agree", "x a launch per gate", "x a stream per gate"))
 
 
 def test_it_fails_without_a_gpu(gpu_check, emulated_gpu):

@@ -8,6 +8,8 @@ struct Dimensions {
 extern "C" {
 extern Dimensions threadIdx, blockIdx, blockDim, gridDim;
 void __syncthreads();
+unsigned atomicXor(unsigned* word, unsigned bits);
+unsigned atomicOr(unsigned* word, unsigned bits);
 }
 
 #define __shared__

@@ -11,6 +11,7 @@
 #include <map>
 #include <memory>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "cuda_on_host.h"
@@ -31,7 +32,7 @@ struct Stamp {
 };
 
 struct History {
-    Stamp write, read;
+    Stamp write, read, atomic;
 };
 
 struct Allocation {
@@ -66,16 +67,23 @@ bool races(Stamp earlier, bool is_shared) {
     return earlier.time == now && earlier.thread != threadIdx.x;
 }
 
-void record(History& history, bool is_write, bool is_shared) {
-    if (races(history.write, is_shared) || (is_write && races(history.read, is_shared))) fail("a race");
-    if (is_write) {
+// Reads may overlap reads, and atomic updates may overlap each other.
+enum Use { kRead, kWrite, kAtomic };
+
+void record(History& history, Use use, bool is_shared) {
+    if (races(history.write, is_shared) || (use != kRead && races(history.read, is_shared)) ||
+        (use != kAtomic && races(history.atomic, is_shared))) {
+        fail("a race");
+    }
+    Stamp& shared_use = use == kRead ? history.read : history.atomic;
+    if (use == kWrite) {
         history.write = {now, threadIdx.x};
     } else if (history.write.time < (is_shared ? block_start : 1)) {
         fail("a read of memory that was never written");
-    } else if (!races(history.read, is_shared)) {
-        history.read = {now, threadIdx.x};
-    } else if (history.read.time == now) {
-        history.read.thread = kManyThreads;
+    } else if (!races(shared_use, is_shared)) {
+        shared_use = {now, threadIdx.x};
+    } else if (shared_use.time == now) {
+        shared_use.thread = kManyThreads;
     }
 }
 
@@ -91,7 +99,7 @@ bool lies_in(std::uintptr_t address, const T& object) {
     return address - reinterpret_cast<std::uintptr_t>(&object) < sizeof(object);
 }
 
-void access(void* pointer, std::size_t size, bool is_write) {
+void access(void* pointer, std::size_t size, Use use) {
     const auto address = reinterpret_cast<std::uintptr_t>(pointer);
     if (lies_in(address, fibres[threadIdx.x]) || lies_in(address, arguments)) return;
     for (const Dimensions* built_in : {&threadIdx, &blockIdx, &blockDim, &gridDim}) {
@@ -102,7 +110,7 @@ void access(void* pointer, std::size_t size, bool is_write) {
     History* const history = is_shared ? &shared_history[offset / kGranule] : device_history(address, size);
     if (!history) fail("an access out of bounds");
     if (address % std::min<std::size_t>(size & -size, 8)) fail("a misaligned access");
-    for (std::size_t i = 0; i * kGranule < size; i++) record(history[i], is_write, is_shared);
+    for (std::size_t i = 0; i * kGranule < size; i++) record(history[i], use, is_shared);
 }
 
 void run_thread() {
@@ -135,6 +143,16 @@ extern "C" {
 
 void __syncthreads() { swapcontext(&fibres[threadIdx.x].context, &scheduler); }
 
+unsigned atomicXor(unsigned* word, unsigned bits) {
+    access(word, sizeof(*word), kAtomic);
+    return std::exchange(*word, *word ^ bits);
+}
+
+unsigned atomicOr(unsigned* word, unsigned bits) {
+    access(word, sizeof(*word), kAtomic);
+    return std::exchange(*word, *word | bits);
+}
+
 // Returns what went wrong, or an empty string.
 const char* emulate_launch(void (*entry)(const void*), unsigned blocks, unsigned threads, std::size_t shared_bytes,
                            const char* bytes, std::size_t size) {
@@ -166,17 +184,18 @@ bool emulate_host_access(std::uintptr_t address, std::size_t size, bool is_write
 }
 
 #define HOOKS(size)                                                                   \
-    void __tsan_read##size(void* address) { access(address, size, false); }           \
-    void __tsan_write##size(void* address) { access(address, size, true); }           \
-    void __tsan_unaligned_read##size(void* address) { access(address, size, false); } \
-    void __tsan_unaligned_write##size(void* address) { access(address, size, true); }
+    void __tsan_read##size(void* address) { access(address, size, kRead); }           \
+    void __tsan_write##size(void* address) { access(address, size, kWrite); }         \
+    void __tsan_unaligned_read##size(void* address) { access(address, size, kRead); } \
+    void __tsan_unaligned_write##size(void* address) { access(address, size, kWrite); }
 HOOKS(1)
-HOOKS(2) HOOKS(4) HOOKS(8) HOOKS(16)
+HOOKS(2)
+HOOKS(4) HOOKS(8) HOOKS(16)
 
     void __tsan_read_range(void* address, std::size_t size) {
-    access(address, size, false);
+    access(address, size, kRead);
 }
-void __tsan_write_range(void* address, std::size_t size) { access(address, size, true); }
+void __tsan_write_range(void* address, std::size_t size) { access(address, size, kWrite); }
 void __tsan_init() {}
 void __tsan_func_entry(void*) {}
 void __tsan_func_exit() {}

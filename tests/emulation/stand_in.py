@@ -75,7 +75,8 @@ class EmulatedCuda:
 
         self.Device = lambda index: nullcontext()
         self.Module = partial(_Module, self)
-        self.Stream = SimpleNamespace(null=SimpleNamespace(synchronize=self._wait))
+        self.Stream = lambda non_blocking: SimpleNamespace(synchronize=self._wait)
+        self.Stream.null = self.Stream(False)
         self.runtime = SimpleNamespace(
             CUDARuntimeError=CudaError,
             getDeviceCount=self._count_devices,

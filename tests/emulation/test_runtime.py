@@ -18,10 +18,12 @@ QLOCKSTEP_KERNEL(mirror, Arguments, 32, 1) {
     if (fault != 3) __syncthreads();
     const float value = shared[fault == 3 ? threadIdx.x / 2 : 31 - threadIdx.x + (fault == 4)];
     if (fault == 5) shared[threadIdx.x] = 0;
+    if (fault == 8) __syncthreads();
+    if (fault >= 8) atomicXor(reinterpret_cast<unsigned*>(shared), 1);
     arguments.out[(fault == 6 ? 0 : 32 * blockIdx.x) + threadIdx.x + (fault == 7)] = value;
 }
 """
-FAULTS = ["", "never written", "barrier", "race", "out of bounds", "race", "race", "out of bounds"]
+FAULTS = ["", "never written", "barrier", "race", "out of bounds", "race", "race", "out of bounds", "", "race"]
 
 
 @pytest.fixture(scope="module")

@@ -88,16 +88,27 @@ class Gpu:
     def copy(self, to: DeviceMemory, source: DeviceMemory) -> None:
         self._copy(to.address, source.address, source.size, self._runtime.memcpyDeviceToDevice)
 
-    def launch(self, kernel: Kernel, blocks: int, threads: int, shared_bytes: int, arguments: bytes) -> None:
+    def launch(
+        self, kernel: Kernel, blocks: int, threads: int, shared_bytes: int, arguments: bytes, stream: Any = None
+    ) -> None:
         """Returns at once. A failure inside the kernel is raised by the next call that waits."""
         # CuPy passes a NumPy array of one element by value.
         structure = np.frombuffer(arguments, np.dtype((np.void, len(arguments))))
         with self._current():
-            self._function(kernel)((blocks,), (threads,), (structure,), shared_bytes, self._cuda.Stream.null)
+            self._function(kernel)((blocks,), (threads,), (structure,), shared_bytes, stream or self._cuda.Stream.null)
 
     def synchronize(self) -> None:
         with self._current():
             self._cuda.Stream.null.synchronize()
+
+    def new_stream(self) -> Any:
+        """For `launch`. Its work is in no order with any other until `synchronize_all`."""
+        with self._current():
+            return self._cuda.Stream(non_blocking=True)
+
+    def synchronize_all(self) -> None:
+        with self._current():
+            self._runtime.deviceSynchronize()
 
     def _copy(self, to: int, source: int, size: int, direction: int) -> None:
         with self._current():

@@ -27,7 +27,7 @@ Program compile_arrays(InstructionArray instructions, Vector<const unsigned> tar
                           {arguments.data(), arguments.size()},
                           qubits,
                           observables};
-    const nb::gil_scoped_release release;
+    const WithoutGil released;
     return compile(circuit, detectors ? Result::kDetectors : Result::kMeasurements);
 }
 
@@ -72,7 +72,7 @@ nb::bytes encode_rows(Matrix rows, Bits64 columns, std::string_view format, cons
     const Table table = table_of(rows, rows.shape(0), columns, true);
     std::string text;
     {
-        const nb::gil_scoped_release release;
+        const WithoutGil released;
         text = encode(table, rows.shape(0), format, labels);
     }
     return nb::bytes(text.data(), text.size());

@@ -1,0 +1,79 @@
+"""The part of gpu_check.py that checks and times the Pauli-frame engine."""
+
+import sys
+from threading import Event
+
+import numpy as np
+import stim
+from frame_baselines import Baselines
+from frame_circuits import biased, memory, toric_products, with_heralds
+from frames import our_rate, rate, writer_rate
+
+import qlockstep as ql
+from qlockstep.hardware import find_gpu, find_gpus
+from qlockstep.kernels._frames import BLOCK_SHOTS
+from qlockstep.pauli_frames.task import Task
+
+SURFACE = "surface_code:rotated_memory_z"
+BATCH_BYTES = 1 << 30
+STRONG_NOISE = """REPEAT 3 {
+    H 0 \n C_XYZ 1 \n SPP X0*Y1*Z2 \n DEPOLARIZE2(0.9) 0 2 \n E(0.1) X0 Z1 \n ELSE_CORRELATED_ERROR(0.6) Y2
+    MRY(0.4) 0 \n CX rec[-1] 1 \n MXX 1 2 \n DETECTOR rec[-1] rec[-2] \n OBSERVABLE_INCLUDE(0) X1
+}"""
+
+
+def tables(circuit, shots, backend):
+    measured = ql.frames.compile_sampler(circuit, seed=1, backend=backend)
+    detected = ql.frames.compile_detector_sampler(circuit, seed=1, backend=backend)
+    end = ql.frames.trajectories(circuit, 100, seed=1, backend=backend)
+    events, flips = detected.sample(shots, separate_observables=True, bit_packed=True)
+    return end.x, end.z, measured.sample(100), measured.sample(shots, bit_packed=True), events, flips
+
+
+def check_same_bits(distance, shots):
+    print(f"Frames: same bits as the CPU, on {len(find_gpus())} GPU(s)")
+    middle = min(distance, 9)
+    circuits = {
+        "a small code": memory(SURFACE, 3, 0.01),
+        "a large code": memory(SURFACE, distance, 0.001),
+        "a long run": memory("repetition_code:memory", 3, 0.001, rounds=distance**3),
+        "products": toric_products(middle, 0.01),
+        "erasure": with_heralds(middle, 0.001, "HERALDED_ERASE(0.05)"),
+        "biased noise": biased(middle, 0.01),
+        "strong noise": stim.Circuit(STRONG_NOISE),
+    }
+    for name, circuit in circuits.items():
+        if not all(map(np.array_equal, tables(circuit, shots, "cuda"), tables(circuit, shots, "cpu"))):
+            sys.exit(f"FAILED: the frames of {name} differ from the CPU's.")
+    print(f"  {len(circuits)} circuits agree", flush=True)
+
+
+def report_times(distance, blocks):
+    """`blocks` of shots go into each run of a baseline."""
+    circuit, shots = memory(SURFACE, distance, 0.001), blocks * BLOCK_SHOTS
+    sampled = our_rate(circuit, shots * max(1, blocks // 64), BATCH_BYTES, backend="cuda")
+    cpu, theirs = our_rate(circuit, shots, backend="cpu"), writer_rate(circuit, max(shots // 16, BLOCK_SHOTS))
+    print(
+        f"  distance {distance}: {sampled / 1e6:.3g} Mshots/s with the copy to the host, "
+        f"{sampled / theirs:.3g}x one Stim core, {sampled / cpu:.3g}x the CPU"
+    )
+
+    baselines, flips = Baselines(circuit, find_gpu(), 1, blocks), np.empty((shots, 1), np.uint8)
+    task = Task(key=1, first_shot=0, outputs=np.empty((shots, 0), np.uint8), columns=0, finals=flips, randomized=False)
+    batched = rate(lambda: baselines.device.run(task, Event()), shots)
+    for name, job in (
+        ("a launch per gate", baselines.launch_per_gate),
+        ("a stream per gate", baselines.stream_per_gate),
+    ):
+        print(
+            f"    one launch is {batched / rate(job, shots):.3g}x {name} ({baselines.launches:,} launches)", flush=True
+        )
+        if not np.array_equal(baselines.first_observable(), flips[:, 0]):
+            sys.exit(f"FAILED: {name} gives other bits than one launch.")
+
+
+def check_frames(max_distance):
+    check_same_bits(max_distance, 80 * max_distance**2)
+    print("Frames: surface code memory at p = 0.001")
+    for distance in sorted({min(distance, max_distance) for distance in (5, 11, 25)}):
+        report_times(distance, max(1, max_distance**3 // 32))

@@ -1,0 +1,71 @@
+import io
+
+import pytest
+import stim
+
+from qlockstep.circuit.from_stim import read_stim
+from qlockstep.errors import CircuitError
+
+TEXT = "# caf\u00e9 {\nH[tag {] 0\nREPEAT 2 {\n\tM(0.25) 0 4  # note\n"
+TEXT += "\tDETECTOR(1, 2) rec[-1]\n}\nOBSERVABLE_INCLUDE(2) rec[-3]\n"
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        TEXT.encode(),
+        TEXT.encode("utf-8-sig"),
+        TEXT.replace("\n", "\r\n").encode(),
+        TEXT.replace("\n", "\r").encode(),
+        TEXT.rstrip().encode(),
+    ],
+    ids=["clean", "byte order mark", "CRLF", "CR", "no final newline"],
+)
+def test_files_streams_and_text_read_alike(content, tmp_path):
+    file = tmp_path / "circuit.stim"
+    file.write_bytes(content)
+    for source in (file, str(file), io.BytesIO(content), content.decode()):
+        circuit = read_stim(source)
+        assert circuit.original == stim.Circuit(TEXT).without_tags()
+        assert (circuit.num_measurements, circuit.num_detectors, circuit.num_observables) == (4, 2, 3)
+        assert circuit.qubits.tolist() == [0, 4]
+
+
+@pytest.mark.parametrize(
+    ("content", "cause", "line"),
+    [
+        ("H 0\nREPEAT 2 {\nT 0\n}", "Gate not found", 3),
+        ("H 0\nCX 0", "even number", 2),
+        ("X_ERROR(1.5) 0", "probability", 1),
+        ("H 0\n}", "", 2),
+        ("REPEAT 2 {\nH 0", "Unterminated", None),
+        ("H 0\nH[open 0", "tag", 2),
+        ("H 0\nM\u00a00", "no-break space", 2),
+        ("OPENQASM 2.0;\nqreg q[1];", "OpenQASM", 1),
+        ("REPEAT 2 {\n" * 100_000, "nested", 101),
+        ("M 0\nDETECTOR rec[-2]", "before the first measurement", None),
+        ("REPEAT 5 {\nM 0\nCX rec[-2] 1\n}", "before the first measurement", None),
+        ("M 0\nOBSERVABLE_INCLUDE(0) rec[-0]", "no measurement", None),
+        ("M 0\nCX 1 rec[-1]", "cannot be its target", None),
+        ("XCZ sweep[0] 1", "cannot be its target", None),
+        ("MPP X0*Z0", "Hermitian", None),
+        ("SPP Y1*X0*Z1", "Hermitian", None),
+        ("OBSERVABLE_INCLUDE(4000000000000)", "below 1,000,000", None),
+        ("REPEAT 9000000000000000000 {\nM 0 1 2\n}", "limit", None),
+        ("H 0\n".encode("utf-16"), "UTF-8", 1),
+    ],
+    ids=lambda value: str(value)[:30],
+)
+def test_a_bad_file_is_refused_with_its_cause(content, cause, line, tmp_path):
+    file = tmp_path / "bad.stim"
+    file.write_bytes(content if isinstance(content, bytes) else content.encode())
+    with pytest.raises(CircuitError) as caught:
+        read_stim(file)
+    assert cause in caught.value.reason
+    assert (caught.value.source, caught.value.line) == (str(file), line)
+
+
+@pytest.mark.parametrize(("source", "cause"), [("missing.stim", "no such file"), (7, "not int")])
+def test_what_is_no_circuit(source, cause):
+    with pytest.raises(CircuitError, match=cause):
+        read_stim(source)

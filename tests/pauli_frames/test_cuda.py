@@ -1,0 +1,94 @@
+"""The CUDA source and its launch code, under emulation and under the real NVRTC."""
+
+import re
+import sys
+
+import numpy as np
+import pytest
+from stim_circuits import memory, random_circuit
+
+import qlockstep as ql
+from qlockstep.errors import NoGpuError
+from qlockstep.hardware.nvrtc import compile_cubin
+from qlockstep.pauli_frames import cuda
+
+
+@pytest.fixture
+def gpu(emulated_gpu, monkeypatch):
+    """Four warps share the work as sixteen do, and take the emulation less time."""
+    monkeypatch.setattr(cuda, "_THREADS", 128)
+    return emulated_gpu
+
+
+def everything(circuit, backend, sizes=(1100,)):
+    measured = ql.frames.compile_sampler(circuit, seed=2**40 + 1, backend=backend)
+    detected = ql.frames.compile_detector_sampler(circuit, seed=2, backend=backend)
+    tables = []
+    for index, shots in enumerate(sizes):
+        tables.append(measured.sample(shots, bit_packed=index % 2 == 0))
+        tables += detected.sample(shots, bit_packed=index % 2 == 0, separate_observables=True)
+    return [(table.shape, table.tobytes()) for table in tables]
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_random_circuits_give_the_cpus_bits(gpu, seed):
+    circuit = random_circuit(np.random.default_rng(seed), length=120, noise=(0.02, 0.2, 0.9)[seed % 3])
+    assert everything(circuit, "cuda") == everything(circuit, "cpu")
+
+
+@pytest.mark.parametrize("shared_bytes", [48 << 10, 227 << 10])
+def test_a_whole_circuit_is_one_launch_in_shared_or_global_memory(emulated_gpu, shared_bytes):
+    emulated_gpu.shared_bytes = shared_bytes
+    circuit = memory(distance=5, rounds=50, p=0.02)
+    on_gpu, on_cpu = (ql.frames.compile_detector_sampler(circuit, seed=1, backend=it) for it in ("cuda", "cpu"))
+    assert np.array_equal(on_gpu.sample(100), on_cpu.sample(100))
+    assert emulated_gpu.launches == ["run_frames", "compact_table"]
+
+
+def test_calls_go_on_from_each_other_in_pieces_on_several_gpus(gpu, monkeypatch):
+    gpu.devices = 3
+    monkeypatch.setattr(cuda, "_BLOCKS_PER_MULTIPROCESSOR", 1)
+    sizes = (300, 0, 700, 14_000)
+    assert everything(memory(), "cuda", sizes) == everything(memory(), "cpu", sizes)
+    # The last call has 15 blocks: five on each GPU, in two pieces.
+    assert gpu.launches.count("run_frames") == 2 * (1 + 1 + 3 * 2)
+
+
+def test_a_long_program_is_resumed_over_many_launches(gpu, monkeypatch):
+    monkeypatch.setattr(cuda, "_WORK_PER_LAUNCH", 3000)
+    circuit = memory(rounds=12) * 6
+    assert everything(circuit, "cuda") == everything(circuit, "cpu")
+    assert gpu.launches.count("run_frames") > 20
+
+
+def test_trajectories_give_the_cpus_bits(gpu):
+    gpu.devices = 2
+    rng = np.random.default_rng(1)
+    circuit = random_circuit(rng, qubits=range(300), length=150)
+    start = rng.random((2, 1500, 300)) < 0.5
+    on_gpu, on_cpu = (
+        ql.frames.trajectories(circuit, 1500, seed=1, backend=backend, initial_frames=start)
+        for backend in ("cuda", "cpu")
+    )
+    assert all(np.array_equal(getattr(on_gpu, part), getattr(on_cpu, part)) for part in ("x", "z", "flips"))
+
+
+def test_an_empty_circuit_runs(gpu):
+    assert everything("", "cuda") == everything("", "cpu")
+
+
+def test_the_cuda_backend_never_falls_back(gpu):
+    gpu.devices = 0
+    with pytest.raises(NoGpuError):
+        ql.frames.compile_sampler("M 0", backend="cuda")
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="CUDA needs Linux")
+@pytest.mark.parametrize("architecture", ["80", "90", "120"])
+def test_the_kernels_compile_and_spill_nothing(architecture):
+    from cupy.cuda import nvrtc
+
+    cubin, log = compile_cubin(nvrtc, cuda.SOURCE, architecture, ["--ptxas-options=-v", "--no-cache"])
+    assert cubin.startswith(b"\x7fELF")
+    assert "warning" not in log
+    assert re.findall(r"(\d+) bytes spill stores", log) == ["0", "0"]
