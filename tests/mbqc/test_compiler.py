@@ -1,0 +1,149 @@
+import numpy as np
+import pytest
+from mbqc_samples import angles_of, distance, random_state, table_4, table_4_circuit, words_of
+from qiskit import QuantumCircuit
+from qiskit.circuit import Gate, Parameter, library
+from qiskit.circuit.random import random_circuit
+from qiskit.quantum_info import Operator, Statevector, random_unitary
+
+import qlockstep as ql
+from qlockstep.mbqc import compile_circuit, simulate
+from qlockstep.mbqc._determinism import is_deterministic
+
+HEADER = 'OPENQASM 3; include "stdgates.inc"; qubit[2] q; bit[2] c;'
+STANDARD = [gate for gate in library.get_standard_gate_name_mapping().values() if isinstance(gate, Gate)]
+
+
+def circuit_of(gate, qubits=None, width=None):
+    circuit = QuantumCircuit(width or gate.num_qubits or 1)
+    circuit.append(gate, range(gate.num_qubits) if qubits is None else qubits)
+    return circuit
+
+
+def error_of(circuit, seed=0):
+    state = random_state(circuit.num_qubits, np.random.default_rng(seed))
+    pattern = compile_circuit(circuit)
+    assert is_deterministic(pattern, lambda done: None)
+    return distance(simulate(pattern, seed=seed, initial_state=state).statevector, Statevector(state).evolve(circuit))
+
+
+def test_the_published_circuit_gives_the_published_program():
+    pattern = compile_circuit(table_4_circuit())
+    assert (words_of(pattern), pattern.edges) == (words_of(table_4()), table_4().edges)
+    np.testing.assert_allclose(angles_of(pattern), angles_of(table_4()), atol=1e-14)
+
+
+@pytest.mark.parametrize("num_qubits", [1, 2, 3, 4, 6])
+def test_random_circuits(num_qubits):
+    for seed in range(8):
+        assert error_of(random_circuit(num_qubits, 5, seed=seed), seed) < 1e-12
+
+
+@pytest.mark.parametrize("scale", [1, 1e-6, 1e-11])
+def test_every_standard_gate_even_at_tiny_angles(scale):
+    for gate in STANDARD:
+        if gate.params or scale == 1:
+            circuit = circuit_of(gate)
+            circuit.assign_parameters([scale * (0.7 + k) for k in range(circuit.num_parameters)], inplace=True)
+            assert error_of(circuit) < 1e-13, gate.name
+
+
+def nearly_a_cnot():
+    circuit = QuantumCircuit(2)
+    circuit.cx(0, 1), circuit.ryy(1e-7, 0, 1), circuit.rzz(1e-9, 0, 1)
+    return library.UnitaryGate(Operator(circuit))
+
+
+@pytest.mark.parametrize(
+    "gate",
+    [
+        *(library.UnitaryGate(random_unitary(2**width, seed=width)) for width in (1, 2, 3, 4)),
+        nearly_a_cnot(),
+        library.UnitaryGate(np.eye(8)[[1, 2, 3, 4, 5, 6, 7, 0]]),
+        library.UnitaryGate(random_unitary(4, seed=9)).control(2, ctrl_state=1, annotated=True),
+        library.DiagonalGate(np.exp(1j * np.arange(8) ** 2)),
+        library.RYYGate(0.4).control(2, annotated=True),
+        library.PermutationGate([3, 0, 4, 1, 2]),
+        library.QFTGate(5),
+        library.MCXGate(4, ctrl_state=5),
+    ],
+    ids=lambda gate: f"{gate.name}-{gate.num_qubits}",
+)
+def test_larger_gates(gate):
+    assert error_of(circuit_of(gate, range(gate.num_qubits)[::-1])) < 1e-12
+
+
+def test_a_rotation_with_many_controls():
+    circuit, state = QuantumCircuit(9), random_state(9, np.random.default_rng(1))
+    circuit.append(library.RZGate(0.9).control(8, annotated=True), range(9))
+    expected = state.copy()
+    expected[[255, 511]] *= np.exp([-0.45j, 0.45j])
+    assert distance(simulate(compile_circuit(circuit), 1, state).statevector, expected) < 1e-12
+
+
+def test_a_prepared_state():
+    state = random_state(3, np.random.default_rng(2))
+    pattern = compile_circuit(circuit_of(library.StatePreparation(state)))
+    assert distance(simulate(pattern, seed=2).statevector, state) < 1e-12
+
+
+def test_twenty_rows_and_two_hundred_rounds():
+    circuit, rng = QuantumCircuit(20), np.random.default_rng(3)
+    for layer in range(20):
+        for qubit in range(20):
+            circuit.u(*rng.uniform(-3, 3, 3), qubit)
+        for qubit in range(layer % 2, 19, 2):
+            circuit.cx(qubit, qubit + 1)
+    pattern = compile_circuit(circuit)
+    assert len(pattern.rounds) == 200
+    assert distance(simulate(pattern, seed=3).statevector, ql.run(circuit, statevector=True).statevector) < 1e-12
+
+
+@pytest.mark.parametrize(
+    ("body", "num_rounds"),
+    [
+        ("", 2),
+        ("h q; t q; sx q; barrier q; rz(0.3) q;", 4),
+        ("h q; h q; cx q[0], q[1]; cx q[0], q[1];", 2),
+        ("cz q[0], q[1]; c = measure q;", 14),
+        ("cx q[1], q[0]; swap q[1], q[0];", 12),
+    ],
+)
+def test_runs_merge_and_pairs_cancel(body, num_rounds):
+    assert len(compile_circuit(HEADER + body).rounds) == num_rounds
+
+
+def test_routing_beats_swapping_there_and_back():
+    circuit = QuantumCircuit(8)
+    for _ in range(10):
+        circuit.rx(0.3, 0), circuit.ry(0.3, 7), circuit.cx(0, 7)
+    assert len(compile_circuit(circuit).rounds) <= 10 * 10 + 2 * 6 * 18
+    assert error_of(circuit) < 1e-12
+
+
+def test_hardware_starts_from_plus_states():
+    pattern = compile_circuit(table_4_circuit(), for_hardware=True)
+    assert distance(simulate(pattern, 1, "++").statevector, Statevector(table_4_circuit())) < 1e-12
+
+
+def test_parameters_are_bound():
+    circuit = circuit_of(library.RYGate(Parameter("a")))
+    assert compile_circuit(circuit, parameters={"a": 0.5}) == compile_circuit(circuit.assign_parameters([0.5]))
+
+
+@pytest.mark.parametrize(
+    ("circuit", "cause"),
+    [
+        (HEADER + "c[1] = measure q[1]; h q[1];", "qubit 1 after it is measured"),
+        (HEADER + "h q; reset q[0];", "resets qubit 0"),
+        (HEADER + "c[0] = measure q[0]; if (c[0]) x q[1];", "'if'"),
+        (QuantumCircuit(1025), "1,024 rows"),
+        (QuantumCircuit(), "0 qubits"),
+        ("qubit[1000] q; for int i in [0:400] { ctrl @ U(1, 2, 3) q[0], q[1]; }", "2,000 rounds"),
+        (circuit_of(library.UnitaryGate(np.eye(256)[::-1])), "matrix on 8 qubits"),
+    ],
+    ids=range(7),
+)
+def test_what_no_pattern_can_hold_is_refused(circuit, cause):
+    with pytest.raises(ql.QlockstepError, match=cause):
+        compile_circuit(circuit)

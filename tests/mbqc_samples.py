@@ -1,0 +1,127 @@
+"""Patterns, and slow but obvious references, for the tests of qlockstep.mbqc."""
+
+import itertools
+import math
+import os
+import shutil
+import warnings
+
+import numpy as np
+import pytest
+from qiskit import QuantumCircuit
+
+from qlockstep.mbqc import MBQCPattern, MBQCProgramWord, MBQCRound
+
+# Table 4 of Scott and Balram, IEEE Trans. Quantum Eng. (2022), doi:10.1109/TQE.2022.3175587. Their qubit 0 is row 1.
+TABLE_4_WORDS = [
+    "0002 0010 0002 5010 0002 0030 0022 0010 0002 0010",
+    "0302 0510 0342 3010 0003 0010 a013 0002 0012 0010",
+]
+TABLE_4_ANGLES = [[0] * 10, [0, -0.1, -0.2, -0.3, 0, math.pi / 2, math.pi / 2, 0, math.pi / 2, math.pi / 2]]
+TABLE_4_OUTCOMES = list(zip([0, 1, 0, 1, 0, 1, 0, 1, 0, 0], [0, 1, 1, 0, 1, 0, 0, 1, 1, 1], strict=True))
+TABLE_4_CSV = """line,meas,ops,s
+0,00,0000,00
+1,11,1010,10
+2,10,1110,10
+3,01,1100,00
+4,10,1010,00
+5,01,1000,00
+6,00,1000,00
+7,11,1010,00
+8,10,0110,00
+9,10,1110,00
+"""
+
+
+def pattern_of(words, angles=None, edges=()):
+    """From numbers by round and row."""
+    angles = np.zeros(np.shape(words)) if angles is None else angles
+    rounds = [
+        [MBQCRound(theta, MBQCProgramWord.from_int(word)) for word, theta in zip(*cells, strict=True)]
+        for cells in zip(words, angles, strict=True)
+    ]
+    with warnings.catch_warnings(action="ignore"):
+        return MBQCPattern(len(rounds[0]), rounds, edges)
+
+
+def words_of(pattern):
+    return [[cell.program_word.to_int() for cell in cells] for cells in pattern.rounds]
+
+
+def angles_of(pattern):
+    return [[cell.theta for cell in cells] for cells in pattern.rounds]
+
+
+def with_flipped_bit(pattern, column, row, bit):
+    words = words_of(pattern)
+    words[column][row] ^= 1 << bit
+    return pattern_of(words, angles_of(pattern), pattern.edges)
+
+
+def table_4():
+    words = [[int(word, 16) for word in row.split()] for row in TABLE_4_WORDS]
+    return pattern_of(np.transpose(words), np.transpose(TABLE_4_ANGLES), [(7, 0)])
+
+
+def table_4_circuit():
+    circuit = QuantumCircuit(2)
+    circuit.rx(0.1, 1), circuit.rz(0.2, 1), circuit.rx(0.3, 1), circuit.cx(1, 0)
+    return circuit
+
+
+def random_pattern(num_rows, num_rounds, rng):
+    """Any legal words, angles and edges. It computes nothing useful."""
+    words = rng.integers(1 << 16, size=(num_rounds, num_rows))
+    words = np.where(words & 0x9000 == 0x9000, words ^ rng.choice([0x8000, 0x1000], words.shape), words)
+    edges = [edge for edge in itertools.product(range(num_rounds), range(num_rows - 1)) if rng.random() < 0.4]
+    return pattern_of(words, rng.uniform(-4, 4, words.shape), edges)
+
+
+def random_outcomes(pattern, rng):
+    return rng.integers(2, size=(len(pattern.rounds), pattern.num_logical_qubits))
+
+
+def all_outcomes(pattern):
+    shape = len(pattern.rounds), pattern.num_logical_qubits
+    return (np.reshape(bits, shape) for bits in itertools.product((0, 1), repeat=math.prod(shape)))
+
+
+def random_state(num_qubits, rng):
+    state = rng.normal(size=2**num_qubits) + 1j * rng.normal(size=2**num_qubits)
+    return state / np.linalg.norm(state)
+
+
+def distance(found, expected):
+    """Euclidean, once the global phases agree."""
+    found, expected = np.asarray(found), np.asarray(expected)
+    return np.linalg.norm(found * np.exp(1j * np.angle(np.vdot(found, expected))) - expected)
+
+
+def whole_cluster(pattern, state):
+    """Every column at once. Qubit `column * rows + row` is that bit of the index."""
+    rows, measured = pattern.num_logical_qubits, pattern.num_logical_qubits * len(pattern.rounds)
+    cluster = np.tile(state, 2**measured) / 2 ** (measured / 2)
+    index = np.arange(len(cluster))
+    links = [(qubit, qubit + rows) for qubit in range(measured)]
+    links += [(column * rows + row, column * rows + row + 1) for column, row in pattern.edges]
+    for first, second in links:
+        cluster[index >> first & index >> second & 1 == 1] *= -1
+    return cluster
+
+
+def measure_cluster(cluster, pattern, trace):
+    """Projects each qubit in turn. Gives the corrected output, scaled so that a fair branch has norm 1."""
+    settings = [(0,) * pattern.num_logical_qubits, *trace.s]
+    for column, cells in enumerate(pattern.rounds):
+        for row, cell in enumerate(cells):
+            angle = (-1) ** settings[column][row] * cell.theta
+            cluster = cluster[::2] + (-1) ** trace.outcomes[column][row] * np.exp(-1j * angle) * cluster[1::2]
+    index = np.arange(len(cluster))
+    for row, byproduct in enumerate(trace.final_ops):
+        cluster = (cluster * (-1) ** (byproduct & index >> row & 1))[index ^ (byproduct >> 1) << row]
+    return cluster
+
+
+def require(tool):
+    if shutil.which(tool) is None:
+        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(f"{tool} is not installed")
