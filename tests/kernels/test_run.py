@@ -2,6 +2,8 @@
 
 import itertools
 import multiprocessing
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -147,3 +149,18 @@ def test_a_forked_child_gets_threads_of_its_own():
     with multiprocessing.get_context("fork").Pool(1) as pool:
         in_child = pool.apply_async(kernel_state, (gates, 19), {"threads": 2}).get(60)
     assert np.array_equal(in_child, expected)
+
+
+def test_python_exits_cleanly_while_a_daemon_thread_runs():
+    script = """
+import threading, time
+from qlockstep.circuit.gates import Gate, GateKind
+from qlockstep.kernels import _native
+program = _native.compile_gates([Gate(GateKind.H, (q,)) for q in range(18)], range(18), 18, 0, True)
+def run():
+    while True:
+        _native.run_program(program, _native.zero_state(18, True), _native.simd_levels()[-1], 2, None)
+threading.Thread(target=run, daemon=True).start()
+time.sleep(0.1)
+"""
+    assert subprocess.run([sys.executable, "-c", script], capture_output=True, timeout=60).returncode == 0

@@ -13,6 +13,8 @@ from qlockstep.errors import CircuitError
 ABSOLUTE_TOLERANCE = 1e-8
 RELATIVE_TOLERANCE = 1e-5
 
+_ROWS_AT_ONCE = 64
+
 NOT_UNITARY = "the matrix is not unitary."
 
 
@@ -38,11 +40,15 @@ def check_distinct(qubits: Sequence[int]) -> None:
 def first_non_unitary(matrices: Sequence[NDArray[np.complex128]]) -> int | None:
     """The position of the first matrix that is not unitary. All must have one shape."""
     stack = np.array(matrices)
-    identity = np.eye(stack.shape[1])
-    with np.errstate(all="ignore"):
-        deviation = np.abs(stack.conj().transpose(0, 2, 1) @ stack - identity)
-    within = deviation <= ABSOLUTE_TOLERANCE + RELATIVE_TOLERANCE * identity
-    return None if within.all() else int(np.argmin(within.all(axis=(1, 2))))
+    size = stack.shape[1]
+    within = np.ones(len(stack), bool)
+    # A few rows at a time, so that Ctrl-C gets its turn during a wide matrix.
+    for first in range(0, size, _ROWS_AT_ONCE):
+        identity = np.eye(min(_ROWS_AT_ONCE, size), size, first)
+        with np.errstate(all="ignore"):
+            deviation = np.abs(stack[:, :, first : first + _ROWS_AT_ONCE].conj().transpose(0, 2, 1) @ stack - identity)
+        within &= (deviation <= ABSOLUTE_TOLERANCE + RELATIVE_TOLERANCE * identity).all(axis=(1, 2))
+    return None if within.all() else int(np.argmin(within))
 
 
 def checked_diagonal(entries: Any, num_qubits: int) -> NDArray[np.complex128]:

@@ -101,9 +101,11 @@ class Circuit:
     """Qubits and clbits start at 0.
 
     `key_groups` lays out a key of the counts: its space-separated groups from left to right, and in each group the
-    clbits from left to right. Clbits in no group hold classical variables.
+    clbits from left to right. Clbits in no group hold classical variables. `counts_clbits` says that the source asks
+    for those keys even if the body has no measurement left, as when its only one is in a loop of no turns.
     """
 
     num_qubits: int
     key_groups: tuple[tuple[int, ...], ...]
     body: Block
+    counts_clbits: bool = False

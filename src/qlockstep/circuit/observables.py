@@ -2,7 +2,7 @@
 
 import cmath
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Set
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -35,13 +35,18 @@ def read_observables(observables: Any, num_qubits: int) -> list[Observable]:
     """Reads a Pauli label, Pauli, SparsePauliOp or SparseObservable, or a list of those. None is an empty list."""
     if observables is None:
         return []
-    if isinstance(observables, str | bytes | Mapping) or not isinstance(observables, Iterable):
+    if isinstance(observables, Set):
+        raise RequestError("observables must be a list, since a set gives its expectations no order.")
+    if isinstance(observables, np.ndarray):
+        observables = observables.tolist()
+    if isinstance(observables, str | bytes | Mapping):
         observables = [observables]
     elif not isinstance(observables, list | tuple):
-        from qiskit.quantum_info import Pauli, SparseObservable, SparsePauliOp
+        from qiskit.quantum_info import Pauli, PauliList, SparseObservable, SparsePauliOp
 
         # These can be iterated over too, but each is one observable.
-        if isinstance(observables, Pauli | SparsePauliOp | SparseObservable):
+        is_one = isinstance(observables, Pauli | SparsePauliOp | SparseObservable)
+        if is_one or not isinstance(observables, Iterable | PauliList):
             observables = [observables]
     result = []
     for index, observable in enumerate(observables):

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import NamedTuple
 
-from qlockstep.errors import NoGpuError, NotEnoughMemoryError
+from qlockstep.errors import GpuError, NoGpuError, NotEnoughMemoryError
 from qlockstep.hardware import find_gpu, gpu_is_started, has_cuda_extra
 from qlockstep.planner import budget
 from qlockstep.planner.calibration import Calibration
@@ -43,9 +43,14 @@ class _Device:
         return self._gpu.free_memory()
 
     def shortfall(self, region: RegionRun) -> str | None:
-        if (needed := region.device_bytes()) <= self.free_bytes:
+        """Why the region cannot run here, if it cannot."""
+        try:
+            free_bytes = self.free_bytes
+        except GpuError as error:
+            return str(error)
+        if (needed := region.device_bytes()) <= free_bytes:
             return None
-        return f"it needs {format_bytes(needed)} on the GPU, but {self.name} has {format_bytes(self.free_bytes)} free"
+        return f"it needs {format_bytes(needed)} on the GPU, but {self.name} has {format_bytes(free_bytes)} free"
 
 
 def place(regions: Sequence[RegionRun], request: Request, calibration: Calibration) -> Placements:

@@ -1,6 +1,6 @@
 """Describes what this machine offers, for people to read."""
 
-from qlockstep.errors import NoGpuError
+from qlockstep.errors import GpuError, NoGpuError
 from qlockstep.hardware import find_gpu, free_memory, simd_level, usable_cores
 from qlockstep.kernels import _native
 from qlockstep.planner.calibration import current_calibration
@@ -18,10 +18,10 @@ def machine_report() -> str:
     status = calibration.status
     try:
         gpu = find_gpu()
-    except NoGpuError as error:
+        free = gpu.free_memory()
+    except (NoGpuError, GpuError) as error:
         rows["GPU"] = f"none is usable. {error}"
     else:
-        free = gpu.free_memory()
         rows["GPU"] = (
             f"{gpu.name} (sm_{gpu.compute_capability}, {gpu.multiprocessors} multiprocessors), "
             f"{format_bytes(free)} of {format_bytes(gpu.total_memory)} free, {_capacity(free)}"

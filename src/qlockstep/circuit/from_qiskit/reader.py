@@ -44,7 +44,7 @@ def read_qiskit(circuit: Any, parameters: Any, names_identify_gates: bool = Fals
     for variable, value in inputs.items():
         out.add(reader.expressions.store(variable, Constant(value), {}))
     reader.read(circuit, range(circuit.num_qubits), range(circuit.num_clbits), out)
-    return Circuit(circuit.num_qubits, _key_groups(circuit), out.finish())
+    return Circuit(circuit.num_qubits, _key_groups(circuit), out.finish(), reader.has_skipped_measurement)
 
 
 def _key_groups(circuit: Any) -> tuple[tuple[int, ...], ...]:
@@ -73,7 +73,10 @@ class _Reader:
         self._depth = 0
         self._in_loop = False
         # The operation is kept so that its id is not used again.
-        self._expansions: dict[Hashable, tuple[list[Gate], Any]] = {}
+        self._expansions: dict[Hashable, tuple[list[Gate], bool, Any]] = {}
+        # Grows whenever an expansion holds an exact evolution whose terms do not commute.
+        self._exponentials = 0
+        self.has_skipped_measurement = False
 
     def read(self, circuit: Any, qubits: Sequence[int], clbits: Sequence[int], out: BlockBuilder) -> None:
         """Adds a circuit on the given bits. This loop is inside every benchmark, so its common cases are inline."""
@@ -213,6 +216,7 @@ class _Reader:
                 stores = (self.expressions.store(variable, Constant(int(value)), known) for value in values)
                 iterations = [(store, *rest) for store, rest in zip(stores, iterations, strict=True)]
             out.add_iterations(iterations)
+            self.has_skipped_measurement |= not iterations and _measures(operation)
         elif isinstance(operation, qk.BoxOp):
             out.add_all(block(operation.blocks[0]))
         else:
@@ -224,8 +228,14 @@ class _Reader:
         # repr tells the two zeros apart.
         key = (operation.name, repr(operation.params)) if by_name else id(operation)
         if key not in self._expansions:
-            self._expansions[key] = (self._expand(operation), operation)
-        return self._expansions[key][0]
+            before = self._exponentials
+            gates = self._expand(operation)
+            if isinstance(operation, library.PauliEvolutionGate):
+                self._exponentials += any(gate.kind == GateKind.MATRIX for gate in gates)
+            self._expansions[key] = (gates, self._exponentials > before, operation)
+        gates, has_exponential, _ = self._expansions[key]
+        self._exponentials += has_exponential
+        return gates
 
     def _expand(self, operation: Any) -> list[Gate]:
         if native := native_reader(operation):
@@ -275,11 +285,22 @@ class _Reader:
             # CUGate, and gates made by controlling it, have a phase that the base gate lacks.
             angles = _angles(gate)
             base_gates = [Gate(GateKind.GLOBAL_PHASE, (), angles[3:]), Gate(GateKind.U, (0,), angles[:3])]
+            if type(gate) is library.MCMTGate:  # Its definition leaves that phase out.
+                del base_gates[0]
         else:
+            before = self._exponentials
             base_gates = self._gates_of(base)
+            if self._exponentials > before and definition_of(gate) is not None:
+                # `Gate.control` has put the product formula in the exponential's place.
+                return self._defined_gates(gate)
         starts = range(count, gate.num_qubits) if type(gate) is library.MCMTGate else [count]
         gates = [part for start in starts for part in moved(base_gates, range(start, gate.num_qubits))]
         return _under_controls(gates, count, gate.ctrl_state)
+
+
+def _measures(operation: Any) -> bool:
+    inner = (instruction.operation for block in getattr(operation, "blocks", ()) for instruction in block.data)
+    return isinstance(operation, qk.Measure) or any(map(_measures, inner))
 
 
 def _under_controls(gates: list[Gate], count: int, state: int) -> list[Gate]:

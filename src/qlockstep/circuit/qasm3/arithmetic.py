@@ -133,7 +133,8 @@ def _on_angles(symbol: str, left: Value, right: Value) -> Value:
         return wrapped(data, Type("uint", common.width) if symbol == "/" else common)
     is_scaling = symbol == "*" or (symbol == "/" and _is_sized_angle(left))
     if is_scaling and len(angles) == 1 and not (left.type.is_real or right.type.is_real):
-        return wrapped(apply(_ON_INTEGERS[symbol], left.data, right.data), common)
+        scaled = wrapped(apply(_ON_INTEGERS[symbol], left.data, right.data), common)
+        return Value(common, scaled.data, left.lost_fraction or right.lost_fraction)
     return _on_reals(symbol, left, right)
 
 

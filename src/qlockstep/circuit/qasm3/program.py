@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from openqasm3 import ast
+from openqasm3.visitor import QASMVisitor
 
 from qlockstep.circuit.limits import check_nesting
 from qlockstep.circuit.model import Circuit
@@ -59,7 +60,19 @@ def read_qasm3(source: Source, parameters: Any) -> Circuit:
             if isinstance(statement, _DECLARATIONS):
                 read(statement)
     add_returning_body(machine, machine.frame, body.finish())
-    return Circuit(machine.num_qubits, _key_groups(outputs or bits), machine.out.finish())
+    search = _MeasurementSearch()
+    for _, statement in statements:
+        search.visit(statement)
+    return Circuit(
+        machine.num_qubits, _key_groups(outputs or bits), machine.out.finish(), bool(outputs) or search.found
+    )
+
+
+class _MeasurementSearch(QASMVisitor[None]):
+    found = False
+
+    def visit_QuantumMeasurement(self, node: ast.QuantumMeasurement) -> None:
+        self.found = True
 
 
 def _statements(chain: list[Source], includes: Includes) -> Iterator[tuple[str | None, Any]]:

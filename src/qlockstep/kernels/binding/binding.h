@@ -8,6 +8,7 @@
 #include <stdexcept>
 #include <vector>
 
+#include "binding/gil.h"
 #include "compiler/complex.h"
 #include "cpu/state.h"
 #include "cpu/team.h"
@@ -48,11 +49,12 @@ inline void check_signals() {
 // Calls `work(team)` without the GIL. Signal handlers and `report` run now and then, and may raise to stop it.
 template <class Work>
 auto with_team(int threads, Work work, const std::function<void()>& report = {}) {
-    const nb::gil_scoped_release release;
+    const WithoutGil released;
     Team team(threads, [&] {
-        const nb::gil_scoped_acquire acquire;
-        check_signals();
-        if (report) report();
+        released.with_gil([&] {
+            check_signals();
+            if (report) report();
+        });
     });
     return work(team);
 }

@@ -83,11 +83,9 @@ class GateList {
 Program compile_gates(const nb::list& gates, nb::handle positions, int num_qubits, Mask live, bool single) {
     require(num_qubits >= 0 && num_qubits <= kMaxQubits && within(live, bits_below(num_qubits)), "too many qubits");
     const GateList list(gates, positions, num_qubits);
-    const nb::gil_scoped_release release;
-    return compile(list.gates(), num_qubits, live, single ? Precision::kSingle : Precision::kDouble, [] {
-        const nb::gil_scoped_acquire acquire;
-        check_signals();
-    });
+    const WithoutGil released;
+    return compile(list.gates(), num_qubits, live, single ? Precision::kSingle : Precision::kDouble,
+                   [&] { released.with_gil(check_signals); });
 }
 
 void run_program(const Program& program, const StateArray& array, std::string_view simd, int threads,
@@ -145,7 +143,7 @@ void bind_programs(nb::module_& module) {
              "step_by_step"_a = false, "generic_matrices"_a = false, nb::keep_alive<1, 2>())
         .def_prop_ro("done", &GpuLowering::done)
         .def("next_batch", [](GpuLowering& lowering) {
-            Batch batch = (nb::gil_scoped_release(), lowering.next_batch());
+            Batch batch = (WithoutGil(), lowering.next_batch());
             return nb::make_tuple(batch.launches, to_numpy(std::move(batch.data)));
         });
     module.attr("MIN_GPU_QUBITS") = kMinTileBits;

@@ -12,6 +12,7 @@ from qlockstep.circuit.model import Circuit
 _WORD_VALUES = 1 << 63
 # The shuffled outcomes of one region, and the sort's indices.
 _BYTES_PER_SHOT = 32
+_SHOTS_AT_ONCE = 1 << 21
 _COPIES_OF_WORDS = 4
 _COPIES_OF_KEYS = 3
 
@@ -67,7 +68,7 @@ def _joint_outcomes(regions: list[list[int]], shots: int, seed: int) -> tuple[li
             weight = 1
         own = np.repeat(np.arange(len(tallies), dtype=np.int64) * weight, tallies)
         if digits:
-            generator.shuffle(own)
+            _shuffle(own, generator)
         words[-1] += own
         digits.append((len(words) - 1, weight, len(tallies)))
         weight *= len(tallies)
@@ -77,3 +78,23 @@ def _joint_outcomes(regions: list[list[int]], shots: int, seed: int) -> tuple[li
     distinct, joint = np.unique(rows, return_counts=True)
     table = distinct[None] if len(words) == 1 else distinct.view(">i8").reshape(-1, len(words)).T.astype(np.int64)
     return joint.tolist(), (table[word] // weight % base for word, weight, base in digits)
+
+
+def _shuffle(values: NDArray[np.int64], generator: np.random.RandomState) -> None:
+    """Deals the values into random piles and shuffles each. That is uniform too, and gives Ctrl-C its turns."""
+    count = -(-len(values) // _SHOTS_AT_ONCE)
+    if count == 1:
+        generator.shuffle(values)
+        return
+    piles: list[list[NDArray[np.int64]]] = [[] for _ in range(count)]
+    for part in np.array_split(values, count):
+        choices = generator.randint(count, size=len(part), dtype=np.uint32)
+        ends = np.bincount(choices, minlength=count).cumsum()
+        for pile, dealt in zip(piles, np.split(part[choices.argsort(kind="stable")], ends[:-1]), strict=True):
+            pile.append(dealt)
+    start = 0
+    for pile in piles:
+        joined = np.concatenate(pile)
+        generator.shuffle(joined)
+        values[start : start + len(joined)] = joined
+        start += len(joined)
