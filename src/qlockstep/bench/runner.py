@@ -99,7 +99,7 @@ class BenchmarkRunner:
             # Options vary slowest, since other threads need new workers.
             for (column, request), (row, workload) in product(enumerate(requests), enumerate(workloads)):
                 tasks = {backend.spec.name: _task(workload, backend, request) for backend in backends}
-                records |= {(row, name, column): earlier[task] for name, task in tasks.items() if task in earlier}
+                records.update({(row, name, column): earlier[task] for name, task in tasks.items() if task in earlier})
                 waiting = [backend for backend in backends if tasks[backend.spec.name] not in earlier]
 
                 def announce(name: str, workload: Workload = workload) -> None:

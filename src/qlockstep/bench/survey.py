@@ -34,7 +34,9 @@ def survey(progress: Callable[[float, str], None]) -> Iterator[Finding]:
             except RunError as error:
                 yield Finding(name, backend.spec.device, False, error.reason)
                 continue
-        versions = [f"{key} {value}" for key, value in environment.versions.items() if key not in ("qlockstep", "numpy")]
+        versions = [
+            f"{key} {value}" for key, value in environment.versions.items() if key not in ("qlockstep", "numpy")
+        ]
         parts = [*(versions or [f"qlockstep {qlockstep.__version__}"]), environment.gpu]
         yield Finding(name, backend.spec.device, True, ", ".join(filter(None, parts)))
 

@@ -1,0 +1,119 @@
+"""The report: one HTML file with no script and no link, or its plots alone as a picture."""
+
+import base64
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from html import escape
+from pathlib import Path
+
+from qlockstep.bench.errors import BenchError
+from qlockstep.bench.records import BenchmarkRecord
+from qlockstep.bench.report import plots, summary
+from qlockstep.bench.report.summary import Comparison
+
+# A row of plots takes a fifth of a second to draw. Further comparisons have their tables only.
+_MOST_PLOTTED = 20
+_HEAD = """<!doctype html>
+<html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; img-src data:; style-src 'unsafe-inline'">
+<title>Simulator benchmarks</title>
+<style>
+body { font: 15px/1.5 system-ui, sans-serif; color: #1c2430; background: #fff; max-width: 1150px; margin: 2em auto;
+  padding: 0 1em }
+h2 { margin-top: 1.8em; border-bottom: 1px solid #d5dae1 } h3 { margin-bottom: 0.2em; overflow-wrap: anywhere }
+div { overflow-x: auto } img { width: 100%; min-width: 760px } summary { cursor: pointer; color: #1f5fa8 }
+table { border-collapse: collapse; font-size: 13.5px; font-variant-numeric: tabular-nums }
+th, td { padding: 3px 12px; text-align: left; vertical-align: top; white-space: pre-wrap }
+th { border-bottom: 2px solid #d5dae1 } tbody tr:nth-child(even) { background: #f4f6f9 }
+</style>
+<h1>Simulator benchmarks</h1>
+<p>Times are each backend's own execution after a warm-up, without converting the circuit. A point is the median of all
+runs, and its bar goes from the fastest to the slowest. A ratio above 1 is slower than the baseline. Memory is that of
+the whole worker process. Only answers that agree with a reference are ranked.</p>
+"""
+
+
+def write_report(records: Sequence[BenchmarkRecord], file: Path) -> None:
+    comparisons, file_format = summary.compare(records), file.suffix.lower()[1:]
+    labels = list(dict.fromkeys(series.label for own in comparisons for series in own.series))
+    if file_format in ("html", "htm"):
+        content = "\n".join(_page(records, comparisons, labels)).encode()
+    elif file_format not in ("svg", "png"):
+        raise BenchError(f"The name {file} does not say which format to write. End it in .html, .svg or .png.")
+    elif not 0 < len(comparisons) <= _MOST_PLOTTED:
+        raise BenchError(
+            f"A picture holds 1 to {_MOST_PLOTTED} comparisons, and these records make {len(comparisons)}. "
+            "Choose other records, or write an .html report."
+        )
+    else:
+        content = plots.picture(comparisons, labels, file_format)
+    try:
+        file.write_bytes(content)
+    except OSError as error:
+        raise BenchError(f"{file} cannot be written: {error.strerror}.") from None
+
+
+def _page(records: Sequence[BenchmarkRecord], comparisons: list[Comparison], labels: list[str]) -> Iterator[str]:
+    statuses = Counter(record.status for record in records).most_common()
+    yield _HEAD
+    yield f"<p><b>{len(records):,} records:</b> {escape(', '.join(f'{n:,} {name}' for name, n in statuses))}.</p>"
+    ratios = summary.mean_ratios(comparisons)
+    yield _section("ratios", "Ratios", summary.RATIO_COLUMNS, ratios, "No two ranked backends ran the same circuit.")
+    yield '<section id="times"><h2>Time and memory</h2>'
+    for index, comparison in enumerate(comparisons):
+        title = escape(comparison.title)
+        yield f"<h3>{title}</h3>"
+        if index < _MOST_PLOTTED:
+            image = base64.b64encode(plots.picture([comparison], labels, "svg")).decode()
+            yield f'<div><img alt="Time, ratio and memory: {title}" src="data:image/svg+xml;base64,{image}"></div>'
+        table = _table(summary.TIMING_COLUMNS, summary.timing_rows(comparison))
+        yield f"<details><summary>The figures</summary>{table}</details>"
+    yield "</section>" if comparisons else "<p>No record is ranked.</p></section>"
+    yield _section(
+        "crossover",
+        "CPU and GPU",
+        ["Circuit", "CPU", "GPU", "The GPU leads"],
+        [row for comparison in comparisons for row in summary.crossovers(comparison)],
+        "No simulator ran the same circuit on both a CPU and a GPU.",
+    )
+    failures = _counted(
+        (own.status, own.backend.name, own.circuit.name, summary.why_unranked(own), own.circuit.width)
+        for own in records
+        if not own.ranked
+    )
+    columns = ["Status", "Backend", "Circuit", "Reason", "Widths"]
+    yield _section("failures", "Failed or not ranked", columns, failures, "None.")
+    setups = sorted(set(map(_setup, (record for record in records if record.environment.versions))))
+    columns = ["Backend", "Machine", "Threads", "Versions", "Settings chosen"]
+    yield _section("setups", "What ran", columns, setups, "Nothing.")
+    runs = Counter((own.run_id, ", ".join(own.tags), own.notes) for own in records)
+    rows = [[*run, f"{count:,}"] for run, count in runs.items()]
+    yield _section("runs", "Runs", ["Run", "Tags", "Notes", "Records"], rows, "None.")
+
+
+def _counted(rows: Iterable[tuple[str, str, str, str, int]]) -> list[list[str]]:
+    widths: dict[tuple[str, ...], set[int]] = {}
+    for row in rows:
+        widths.setdefault(row[:-1], set()).add(row[-1])
+    return [[*row, ", ".join(map(str, sorted(own)))] for row, own in sorted(widths.items(), reverse=True)]
+
+
+def _setup(record: BenchmarkRecord) -> tuple[str, ...]:
+    place = record.environment
+    return (
+        record.backend.name,
+        ", ".join(filter(None, [place.host, place.cpu, f"{place.cores} cores", place.gpu, place.driver])),
+        str(record.options.threads),
+        ", ".join(f"{name} {version}" for name, version in place.versions.items()),
+        ", ".join(f"{name}={value}" for name, value in record.settings.items()),
+    )
+
+
+def _section(name: str, title: str, columns: Sequence[str], rows: Sequence[Sequence[str]], if_empty: str) -> str:
+    return f'<section id="{name}"><h2>{title}</h2>{_table(columns, rows) if rows else f"<p>{if_empty}</p>"}</section>'
+
+
+def _table(columns: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
+    head = "".join(f"<th>{escape(column)}</th>" for column in columns)
+    body = "".join(f"<tr>{''.join(f'<td>{escape(cell)}</td>' for cell in row)}</tr>" for row in rows)
+    return f"<div><table><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table></div>"

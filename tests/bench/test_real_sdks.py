@@ -1,0 +1,90 @@
+"""Every CPU adapter against its real SDK. `make bench-check` installs them and runs this; nothing here may skip."""
+
+import pytest
+from qiskit import QuantumCircuit
+from qiskit.circuit.library import get_standard_gate_name_mapping
+from qiskit.quantum_info import random_unitary
+
+from qlockstep.bench import BackendSpec, BenchmarkRunner, ExecutionOptions, FidelityMetric
+
+pytestmark = pytest.mark.sdks
+QUBIT_BACKENDS = [
+    *("aer_cpu", "lightning_cpu", "lightning_kokkos", "cudaq_cpu", "qrack_cpu"),
+    *("braket_sv", "braket_dm", "qsim", "qulacs"),
+]
+PHOTONIC = ["hong_ou_mandel:2", "two_mode_squeezing:2", "boson_sampling:4"]
+ONCE = [ExecutionOptions(repeats=1)]
+
+
+def every_gate():
+    """Lopsided in every qubit, so that no mistake in order or sign cancels. Qubit 5 is idle."""
+    circuit = QuantumCircuit(6)
+    for qubit in range(5):
+        circuit.u(0.4 + 0.3 * qubit, qubit, 1, qubit)
+    gates = [gate for gate in get_standard_gate_name_mapping().values() if hasattr(gate, "control") and gate.num_qubits]
+    for index, gate in enumerate(gates):
+        angles = [0.3 + 0.7 * place + 0.1 * index for place in range(len(gate.params))]
+        circuit.append(gate.base_class(*angles), [(index + 3 * place) % 5 for place in range(gate.num_qubits)])
+    circuit.unitary(random_unitary(4, seed=1), [3, 1])
+    circuit.unitary(random_unitary(8, seed=2), [2, 4, 0])
+    return circuit
+
+
+def flipped():
+    circuit = QuantumCircuit(4)
+    circuit.x([0, 2])
+    return circuit
+
+
+def outcomes(records):
+    return [(record.status, record.reason) for record in records]
+
+
+@pytest.mark.parametrize("name", QUBIT_BACKENDS)
+def test_a_qubit_simulator_gives_the_right_state_and_counts(name):
+    options = [ExecutionOptions(shots=shots, seed=1, repeats=1) for shots in (0, 4000)]
+    records = BenchmarkRunner().sweep([every_gate(), flipped()], [name], options)
+    assert outcomes(records) == [("ok", "")] * 4
+    assert records[-1].result.counts == {"0101": 4000}
+    assert len(records[0].environment.versions) > 2
+    assert (FidelityMetric.UNITARY in {own.metric for own in records[0].result.fidelities}) == (name == "qrack_cpu")
+
+
+@pytest.mark.parametrize("name", ["aer_cpu", "lightning_cpu"])
+def test_single_precision_is_matched(name):
+    record = BenchmarkRunner().run("qaoa:15", name, precision="single", repeats=1)
+    assert (record.status, record.options.precision) == ("ok", "single")
+    assert 1e-9 < 1 - record.result.fidelities[1].fidelity < 1e-3
+
+
+def test_aer_and_qlockstep_check_each_other_where_qiskit_cannot():
+    dynamic = QuantumCircuit(2, 2)
+    dynamic.ry(1, 0)
+    dynamic.measure(0, 0)
+    dynamic.reset(0)
+    dynamic.measure(0, 1)
+    records = BenchmarkRunner().sweep([dynamic, "fourier:15"], ["aer_cpu", "qlockstep_cpu"], ONCE)
+    assert outcomes(records) == [("ok", "")] * 4
+    assert [record.result.fidelities[0].reference_label for record in records[2:]] == ["Qulacs", "Qiskit Aer"]
+
+
+@pytest.mark.parametrize("name", ["sf_fock", "sf_tf", "thewalrus"])
+def test_a_photonic_simulator_gives_the_known_answers(name):
+    records = BenchmarkRunner().sweep(PHOTONIC, [name], ONCE)
+    assert outcomes(records) == [("ok", "")] * 3
+    assert records[1].result.probabilities["1 1"] == pytest.approx(0.16795, abs=1e-5)
+
+
+def test_the_gaussian_backend_squeezes_but_takes_no_single_photons():
+    records = BenchmarkRunner().sweep(PHOTONIC, ["sf_gaussian"], ONCE)
+    assert [record.status for record in records] == ["unavailable", "ok", "unavailable"]
+
+
+def test_bloqade_flops_and_blocks():
+    runner = BenchmarkRunner()
+    runner.register(BackendSpec.bloqade_emulator(), name="atoms")
+    assert outcomes(runner.sweep(["rabi:2", "blockade:3"], ["atoms"], ONCE)) == [("ok", "")] * 2
+
+
+def test_stim_samples_detectors():
+    assert outcomes(BenchmarkRunner().sweep(["surface_code:3"], ["stim"], ONCE)) == [("ok", "")]
