@@ -99,6 +99,13 @@ def test_twenty_rows_and_two_hundred_rounds():
     assert distance(simulate(pattern, seed=3).statevector, ql.run(circuit, statevector=True).statevector) < 1e-12
 
 
+def test_the_norm_does_not_drift_over_many_rounds():
+    circuit = QuantumCircuit(8)
+    for _ in range(400):
+        circuit.h(0), circuit.cx(0, 1)
+    assert error_of(circuit) < 1e-12
+
+
 @pytest.mark.parametrize(
     ("body", "num_rounds"),
     [

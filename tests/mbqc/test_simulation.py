@@ -126,7 +126,7 @@ def test_progress_rises_to_one():
         (lambda: simulate(table_4(), initial_state="+"), "label of length 2"),
         (lambda: simulate(table_4(), controller="fpga"), "'rtl'"),
         (lambda: simulate(table_4_circuit()), "compile_circuit"),
-        (lambda: simulate(pattern_of([[2] * 60])), "60 qubits"),
+        (lambda: simulate(pattern_of([[2] * 60])), "fewer rows"),
         (lambda: sample(table_4(), 0), "shots"),
     ],
 )

@@ -16,6 +16,7 @@ from qlockstep.bench.adapters.bloqade import BloqadeAdapter
 from qlockstep.bench.adapters.braket import BraketAdapter
 from qlockstep.bench.adapters.cudaq import CudaqAdapter
 from qlockstep.bench.adapters.lightning import PennyLaneLightningAdapter
+from qlockstep.bench.adapters.mbqc import MBQCAdapter
 from qlockstep.bench.adapters.qlockstep import QlockstepAdapter
 from qlockstep.bench.adapters.qrack import QrackAdapter
 from qlockstep.bench.adapters.qsim import QsimAdapter
@@ -80,6 +81,8 @@ def shipped_backends() -> Iterator[Backend]:
         "qsim": QsimAdapter(),
         "qulacs": QulacsAdapter(),
         "stim": StimAdapter(),
+        "mbqc": MBQCAdapter(),
+        "mbqc_rtl": MBQCAdapter("rtl"),
         "stub_gate": StubGateAdapter(),
         "stub_mbqc": StubMBQCAdapter(),
     }

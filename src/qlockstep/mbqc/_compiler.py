@@ -41,6 +41,8 @@ def compile_circuit(
     """
     report = checked_progress(progress)
     starts_in_plus = checked_bit("for_hardware", for_hardware)
+    if type(circuit).__module__.startswith("stim."):
+        raise CircuitError("A Stim circuit cannot be compiled to a pattern. Give a Qiskit circuit or OpenQASM.")
     source = read_circuit(circuit, parameters)
     num_rows = source.num_qubits
     if not 1 <= num_rows <= MAX_ROWS:

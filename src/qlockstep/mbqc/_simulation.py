@@ -7,9 +7,11 @@ amplitude is touched. One column of 2^N amplitudes is then enough.
 
 from __future__ import annotations
 
+import math
 import secrets
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
@@ -17,6 +19,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 import qlockstep
+from qlockstep.errors import NotEnoughMemoryError
 from qlockstep.mbqc._checks import (
     PatternError,
     Progress,
@@ -30,10 +33,12 @@ from qlockstep.mbqc._determinism import is_deterministic
 from qlockstep.mbqc._pattern import MBQCPattern, checked_pattern
 from qlockstep.mbqc._replay import ControllerName, Outcomes, replay
 from qlockstep.mbqc._result import MBQCExecutionResult
+from qlockstep.planner.sizes import format_bytes
 
 _MAX_SHOTS = 2**53
 _DRAWN_SEED_BITS = 53
 _NORM_TOLERANCE = 1e-6
+_SUMMED_AT_ONCE = 1 << 16
 # Up to this many outcome bits, shots are shared out among all branches at once.
 _ENUMERATED_BITS = 16
 
@@ -45,6 +50,8 @@ def simulate(
     outcomes: Outcomes | None = None,
     *,
     controller: ControllerName = "model",
+    backend: str = "auto",
+    threads: int | None = None,
     progress: Progress | None = None,
 ) -> MBQCExecutionResult:
     """Measures the cluster round by round, at the angles that the controller sets, and undoes the byproducts.
@@ -54,6 +61,8 @@ def simulate(
         initial_state: Amplitudes, or a label of 0, 1, +, -, r and l with row 0 last. By default, all zeros.
         outcomes: Forces the branch `outcomes[r][q]`.
         controller: "model", or "rtl" for the Verilog controller under Icarus Verilog.
+        backend: As for `qlockstep.run`.
+        threads: As for `qlockstep.run`.
         progress: Called now and then with the estimated share that is done, and with 1.0 at the end.
 
     Raises:
@@ -63,12 +72,16 @@ def simulate(
     _check_angles(checked_pattern(pattern))
     seed = _checked_seed(seed)
     start = _input_circuit(initial_state, pattern.num_logical_qubits)
+    options: dict[str, Any] = {"statevector": True, "engine": "dense", "backend": backend, "threads": threads}
     # Refuses a state that is too large before any long work.
-    qlockstep.plan(_input_circuit(None, pattern.num_logical_qubits), statevector=True, engine="dense")
+    with _explaining_memory():
+        qlockstep.plan(_input_circuit(None, pattern.num_logical_qubits), **options)
     branch = _drawn_outcomes(pattern, _generator(seed)) if outcomes is None else outcomes
     trace = replay(pattern, branch, controller=controller, progress=stage(report, 0, 0.1))
     circuit = _branch_circuit(start, pattern, trace, stage(report, 0.1, 0.2))
-    state = qlockstep.run(circuit, statevector=True, engine="dense", progress=stage(report, 0.2, 1)).statevector
+    with _explaining_memory():
+        state = qlockstep.run(circuit, progress=stage(report, 0.2, 1), **options).statevector
+    _normalise(state)
     return replace(trace, statevector=state, seed=seed if outcomes is None else None)
 
 
@@ -79,6 +92,8 @@ def sample(
     *,
     initial_state: ArrayLike | None = None,
     controller: ControllerName = "model",
+    backend: str = "auto",
+    threads: int | None = None,
     progress: Progress | None = None,
 ) -> dict[str, int]:
     """Counts the output column's bits in the Z basis, each corrected by its row's x. Keys follow `pattern.readout`.
@@ -97,10 +112,16 @@ def sample(
         branch_report = stage(report, 0.1 + 0.9 * done / shots, 0.1 + 0.9 * (done + share) / shots)
         trace = replay(pattern, outcomes, controller=controller, progress=stage(branch_report, 0, 0.1))
         circuit = _branch_circuit(start, pattern, trace, stage(branch_report, 0.1, 0.2))
-        engine_seed = int(generator.integers(2**63))
-        result = qlockstep.run(
-            circuit, shots=share, seed=engine_seed, engine="dense", progress=stage(branch_report, 0.2, 0.99)
-        )
+        with _explaining_memory():
+            result = qlockstep.run(
+                circuit,
+                shots=share,
+                seed=int(generator.integers(2**63)),
+                engine="dense",
+                backend=backend,
+                threads=threads,
+                progress=stage(branch_report, 0.2, 0.99),
+            )
         for bits, count in (result.counts or {}).items():
             counts[_key(bits, pattern)] += count
         done += share
@@ -123,6 +144,27 @@ def _branches(
     else:
         for _ in range(shots):
             yield _drawn_outcomes(pattern, generator), 1
+
+
+@contextmanager
+def _explaining_memory() -> Iterator[None]:
+    """The engine's own message advises options that a pattern does not have."""
+    try:
+        yield
+    except NotEnoughMemoryError as error:
+        free = "the system refused it" if error.available is None else f"{format_bytes(error.available)} is free"
+        message = (
+            f"Simulating this pattern needs {format_bytes(error.needed)}, but {free}. Each row doubles the state, so "
+            "use fewer rows. Compiling, replaying and verifying need no state."
+        )
+        raise NotEnoughMemoryError(message, error.needed, error.available) from None
+
+
+def _normalise(state: Any) -> None:
+    """In place. Every cluster qubit is an H, whose rounded 1/sqrt(2) would let the norm drift by 1e-16 each."""
+    parts = state.view(np.float64)
+    pieces = (parts[start : start + _SUMMED_AT_ONCE] for start in range(0, len(parts), _SUMMED_AT_ONCE))
+    parts /= math.sqrt(math.fsum(np.square(piece).sum() for piece in pieces))
 
 
 def _key(bits: str, pattern: MBQCPattern) -> str:
