@@ -14,7 +14,7 @@ from qlockstep.circuit.from_stim import read_stim
 from qlockstep.hardware import Kernel
 from qlockstep.kernels._frames import BLOCK_SHOTS
 from qlockstep.pauli_frames.cuda import DeviceProgram
-from qlockstep.pauli_frames.shots import Shots
+from qlockstep.pauli_frames.shots import compile_program
 
 SOURCE = Path(__file__).with_suffix(".cu").absolute()
 # The cache of machine code watches only the package's own sources.
@@ -30,7 +30,7 @@ class Baselines:
     """For a circuit whose detectors are certain without noise."""
 
     def __init__(self, circuit, gpu, seed, blocks):
-        self.program = Shots(read_stim(circuit.flattened()), seed, detectors=True).program
+        self.program = compile_program(read_stim(circuit.flattened()), detectors=True)
         self.device = DeviceProgram(self.program, gpu)
         self._gpu, self._blocks = gpu, blocks
         self._rows = gpu.allocate(blocks * self.program.block_bytes)

@@ -11,15 +11,18 @@ from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from qlockstep.circuit import read_circuit, read_observables
+from qlockstep.circuit import is_stim, read_circuit, read_observables
 from qlockstep.errors import RequestError
 from qlockstep.planner import Plan, PlannedRun, Request, checked_request
 
 if TYPE_CHECKING:
+    import stim
     from qiskit import QuantumCircuit
     from qiskit.quantum_info import SparsePauliOp
 
-    CircuitSource: TypeAlias = QuantumCircuit | os.PathLike[str] | str
+    from qlockstep.planner.stim_run import StimRun
+
+    CircuitSource: TypeAlias = QuantumCircuit | stim.Circuit | os.PathLike[str] | str
     Observables: TypeAlias = Sequence[str | SparsePauliOp] | str | SparsePauliOp
     Parameters: TypeAlias = Mapping[Any, float] | Sequence[float] | NDArray[np.floating[Any]]
 
@@ -61,14 +64,15 @@ def run(
     """Simulates a circuit and returns any combination of counts, expectations and the statevector.
 
     Args:
-        circuit: A Qiskit circuit, or OpenQASM 2 or 3 as a path or as text.
+        circuit: A Qiskit circuit, or OpenQASM 2 or 3 as a path or as text. Or, for counts alone, a
+            `stim.Circuit` or a path that ends in .stim.
         shots: How many samples to count. A circuit with no measurement has all its qubits sampled.
         observables: Pauli labels or `SparsePauliOp`s, in Qiskit's order, taken before the final measurements.
         statevector: Whether to return the state before the final measurements.
         parameters: Values for the circuit's parameters, as a mapping or in order.
         seed: An integer from 0 up. By default one is drawn and reported in the result.
         precision: "double" for complex128 amplitudes, "single" for complex64.
-        engine: "auto" or "dense".
+        engine: "dense", "frames" for the counts of a Clifford circuit, or "auto" for the one with less work.
         backend: "cpu", "cuda", or "auto" for whichever is faster, region by region.
         threads: By default, as many as this process has cores. The answer does not depend on it.
         memory_limit: In bytes, on the host. By default, what is free. The answer does not depend on it.
@@ -170,11 +174,28 @@ def _prepare(
     request: Request,
     progress: object,
     needs_output: bool,
-) -> PlannedRun:
+) -> PlannedRun | StimRun:
     if progress is not None and not callable(progress):
         raise RequestError(f"progress must be a function of one number, not a {type(progress).__name__}.")
+    if (request.engine == "frames" or is_stim(source)) and (observables is not None or request.statevector):
+        way_out = "Use qlockstep.frames for detectors." if is_stim(source) else "Choose the engine 'auto' or 'dense'."
+        raise RequestError(f"The frames engine gives counts, but no expectations and no statevector. {way_out}")
+    if is_stim(source):
+        return _prepare_stim(source, parameters, request, needs_output)
     circuit = read_circuit(source, parameters)
     sums = None if observables is None else read_observables(observables, circuit.num_qubits)
     if needs_output and not (request.shots or sums or request.statevector):
         raise RequestError("The request asks for nothing. Ask for shots, observables or the statevector.")
     return PlannedRun(circuit, sums, request)
+
+
+def _prepare_stim(
+    source: CircuitSource, parameters: Parameters | None, request: Request, needs_output: bool
+) -> StimRun:
+    from qlockstep.planner.stim_run import StimRun
+
+    if parameters is not None:
+        raise RequestError("A Stim circuit has no parameters. Leave them out.")
+    if needs_output and not request.shots:
+        raise RequestError("The request asks for nothing. Ask for shots.")
+    return StimRun(source, request)

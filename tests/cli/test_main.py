@@ -12,7 +12,7 @@ from sample_circuits import qasm3
 
 LAYER = "h q; t q;" + "".join(f"cx q[{qubit}], q[{qubit + 1}];" for qubit in range(23))
 MINUTES_OF_GATES = qasm3(f"for int i in [1:400] {{ {LAYER} }}", qubits=24)
-MINUTES_OF_BRANCHES = qasm3("for int i in [1:400] { h q[0]; c[0] = measure q[0]; }")
+MINUTES_OF_BRANCHES = qasm3("for int i in [1:400] { h q[0]; t q[0]; c[0] = measure q[0]; }")
 
 
 @pytest.fixture

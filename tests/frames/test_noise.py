@@ -11,7 +11,7 @@ from stim_circuits import SIGMAS, memory, sigmas_between, sigmas_from, with_cert
 
 import qlockstep as ql
 from qlockstep.circuit.from_stim import read_stim
-from qlockstep.pauli_frames.shots import Shots
+from qlockstep.pauli_frames.shots import compile_program
 
 SHOTS = 200_000
 UNEVEN = np.arange(1, 16) / 120
@@ -97,7 +97,7 @@ def test_rare_hits_are_counted_right():
 
 @pytest.mark.parametrize("p", [1e-12, 1e-9, 1e-4])
 def test_the_threshold_of_a_tiny_probability_is_exact_to_the_last_unit(p):
-    tables = Shots(read_stim(f"X_ERROR({p}) 0"), 0, detectors=False).program.export()[3]
+    tables = compile_program(read_stim(f"X_ERROR({p}) 0"), detectors=False).export()[3]
     (any_hit,) = struct.unpack_from("Q", tables, 256)
     assert any_hit == pytest.approx(-math.expm1(1024 * math.log1p(-2 * p) / 2) * 2**64, rel=1e-14, abs=1)
 

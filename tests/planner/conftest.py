@@ -20,7 +20,7 @@ def eager(monkeypatch):
 def run_direct(monkeypatch):
     def run(circuit, **request):
         with monkeypatch.context() as patch:
-            patch.setattr(planned_run, "choose_strategy", lambda task: (Direct.of(task), ()))
+            patch.setattr(planned_run, "choose_strategy", lambda task, engine: (Direct.of(task), ()))
             return ql.run(circuit, **request)
 
     return run

@@ -14,6 +14,7 @@ from qlockstep.dense import Effort
 from qlockstep.dense.cuda import CudaState, device_bytes
 from qlockstep.dense.state import CpuState
 from qlockstep.errors import NoGpuError, NotEnoughMemoryError
+from qlockstep.pauli_frames.effort import FrameEffort
 from qlockstep.planner import backends, planned_run
 from qlockstep.planner.calibration.rates import Calibration, GpuRates, Rates
 
@@ -26,8 +27,8 @@ CPU = Effort(multiply_adds=1.0)
 @pytest.fixture
 def calibrate(monkeypatch):
     def use(gpu, start_seconds=0.0, name=None):
-        rates = GpuRates(name, start_seconds, Rates(gpu, gpu))
-        calibration = Calibration(Rates(CPU, CPU), rates, cores=1, is_measured=True, status="made up")
+        rates = GpuRates(name, start_seconds, Rates(gpu, gpu, FrameEffort()))
+        calibration = Calibration(Rates(CPU, CPU, FrameEffort()), rates, cores=1, is_measured=True, status="made up")
         monkeypatch.setattr(planned_run, "current_calibration", lambda _: calibration)
 
     return use

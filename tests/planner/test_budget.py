@@ -28,7 +28,7 @@ def refusal(monkeypatch):
 
     def refused(circuit, **request):
         with pytest.raises(NotEnoughMemoryError) as caught:
-            ql.run(circuit, threads=1, backend="cpu", **request)
+            ql.run(circuit, threads=1, engine="dense", backend="cpu", **request)
         return caught.value
 
     return refused
@@ -79,7 +79,7 @@ def test_the_budget_for_counts_covers_the_dictionary():
 
 def test_no_limit_buys_more_qubits_than_an_index_holds():
     with pytest.raises(RequestError, match="at most"):
-        ql.plan(joined(70), memory_limit=2**100)
+        ql.plan(joined(70), engine="dense", memory_limit=2**100)
 
 
 def test_an_allocation_that_the_system_refuses_is_an_error_of_ours(monkeypatch):

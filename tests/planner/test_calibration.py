@@ -34,6 +34,10 @@ def test_without_a_file_the_plan_says_so():
     assert "qlockstep calibrate" in ql.doctor()
 
 
+def unmeasured(all_rates):
+    return [[name for name, rate in asdict(rates).items() if not rate > 0] for rates in all_rates]
+
+
 def test_a_calibration_measures_every_rate_and_changes_no_answer(small_probes):
     request = {"shots": 100, "statevector": True, "seed": 1, "backend": "cpu"}
     before = ql.run(CIRCUIT, **request)
@@ -44,8 +48,7 @@ def test_a_calibration_measures_every_rate_and_changes_no_answer(small_probes):
     assert after.plan.calibrated
     assert after.plan.seconds != before.plan.seconds
     assert (after.counts, after.statevector.tobytes()) == (before.counts, before.statevector.tobytes())
-    for rates in current_calibration(simd_level()).cpu:
-        assert [name for name, rate in asdict(rates).items() if not rate > 0] == ["downloaded"]
+    assert unmeasured(current_calibration(simd_level()).cpu) == [["downloaded"], ["downloaded"], []]
     assert str(file) in ql.doctor()
 
 
@@ -54,8 +57,7 @@ def test_a_gpu_is_measured_through_the_same_calls(small_probes, emulated_gpu):
     ql.calibrate()
     gpu = current_calibration(simd_level()).gpu
     assert gpu.name == find_gpu().name
-    for rates in gpu.rates:
-        assert [name for name, rate in asdict(rates).items() if not rate > 0] == ["gates", "sampled", "shots", "keys"]
+    assert unmeasured(gpu.rates) == [*[["gates", "sampled", "shots", "keys"]] * 2, []]
     assert ql.plan(CIRCUIT, backend="cuda").calibrated
 
 

@@ -20,7 +20,7 @@ def run_cut(monkeypatch):
     """Cuts along the given groups, whatever that costs."""
 
     def run(circuit, groups, observables):
-        def cut(task):
+        def cut(task, engine):
             fragments = cut_into(without_final_measurements(task), groups, circuit.num_qubits)
             return cutting.CutAndRecombine(task, fragments), ()
 

@@ -71,7 +71,7 @@ def test_two_dynamic_circuits_side_by_side_are_independent(seed, eager):
     ],
 )
 def test_conditions_stores_and_shared_clbits_join_regions(middle, regions, eager):
-    assert regions_of(ql.plan(qasm3(f"h q; {middle} c = measure q;", 3, 3), shots=10)) == regions
+    assert regions_of(ql.plan(qasm3(f"h q; {middle} c = measure q;", 3, 3), shots=10, engine="dense")) == regions
 
 
 def test_a_hundred_qubits_in_five_groups():
@@ -93,7 +93,7 @@ def test_a_thousand_tiny_regions_are_uncorrelated_and_print_briefly():
     circuit.h(range(1000))
     circuit.cx(range(1000), range(1000, 2000))
     reports = []
-    result = ql.run(circuit, shots=400, seed=0, progress=reports.append)
+    result = ql.run(circuit, shots=400, seed=0, engine="dense", progress=reports.append)
     assert len(result.plan.regions) == 1000
     assert len(str(result.plan).splitlines()) < 15
     assert reports == sorted(reports)

@@ -14,7 +14,7 @@ INVALID = {
     "memory_limit": [0, -1, True, "4GiB", float("nan"), float("inf")],
     "statevector": [1, "yes", None],
     "precision": ["half", None, np.complex64, ["single"]],
-    "engine": ["frames", "tensor", None],
+    "engine": ["tensor", None],
     "backend": ["gpu", None],
     "progress": [True],
 }

@@ -2,6 +2,6 @@
 
 from qlockstep.circuit.model import Circuit
 from qlockstep.circuit.observables import Observable, PauliTerm, read_observables
-from qlockstep.circuit.reading import read_circuit
+from qlockstep.circuit.reading import is_stim, read_circuit
 
-__all__ = ["Circuit", "Observable", "PauliTerm", "read_circuit", "read_observables"]
+__all__ = ["Circuit", "Observable", "PauliTerm", "is_stim", "read_circuit", "read_observables"]

@@ -14,6 +14,14 @@ _VERSION = re.compile(r"\s*OPENQASM\s+([0-9]+)")
 _QELIB1 = re.compile(r'\binclude\s*"qelib1\.inc"')
 
 
+def is_stim(source: Any) -> bool:
+    """Whether it is a stim.Circuit, or names a file that ends in .stim."""
+    if isinstance(source, str | os.PathLike):
+        return "\n" not in (name := os.fsdecode(source)) and name.lower().endswith(".stim")
+    stim = sys.modules.get("stim")
+    return stim is not None and isinstance(source, stim.Circuit)
+
+
 def read_circuit(source: Any, parameters: Any = None) -> Circuit:
     """Reads a QuantumCircuit, a path, or OpenQASM 2 or 3 text.
 
@@ -28,7 +36,9 @@ def read_circuit(source: Any, parameters: Any = None) -> Circuit:
             return _read_text(read_source(source), parameters)
         qiskit = sys.modules.get("qiskit")
         if qiskit is None or not isinstance(source, qiskit.QuantumCircuit):
-            raise CircuitError(f"expected a QuantumCircuit, a path or OpenQASM text, not {type(source).__name__}.")
+            raise CircuitError(
+                f"expected a QuantumCircuit, a stim.Circuit, a path or OpenQASM text, not {type(source).__name__}."
+            )
 
         from qlockstep.circuit.from_qiskit.reader import read_qiskit
 

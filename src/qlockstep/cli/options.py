@@ -48,7 +48,7 @@ def parse_parameters(assignments: list[str]) -> dict[str, float]:
     return values
 
 
-File = Annotated[Path, typer.Argument(help="An OpenQASM 2 or 3 file.")]
+File = Annotated[Path, typer.Argument(help="An OpenQASM 2 or 3 file, or a .stim file.")]
 Shots = Annotated[
     int | None, typer.Option(metavar="N", help=f"Samples to count; {_DEFAULT_SHOTS} if nothing else is asked for.")
 ]
@@ -63,7 +63,7 @@ Assignments = Annotated[
 PrecisionOption = Annotated[Precision, typer.Option(help="Single takes half the memory.")]
 Threads = Annotated[int | None, typer.Option(metavar="N", help="By default, all usable cores.")]
 Backend = Annotated[str, typer.Option(metavar="NAME", help="auto, cpu or cuda.")]
-Engine = Annotated[str, typer.Option(metavar="NAME", help="auto or dense.")]
+Engine = Annotated[str, typer.Option(metavar="NAME", help="auto, dense or frames.")]
 MemoryLimit = Annotated[
     int | None, typer.Option(parser=parse_size, metavar="SIZE", help="Such as 4GiB. By default, what is free.")
 ]

@@ -8,11 +8,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from qlockstep.errors import RequestError
-from qlockstep.frames._sampler import Sampler, StimSource, checked_shots, new_table, refused_allocations
+from qlockstep.frames._sampler import Sampler, StimSource, new_table, refused_allocations
 from qlockstep.frames._writing import Destination, batch_shots, batches, check_distinct, check_format, opened
 from qlockstep.pauli_frames.cuda import CudaRunner
 from qlockstep.pauli_frames.formats import prepended, write_rows
 from qlockstep.pauli_frames.task import row_bytes
+from qlockstep.planner.request import checked_shots
 
 _Table = NDArray[Any]
 
@@ -106,7 +107,7 @@ class CompiledDetectorSampler(Sampler):
             rows = _direct_table(None if prepend_observables else dets_out, shots, columns, packed)
             observables = _direct_table(obs_out, shots, self._observables, packed) if has_observables else None
             finals = None if observables is None else observables.view(np.uint8)
-            runner = self._runner(shots, shot_bytes)
+            runner = self._backends.runner(shots, shot_bytes)
             self._shots.fill(runner, rows.view(np.uint8), columns, finals=finals, packed=packed)
             if observables is None:
                 return _delivered(rows, dets_out)
@@ -166,7 +167,7 @@ class CompiledDetectorSampler(Sampler):
         formats = (format,) if obs_out_filepath is None else (format, obs_out_format)
 
         with refused_allocations(), ExitStack() as files:
-            runner = self._runner(shots, shot_bytes)
+            runner = self._backends.runner(shots, shot_bytes)
             size = batch_shots(shots, shot_bytes, formats, self._threads, isinstance(runner, CudaRunner))
             rows, observables = (
                 new_table(size, columns, True),

@@ -7,12 +7,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from qlockstep.errors import RequestError
-from qlockstep.frames._sampler import Sampler, StimSource, checked_shots, new_table, refused_allocations, require_memory
+from qlockstep.frames._sampler import Sampler, StimSource, new_table, refused_allocations, require_memory
 from qlockstep.frames._writing import Destination, batch_shots, batches, check_format, opened
 from qlockstep.pauli_frames.cuda import CudaRunner
 from qlockstep.pauli_frames.formats import write_rows
 from qlockstep.pauli_frames.reference import reference_bytes, reference_sample
 from qlockstep.pauli_frames.task import Progress, row_bytes
+from qlockstep.planner.request import checked_shots
 
 
 def compile_sampler(
@@ -81,7 +82,7 @@ class CompiledMeasurementSampler(Sampler):
         self._require_room(shots, shot_bytes)
         with refused_allocations():
             table = new_table(shots, self._columns, packed)
-            runner, reference = self._runner(shots, shot_bytes), self._reference_bits(None)
+            runner, reference = self._backends.runner(shots, shot_bytes), self._reference_bits(None)
             self._shots.fill(runner, table.view(np.uint8), self._columns, packed=packed, reference=reference)
         return table
 
@@ -108,7 +109,7 @@ class CompiledMeasurementSampler(Sampler):
         shots, shot_bytes = checked_shots(shots), row_bytes(self._columns)
         check_format("format", format, shots)
         with refused_allocations():
-            runner = self._runner(shots, shot_bytes)
+            runner = self._backends.runner(shots, shot_bytes)
             size = batch_shots(shots, shot_bytes, (format,), self._threads, isinstance(runner, CudaRunner))
             rows, reference = new_table(size, self._columns, True), self._reference_bits(progress)
             with opened(filepath) as file:

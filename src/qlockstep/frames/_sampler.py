@@ -11,12 +11,11 @@ from numpy.typing import NDArray
 
 from qlockstep.circuit.from_stim import read_stim
 from qlockstep.errors import NotEnoughMemoryError, RequestError
-from qlockstep.hardware import find_gpus, free_memory
-from qlockstep.pauli_frames.cpu import CpuRunner
-from qlockstep.pauli_frames.cuda import CudaRunner
-from qlockstep.pauli_frames.shots import Shots
-from qlockstep.pauli_frames.task import Runner, row_bytes
-from qlockstep.planner.request import Request, checked_request
+from qlockstep.hardware import free_memory
+from qlockstep.pauli_frames.shots import Shots, compile_program
+from qlockstep.pauli_frames.task import row_bytes
+from qlockstep.planner.frame_backends import FrameBackends
+from qlockstep.planner.request import checked_backend, checked_seed, checked_threads, generator_key
 from qlockstep.planner.sizes import format_bytes
 
 StimSource: TypeAlias = stim.Circuit | os.PathLike[str] | str | BinaryIO
@@ -27,52 +26,24 @@ _SMALL_BYTES = 32 << 20
 
 class Sampler:
     def __init__(self, circuit: StimSource, seed: object, backend: object, threads: object, detectors: bool) -> None:
-        request = _request(seed=seed, backend=backend, threads=threads)
-        self._seed, self._backend, self._threads = request.seed, request.backend, request.threads
+        self._seed, self._threads = checked_seed(seed), checked_threads(threads)
+        backend = checked_backend(backend)
         with refused_allocations():
             self._circuit = read_stim(circuit)
-            self._shots = Shots(self._circuit, request.generator_key, detectors=detectors)
-        block_bytes = self._shots.program.block_bytes
-        require_memory(block_bytes, "The frames and records of this circuit", "Use fewer qubits or shorter look-backs.")
-        self._runners: dict[str, Runner] = {}
-        if self._backend == "cuda":
-            self._runner(0, 0)
+            program = compile_program(self._circuit, detectors=detectors)
+            way_out = "Use fewer qubits or shorter look-backs."
+            require_memory(program.block_bytes, "The frames and records of this circuit", way_out)
+            self._backends = FrameBackends(program, backend, self._threads)
+        self._shots = Shots(program, generator_key(self._seed), may_be_certain=detectors)
 
     @property
     def seed(self) -> int:
         """The seed that was given or drawn. Passing it again repeats the shots."""
         return self._seed
 
-    def _runner(self, shots: int, shot_bytes: int) -> Runner:
-        """For a request of this size, which may take many calls."""
-        backend = "cuda" if self._backend == "cuda" else "cpu"
-        if backend not in self._runners:
-            program = self._shots.program
-            self._runners[backend] = (
-                CudaRunner(program, find_gpus()) if backend == "cuda" else CpuRunner(program, self._threads)
-            )
-        return self._runners[backend]
-
     def _require_room(self, shots: int, shot_bytes: int) -> None:
         needed = shots * shot_bytes + self._shots.program.block_bytes
         require_memory(needed, f"{shots:,} shots", "Take fewer at a time, pack the bits, or write them to a file.")
-
-
-def checked_shots(shots: object) -> int:
-    return _request(shots=shots).shots
-
-
-def _request(shots: object = 0, seed: object = 0, backend: object = "cpu", threads: object = 1) -> Request:
-    return checked_request(
-        shots=shots,
-        statevector=False,
-        seed=seed,
-        precision="double",
-        engine="auto",
-        backend=backend,
-        threads=threads,
-        memory_limit=None,
-    )
 
 
 def new_table(shots: int, columns: int, packed: bool) -> NDArray[Any]:

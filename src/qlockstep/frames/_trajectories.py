@@ -7,8 +7,9 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from qlockstep.errors import RequestError
-from qlockstep.frames._sampler import Sampler, StimSource, checked_shots, new_table, refused_allocations
+from qlockstep.frames._sampler import Sampler, StimSource, new_table, refused_allocations
 from qlockstep.kernels._frames import BLOCK_SHOTS
+from qlockstep.planner.request import checked_shots
 
 
 @dataclass(frozen=True, slots=True, kw_only=True, eq=False)
@@ -76,7 +77,7 @@ class _Propagator(Sampler):
                 x, z = _checked_frames(initial_frames, shots, width)
                 start = _frame_rows(x, z, used)
             flips, finals = new_table(shots, measurements, False), new_table(shots, 2 * len(used), False)
-            runner = self._runner(shots, shot_bytes)
+            runner = self._backends.runner(shots, shot_bytes)
             self._shots.fill(
                 runner, flips.view(np.uint8), measurements, finals=finals.view(np.uint8), packed=False, start=start
             )

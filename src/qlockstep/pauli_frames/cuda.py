@@ -28,6 +28,15 @@ _WORK_PER_LAUNCH = 2e7  # rows and hits, on one multiprocessor
 _POLL_SECONDS = 0.1
 
 
+def least_device_bytes(program: _frames.Program, shot_bytes: int) -> int:
+    """For the program and one block of shots."""
+    return sum(map(len, program.export())) + _block_bytes(program, shot_bytes)
+
+
+def _block_bytes(program: _frames.Program, shot_bytes: int) -> int:
+    return 2 * (shot_bytes + 8) * _frames.BLOCK_SHOTS + program.block_bytes + _SAVED_BYTES
+
+
 class CudaRunner:
     def __init__(self, program: _frames.Program, gpus: Sequence[Gpu]) -> None:
         self._devices = [DeviceProgram(program, gpu) for gpu in gpus]
@@ -97,7 +106,7 @@ class DeviceProgram:
 
     def _blocks_per_piece(self, task: Task) -> int:
         host_bytes = task.outputs.shape[1] + (0 if task.finals is None else task.finals.shape[1])
-        block_bytes = 2 * (host_bytes + 8) * _frames.BLOCK_SHOTS + self._program.block_bytes
+        block_bytes = _block_bytes(self._program, host_bytes)
         waves = max(1, min(_BLOCKS_PER_MULTIPROCESSOR, int(_WORK_PER_LAUNCH / self._block_work)))
         # More than the usual memory is worth it to give every multiprocessor a block.
         room = max(_PIECE_BYTES, self._gpu.multiprocessors * block_bytes)

@@ -16,22 +16,20 @@ _TRIAL_SHOTS = 256
 _SHOTS_BEFORE_TRIAL = 4 * _frames.BLOCK_SHOTS
 
 
+def compile_program(circuit: StabilizerCircuit, *, detectors: bool) -> _frames.Program:
+    arrays = circuit.instructions, circuit.targets, circuit.arguments
+    return _frames.compile(*arrays, len(circuit.qubits), circuit.num_observables, detectors)
+
+
 class Shots:
     """Hands out shots in order, so the way they are split among calls changes none of them."""
 
-    def __init__(self, circuit: StabilizerCircuit, key: int, *, detectors: bool) -> None:
-        self.program = _frames.compile(
-            circuit.instructions,
-            circuit.targets,
-            circuit.arguments,
-            len(circuit.qubits),
-            circuit.num_observables,
-            detectors,
-        )
+    def __init__(self, program: _frames.Program, key: int, *, may_be_certain: bool) -> None:
+        """If the results may all be certain without noise, as detectors usually are, a trial finds out."""
+        self.program = program
         self.taken = 0
         self._key = key
-        # Measurements and frames may always be random. For detectors, a trial finds out.
-        self._is_random = None if detectors else True
+        self._is_random = None if may_be_certain else True
         self._lock = Lock()
 
     def fill(

@@ -17,6 +17,7 @@ class Region:
 
     `passes` over the state and `work`, in real multiply-adds, count every gate once, however the circuit branches
     or loops. `memory_bytes` are on the host and `device_bytes` on the GPU. `reasons` say why the alternatives lost.
+    On the frames engine, `passes` are batches of gates, and `work` counts rows of 1,024 shots over the whole run.
     """
 
     qubits: tuple[int, ...]
@@ -31,10 +32,11 @@ class Region:
 
     def __str__(self) -> str:
         device = f" device={format_bytes(self.device_bytes)}" if self.device_bytes else ""
+        unit = "row operations" if self.engine == "frames" else "multiply-adds"
         return (
             f"engine={self.engine} backend={self.backend} qubits={len(self.qubits)} ({_ranges(self.qubits)}) "
             f"time={format_seconds(self.seconds)} memory={format_bytes(self.memory_bytes)}{device} "
-            f"passes={self.passes} work={self.work:.3g} multiply-adds"
+            f"passes={self.passes} work={self.work:.3g} {unit}"
         )
 
 

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,6 +14,7 @@ from qlockstep.dense import Answers, Task
 from qlockstep.dense.footprint import footprint
 from qlockstep.dense.rewrite import drop_fresh_resets
 from qlockstep.dense.state import Amplitudes
+from qlockstep.errors import RequestError
 from qlockstep.hardware import simd_level
 from qlockstep.kernels import _native
 from qlockstep.planner import budget
@@ -21,7 +23,7 @@ from qlockstep.planner.calibration import current_calibration
 from qlockstep.planner.plan import Plan, Region
 from qlockstep.planner.regions import RegionRun, region_run
 from qlockstep.planner.request import Request
-from qlockstep.planner.strategies import choose_strategy, spread_state
+from qlockstep.planner.strategies import Part, choose_strategy, spread_state
 from qlockstep.planner.terms import Terms
 
 _SECONDS_BETWEEN_REPORTS = 0.05
@@ -40,14 +42,14 @@ class PlannedRun:
         self._task = _whole_task(circuit, request)
         self._terms = None if observables is None else Terms(observables, self._task.used.driven)
         self._task.products = self._terms.products if self._terms else ()
-        self._strategy, reasons = choose_strategy(self._task)
+        self._strategy, reasons = choose_strategy(self._task, request.engine)
 
         parts = list(self._strategy.parts())
         self._index_of = {id(part.task): index for index, part in enumerate(parts)}
         self._runs = [region_run(part, request, simd) for part in parts]
         calibration = current_calibration(simd)
         placements, start_seconds, calibrated = place(self._runs, request, calibration)
-        regions = tuple(map(_described, self._runs, placements, (part.links for part in parts)))
+        regions = tuple(map(described, self._runs, placements, map(_reasons, parts)))
         joining_seconds = calibration.work_seconds(self._strategy.joining_work)
         self.plan = Plan(
             strategy=self._strategy.name,
@@ -76,18 +78,26 @@ class PlannedRun:
 def _whole_task(circuit: Circuit, request: Request) -> Task:
     used = footprint(circuit.body)
     if used.resets:
-        circuit = Circuit(circuit.num_qubits, circuit.key_groups, drop_fresh_resets(circuit.body))
+        circuit = replace(circuit, body=drop_fresh_resets(circuit.body))
         used = footprint(circuit.body)
-    if request.shots and not used.measurements:
+    if request.shots and (used.measurements or circuit.counts_clbits):
+        if not any(circuit.key_groups):
+            raise RequestError("The circuit keeps no outcome to count. Assign a measurement to a global bit variable.")
+    elif request.shots:
         qubits = range(circuit.num_qubits)
         used.measurements = list(map(Measure, qubits, qubits))
         circuit = Circuit(circuit.num_qubits, (tuple(reversed(qubits)),), (*circuit.body, *used.measurements))
     return Task(circuit, used, request.shots, state_width=circuit.num_qubits if request.statevector else None)
 
 
-def _described(run: RegionRun, placement: Placement, links: int) -> Region:
+def _reasons(part: Part) -> tuple[str, ...]:
+    if part.links:
+        return (f"a fragment: its state has {part.links} more qubits, for {4**part.links:,} cut terms",)
+    return (part.engine_reason,) if part.engine_reason else ()
+
+
+def described(run: RegionRun, placement: Placement, reasons: tuple[str, ...]) -> Region:
     passes, work = run.cost()
-    cut = (f"a fragment: its state has {links} more qubits, for {4**links:,} cut terms",) if links else ()
     return Region(
         qubits=run.qubits,
         engine=run.engine,
@@ -97,7 +107,7 @@ def _described(run: RegionRun, placement: Placement, links: int) -> Region:
         seconds=placement.seconds,
         memory_bytes=run.host_bytes(placement.backend),
         device_bytes=run.device_bytes() if placement.backend == "cuda" else 0,
-        reasons=(*cut, placement.reason),
+        reasons=(*reasons, placement.reason),
     )
 
 

@@ -37,4 +37,9 @@ class RegionRun(Protocol):
 
 
 def region_run(part: Part, request: Request, simd: str) -> RegionRun:
-    return DenseRegion(part, request, simd)
+    if part.translation is None:
+        return DenseRegion(part, request, simd)
+
+    from qlockstep.planner.frames_region import FramesRegion
+
+    return FramesRegion.of_task(part.task, part.translation, request, part.held_bytes)

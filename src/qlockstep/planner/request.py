@@ -23,6 +23,7 @@ class Request:
     statevector: bool
     seed: int
     precision: str
+    engine: str
     backend: str
     threads: int
     memory_limit: int | None
@@ -33,11 +34,15 @@ class Request:
 
     @property
     def generator_key(self) -> int:
-        """The seed in 64 bits. A longer one is hashed, so that all its bits count."""
-        if self.seed < 2**64:
-            return self.seed
-        digits = self.seed.to_bytes((self.seed.bit_length() + 7) // 8, "little")
-        return int.from_bytes(hashlib.sha256(digits).digest()[:8], "little")
+        return generator_key(self.seed)
+
+
+def generator_key(seed: int) -> int:
+    """The seed in 64 bits. A longer one is hashed, so that all its bits count."""
+    if seed < 2**64:
+        return seed
+    digits = seed.to_bytes((seed.bit_length() + 7) // 8, "little")
+    return int.from_bytes(hashlib.sha256(digits).digest()[:8], "little")
 
 
 def checked_request(
@@ -53,17 +58,32 @@ def checked_request(
 ) -> Request:
     if not isinstance(statevector, bool | np.bool_):
         raise _invalid("statevector", "True or False", statevector)
-    if _choice("engine", engine, ("auto", "dense", "frames")) == "frames":
-        raise RequestError("This release has no frames engine. Choose the engine 'auto' or 'dense'.")
     return Request(
-        shots=_integer("shots", shots, 0, MAX_SHOTS),
+        shots=checked_shots(shots),
         statevector=bool(statevector),
-        seed=secrets.randbits(_DRAWN_SEED_BITS) if seed is None else _integer("seed", seed, 0),
+        seed=checked_seed(seed),
         precision=_choice("precision", precision, ("double", "single")),
-        backend=_choice("backend", backend, ("auto", "cpu", "cuda")),
-        threads=min(usable_cores(), MAX_THREADS) if threads is None else _integer("threads", threads, 1, MAX_THREADS),
+        engine=_choice("engine", engine, ("auto", "dense", "frames")),
+        backend=checked_backend(backend),
+        threads=checked_threads(threads),
         memory_limit=None if memory_limit is None else _bytes("memory_limit", memory_limit),
     )
+
+
+def checked_shots(shots: object) -> int:
+    return _integer("shots", shots, 0, MAX_SHOTS)
+
+
+def checked_seed(seed: object) -> int:
+    return secrets.randbits(_DRAWN_SEED_BITS) if seed is None else _integer("seed", seed, 0)
+
+
+def checked_backend(backend: object) -> str:
+    return _choice("backend", backend, ("auto", "cpu", "cuda"))
+
+
+def checked_threads(threads: object) -> int:
+    return min(usable_cores(), MAX_THREADS) if threads is None else _integer("threads", threads, 1, MAX_THREADS)
 
 
 def _integer(name: str, value: object, least: int, most: int | None = None) -> int:

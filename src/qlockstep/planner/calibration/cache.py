@@ -16,6 +16,7 @@ from qlockstep._version import __version__
 from qlockstep.dense import Effort
 from qlockstep.errors import RequestError
 from qlockstep.hardware import usable_cores
+from qlockstep.pauli_frames.effort import FrameEffort
 from qlockstep.planner.calibration.rates import DEFAULT_GPU, Calibration, GpuRates, Rates, default_cpu
 
 FORMAT_VERSION = 1
@@ -94,7 +95,7 @@ def _file(key: dict[str, str]) -> Path:
 
 
 def _plain(rates: Rates) -> dict[str, dict[str, float]]:
-    return {precision: asdict(effort) for precision, effort in rates._asdict().items()}
+    return {name: asdict(effort) for name, effort in rates._asdict().items()}
 
 
 def _parsed(content: Any, key: dict[str, str]) -> tuple[Rates, GpuRates]:
@@ -106,8 +107,10 @@ def _parsed(content: Any, key: dict[str, str]) -> tuple[Rates, GpuRates]:
 
 
 def _rates(content: Any) -> Rates:
-    names = [field.name for field in fields(Effort)]
-    return Rates(*(Effort(**{name: _seconds(content[own][name]) for name in names}) for own in Rates._fields))
+    def effort(kind: Any, own: str) -> Any:
+        return kind(**{field.name: _seconds(content[own][field.name]) for field in fields(kind)})
+
+    return Rates(effort(Effort, "single"), effort(Effort, "double"), effort(FrameEffort, "frames"))
 
 
 def _seconds(value: Any) -> float:

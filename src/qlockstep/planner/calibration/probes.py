@@ -12,10 +12,13 @@ from qlockstep.circuit.gates import Gate, GateKind
 from qlockstep.dense import Effort, NewState
 from qlockstep.dense.cuda import CudaState, device_bytes
 from qlockstep.dense.state import CpuState, State
-from qlockstep.errors import NoGpuError, RequestError
+from qlockstep.errors import GpuError, NoGpuError, RequestError
 from qlockstep.hardware import find_gpu, free_memory, gpu_is_started, simd_level, usable_cores
 from qlockstep.kernels import _native
+from qlockstep.pauli_frames.cpu import CpuRunner
+from qlockstep.pauli_frames.cuda import CudaRunner
 from qlockstep.planner.calibration import cache
+from qlockstep.planner.calibration.frame_probes import frame_rates
 from qlockstep.planner.calibration.rates import DEFAULT_GPU, GpuRates, Rates, backend_seconds, useful_threads
 
 # Everything but the fixed costs is negligible on a state of this size.
@@ -34,7 +37,8 @@ def calibrate() -> Path:
     simd, threads = simd_level(), usable_cores()
     room = free_memory()
     try:
-        cpu = Rates(*(_Probe(CpuState.zero, single, simd, threads).cpu_rates(room) for single in (True, False)))
+        single, double = (_Probe(CpuState.zero, single, simd, threads).cpu_rates(room) for single in (True, False))
+        cpu = Rates(single, double, frame_rates(partial(CpuRunner, threads=1)))
         gpu = _gpu_rates(simd, threads)
     except MemoryError:
         raise RequestError("Memory ran out during the calibration. Try again when the machine is idle.") from None
@@ -45,15 +49,16 @@ def _gpu_rates(simd: str, threads: int) -> GpuRates:
     was_started, start = gpu_is_started(), time.perf_counter()
     try:
         gpu = find_gpu()
-    except NoGpuError:
+        free_on_gpu = gpu.free_memory()
+    except (NoGpuError, GpuError):
         return DEFAULT_GPU
-    room = min(gpu.free_memory(), free_memory()) - device_bytes(_MIN_QUBITS, False)
+    room = min(free_on_gpu, free_memory()) - device_bytes(_MIN_QUBITS, False)
     # A process starts the GPU only once. Compiling the kernels is left out, since they are then cached on disk.
     start_seconds = cache.current_calibration(simd).gpu.start_seconds if was_started else time.perf_counter() - start
     if room <= 0:
         return DEFAULT_GPU
-    rates = Rates(*(_Probe(CudaState.zero, single, simd, threads).gpu_rates(room) for single in (True, False)))
-    return GpuRates(gpu.name, start_seconds, rates)
+    single, double = (_Probe(CudaState.zero, single, simd, threads).gpu_rates(room) for single in (True, False))
+    return GpuRates(gpu.name, start_seconds, Rates(single, double, frame_rates(partial(CudaRunner, gpus=[gpu]))))
 
 
 def _seconds(call: Callable[[], object]) -> float:

@@ -4,9 +4,12 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from qlockstep.dense import Effort
+from qlockstep.pauli_frames.effort import FrameEffort
 
 # A thread needs about this many amplitudes of its own to be of use.
 _QUBITS_PER_THREAD = 14
+# A GPU reaches its rates for frames with about this many blocks of shots.
+_BLOCKS_PER_GPU = 128
 
 
 class Rates(NamedTuple):
@@ -14,6 +17,7 @@ class Rates(NamedTuple):
 
     single: Effort
     double: Effort
+    frames: FrameEffort
 
 
 class GpuRates(NamedTuple):
@@ -48,6 +52,12 @@ class Calibration:
             return backend_seconds(effort, host, workers) + _host_seconds(effort, host, workers)
         device = self.gpu.rates.single if single else self.gpu.rates.double
         return backend_seconds(effort, device, 1) + _host_seconds(effort, host, workers)
+
+    def frame_seconds(self, effort: FrameEffort, blocks: int, backend: str, threads: int, gpus: int = 1) -> float:
+        blocks = max(blocks, 1)
+        if backend == "cpu":
+            return effort.seconds(self.cpu.frames, min(threads, self.cores, blocks))
+        return effort.seconds(self.gpu.rates.frames, min(gpus, blocks / _BLOCKS_PER_GPU))
 
     def work_seconds(self, work_units: float) -> float:
         """Joining regions is bound by memory and Python, so it scales with the time to compile a gate."""
@@ -98,7 +108,7 @@ def default_cpu(simd: str) -> Rates:
             sampled=8e-10 * size,
         )
 
-    return Rates(rates(1), rates(2))
+    return Rates(rates(1), rates(2), FrameEffort(1e-5, 1e-8, 1.5e-9 * min(slowdown, 2), 4e-9, 1.5e-10))
 
 
 def _default_gpu(size: int, multiply_add_seconds: float) -> Effort:
@@ -120,4 +130,6 @@ def _default_gpu(size: int, multiply_add_seconds: float) -> Effort:
 _SECONDS_PER_WORK_UNIT = 1.5e-11
 _HOST = Effort(states=1e-4, calls=1e-5, passes=2e-5, steps=2e-7, gates=2e-6, shots=8e-8, keys=3e-7)
 # Not measured: a modest card, with 400 GB/s of memory and slow double precision.
-DEFAULT_GPU = GpuRates(None, 1.5, Rates(_default_gpu(1, 4e-13), _default_gpu(2, 6e-12)))
+DEFAULT_GPU = GpuRates(
+    None, 1.5, Rates(_default_gpu(1, 4e-13), _default_gpu(2, 6e-12), FrameEffort(5e-4, 5e-9, 5e-11, 5e-11, 1.5e-10))
+)

@@ -4,11 +4,13 @@ Groups are looked for in the whole circuit, light cones in each group, and cuts 
 only starts if it is cheap beside the work that it could save, so small circuits pay for none.
 """
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 from qlockstep.circuit.model import Gates, Prepare
 from qlockstep.dense import Task
 from qlockstep.planner.strategies import cutting, local_terms, work
+from qlockstep.planner.strategies.engines import cheaper_engine, on_frames
 from qlockstep.planner.strategies.factorized import by_groups
 from qlockstep.planner.strategies.groups import separate_bodies
 from qlockstep.planner.strategies.strategy import Direct, Strategy
@@ -49,25 +51,27 @@ class _Found(NamedTuple):
         return _Found(self.strategy, {method: reason} | self.verdicts)
 
 
-def choose_strategy(task: Task) -> Choice:
-    direct = Direct.of(task)
+def choose_strategy(task: Task, engine: str) -> Choice:
+    if engine == "frames":
+        return Choice(on_frames(task), ())
+    as_one_region = Direct.of if engine == "dense" else cheaper_engine
+    direct = as_one_region(task)
     # Two regions pay for as many gates and shots as one, and for one more region.
     if direct.work - work.GATE * task.used.gates - work.SHOT * task.shots < 2 * work.REGION:
         return Choice(direct, _SMALL_JOB)
-    strategy, verdicts = _best(direct)
+    strategy, verdicts = _best(direct, as_one_region)
     methods_by_verdict: dict[str, list[str]] = {}
     for method in (_GROUPS, _CONES, _CUTS):
         if method in verdicts:
             methods_by_verdict.setdefault(verdicts[method] or "used", []).append(method)
     reasons = [f"{', '.join(methods)}: {verdict}" for verdict, methods in methods_by_verdict.items()]
     if strategy is not direct:
-        reasons.insert(
-            0, f"one state of {len(task.used.driven):,} qubits: {work.comparison(direct.work, strategy.work)}"
-        )
+        whole = f"one {'state' if direct.translation is None else 'frames region'} of {len(task.used.driven):,} qubits"
+        reasons.insert(0, f"{whole}: {work.comparison(direct.work, strategy.work)}")
     return Choice(strategy, tuple(reasons))
 
 
-def _best(direct: Direct) -> _Found:
+def _best(direct: Direct, as_one_region: Callable[[Task], Direct]) -> _Found:
     task = direct.task
     bodies = separate_bodies(task)
     if bodies is None:
@@ -75,7 +79,7 @@ def _best(direct: Direct) -> _Found:
     parts: list[_Found] = []
 
     def serve(group: Task) -> Strategy:
-        parts.append(_best_for_group(Direct.of(group), may_search=_wants_expectations_alone(task)))
+        parts.append(_best_for_group(as_one_region(group), may_search=_wants_expectations_alone(task)))
         return parts[-1].strategy
 
     return _Found(direct, {}).against(_GROUPS, by_groups(task, bodies, serve), parts)

@@ -52,7 +52,7 @@ class Factorized:
                     # The whole statevector, and this part's state in double precision.
                     held_amplitudes += 1 << self.whole.state_width
                     held_bytes += 16 << len(part.task.used.driven)
-                yield Part(part.task, held_bytes, held_amplitudes, part.links)
+                yield part._replace(held_bytes=held_bytes, held_amplitudes=held_amplitudes)
 
     def answers(self, runner: Runner) -> Answers:
         whole, joint = self.whole, Answers()

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
+from qlockstep.circuit.clifford import Translation
 from qlockstep.dense import Answers, Task
 from qlockstep.planner.strategies.work import task_work
 
@@ -12,13 +13,15 @@ class Part(NamedTuple):
     """A task that one state serves, which is a region of the plan.
 
     While it runs, its strategy holds `held_bytes` and `held_amplitudes` of the run's precision. `links` counts the
-    extra qubits that a cut has given it.
+    extra qubits that a cut has given it. With a `translation`, it runs on the frames engine and has no state.
     """
 
     task: Task
     held_bytes: int = 0
     held_amplitudes: int = 0
     links: int = 0
+    translation: Translation | None = None
+    engine_reason: str | None = None
 
 
 class Runner(Protocol):
@@ -46,19 +49,21 @@ class Strategy(Protocol):
 
 @dataclass(slots=True)
 class Direct:
-    """All the qubits in use are one state."""
+    """All the qubits in use are one region."""
 
     task: Task
     work: float
     name: str = "direct"
     joining_work: float = 0.0
+    translation: Translation | None = None
+    engine_reason: str | None = None
 
     @classmethod
     def of(cls, task: Task) -> "Direct":
         return cls(task, task_work(task))
 
     def parts(self) -> Iterator[Part]:
-        yield Part(self.task)
+        yield Part(self.task, translation=self.translation, engine_reason=self.engine_reason)
 
     def answers(self, runner: Runner) -> Answers:
         return runner.run(self.task)

@@ -19,6 +19,10 @@ STEP = 3.0
 SWEEP = 50.0
 SUM = 8.0
 JOIN = 300.0
+# On the frames engine: a region, an instruction for one shot, and a bit of the reference run's tableau.
+FRAMES_REGION = 1e8
+FRAME_STEP = 0.5
+TABLEAU_BIT = 0.5
 
 # A search for a better strategy may cost this share of the work that it could save.
 SEARCH_SHARE = 1 / 20
@@ -50,6 +54,20 @@ def task_work(task: Task) -> float:
         # Branches share what comes before they part, which is half of the circuit on average.
         work += (branches - 1) * (BRANCH + (work - REGION - GATE * task.used.gates) / 2)
     return work + SHOT * task.shots
+
+
+def frames_work(task: Task) -> float:
+    """For sampling the task with Pauli frames, if its circuit allows that."""
+    used = task.used
+    collapses = len(used.measurements) + used.resets
+    steps = used.gates + collapses
+    reference = tableau_work(len(used.driven), steps, collapses)
+    return FRAMES_REGION + GATE * steps + reference + (SHOT + FRAME_STEP * steps) * task.shots
+
+
+def tableau_work(qubits: int, steps: int, collapses: int) -> float:
+    """A gate changes a few rows of the tableau, and a measurement up to all."""
+    return TABLEAU_BIT * (4 * (qubits + 1024) * steps + qubits**2 * (1 + collapses))
 
 
 def _branches(task: Task) -> float:
