@@ -16,7 +16,7 @@ import qlockstep as ql
 
 
 def test_the_public_names():
-    assert sorted(ql.__all__) == ["QlockstepError", "Result", "calibrate", "doctor", "frames", "plan", "run"]
+    assert " ".join(ql.__all__) == "CompiledCircuit QlockstepError Result calibrate compile doctor frames mbqc plan run"
     assert inspect.signature(ql.plan).parameters == inspect.signature(ql.run).parameters
     assert not hasattr(ql, "Request")
 

@@ -9,11 +9,23 @@ from typing import TYPE_CHECKING
 from qlockstep._version import __version__ as __version__
 from qlockstep.errors import QlockstepError
 
-__all__ = ["QlockstepError", "Result", "calibrate", "doctor", "frames", "mbqc", "plan", "run"]
+__all__ = [
+    "CompiledCircuit",
+    "QlockstepError",
+    "Result",
+    "calibrate",
+    "compile",
+    "doctor",
+    "frames",
+    "mbqc",
+    "plan",
+    "run",
+]
 
 if TYPE_CHECKING:
     from qlockstep import frames, mbqc
     from qlockstep._api import Result, calibrate, doctor, plan, run
+    from qlockstep._compiled import CompiledCircuit, compile
 else:
     # NumPy and the kernels load on first use, which keeps `qlockstep --help` quick.
     def __getattr__(name: str) -> object:
@@ -21,7 +33,8 @@ else:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
         if name in ("frames", "mbqc"):
             return _import_module(f"qlockstep.{name}")
-        globals()[name] = getattr(_import_module("qlockstep._api"), name)
+        home = "_compiled" if name in ("CompiledCircuit", "compile") else "_api"
+        globals()[name] = getattr(_import_module(f"qlockstep.{home}"), name)
         return globals()[name]
 
     def __dir__() -> list[str]:
