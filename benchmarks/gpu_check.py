@@ -6,23 +6,19 @@ import sys
 from importlib.util import find_spec
 
 import numpy as np
-from dense import timed
-from families import OTHERS, STANDARD, random_grid
+from clock import best_seconds
 from gpu_check_frames import check_frames
 from qiskit import QuantumCircuit
 from qiskit.quantum_info import random_unitary
 
 import qlockstep as ql
+from qlockstep.bench.families.gates import OTHERS, STANDARD, random_grid
 from qlockstep.circuit.gates import Gate, GateKind
 from qlockstep.dense.cuda import CudaState, device_bytes
 from qlockstep.hardware import find_gpu, free_memory
 from qlockstep.kernels import _native
 
 PRECISIONS = ("single", "double")
-
-
-def best_seconds(call, *arguments, **options):
-    return min(timed(call, *arguments, **options)[0] for _ in range(3))
 
 
 def largest_state(precision, limit, states=1):

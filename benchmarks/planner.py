@@ -9,11 +9,11 @@ import time
 from functools import partial
 
 import numpy as np
-from families import OTHERS, STANDARD, random_grid
 from qiskit import QuantumCircuit
 from qiskit.quantum_info import SparsePauliOp
 
 import qlockstep as ql
+from qlockstep.bench.families.gates import OTHERS, STANDARD, random_grid
 from qlockstep.circuit import read_circuit
 
 FAMILIES = STANDARD | OTHERS

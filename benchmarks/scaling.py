@@ -3,15 +3,15 @@
 import resource
 
 import numpy as np
-from dense import timed
-from families import random_grid
+from clock import best_seconds
 from qiskit import QuantumCircuit
 
 import qlockstep as ql
+from qlockstep.bench.families.gates import random_grid
 
 
-def best_seconds(circuit, **request):
-    return min(timed(ql.run, circuit, backend="cpu", **request)[0] for _ in range(3))
+def cpu_seconds(circuit, **request):
+    return best_seconds(ql.run, circuit, backend="cpu", **request)
 
 
 def random_gates(qubits, length, rng):
@@ -31,12 +31,12 @@ def main():
 
     circuit = random_grid(24, rng)
     for precision in ("single", "double"):
-        state = best_seconds(circuit, statevector=True, precision=precision)
-        shots = best_seconds(circuit, shots=1_000_000, precision=precision)
+        state = cpu_seconds(circuit, statevector=True, precision=precision)
+        shots = cpu_seconds(circuit, shots=1_000_000, precision=precision)
         print(f"24 qubits, {precision}: 1,000,000 shots take {shots:.3f} s, {shots / state:.2f}x the statevector")
 
     for qubits in (8, 16):
-        seconds = [best_seconds(random_gates(qubits, 10**power, rng), statevector=True) for power in (3, 4, 5, 6)]
+        seconds = [cpu_seconds(random_gates(qubits, 10**power, rng), statevector=True) for power in (3, 4, 5, 6)]
         ratios = ", ".join(f"{ratio:.1f}x" for ratio in np.divide(seconds[1:], seconds[:-1]))
         print(f"{qubits} qubits, double: 1,000,000 gates take {seconds[-1]:.2f} s; each tenfold from 1,000: {ratios}")
 
