@@ -124,9 +124,12 @@ template <class Real>
 void record_measurements(std::vector<Amplitude<Real>> amplitudes, int qubits) {
     Team team(3, {});
     const State<Real> state{amplitudes.data(), qubits};
-    std::vector<Pauli> paulis(6);
-    for (Pauli& pauli : paulis) pauli = {below(state.size()), below(state.size())};
-    record(expectations(state, paulis, team));
+    std::vector<Pauli> paulis(30);
+    // The first ones share an X mask, which takes another way through the kernels.
+    for (std::size_t i = 0; i < paulis.size(); i++) paulis[i] = {i < 12 ? 1 : below(state.size()), below(state.size())};
+    std::vector<double> means(paulis.size());
+    PauliPlan(paulis, qubits).evaluate(state, simd_levels().back().loops->paulis, team, means.data());
+    record(means);
     record(sample(state, below(state.size()), {1001, 2, 3}, team));
     const int qubit[] = {int(below(qubits))};
     const std::array<double, 2> weights = outcome_weights(state, qubit[0], team);

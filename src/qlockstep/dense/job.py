@@ -74,7 +74,8 @@ class Job:
         effort.states, effort.allocated = 1, size
         if task.products:
             sweeps = len({x for x, z in task.products if x or z})
-            effort.calls += branches * sweeps
+            effort.calls += branches
+            effort.swept += branches * size
             effort.paired = branches * sweeps * size
             effort.summed = branches * len(task.products) * size
         if task.shots:

@@ -75,7 +75,7 @@ class CpuState:
         return _native.sample(self.amplitudes, qubits, shots, seed, place, self.threads)
 
     def pauli_expectations(self, x_masks: Sequence[int], z_masks: Sequence[int]) -> NDArray[np.float64]:
-        return _native.pauli_expectations(self.amplitudes, x_masks, z_masks, self.threads)
+        return _native.pauli_expectations(self.amplitudes, x_masks, z_masks, self.threads, self.simd)
 
     def fingerprint(self) -> tuple[float, ...]:
         """Sizes of overlaps with fixed random vectors: close for two states just if those are close up to a phase.

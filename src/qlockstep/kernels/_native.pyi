@@ -118,6 +118,6 @@ def add_counts(
     """Adds each tally under `template` with, for each (column, bit), that column set to that bit of the index."""
 
 def pauli_expectations(
-    state: _State, x_masks: Sequence[int], z_masks: Sequence[int], threads: int
+    state: _State, x_masks: Sequence[int], z_masks: Sequence[int], threads: int, simd: str = ...
 ) -> NDArray[np.float64]:
     """One value for each Pauli product. A qubit in both masks carries Y."""

@@ -4,13 +4,16 @@
 #include <nanobind/nanobind.h>
 #include <nanobind/ndarray.h>
 
+#include <algorithm>
 #include <complex>
 #include <stdexcept>
 #include <vector>
 
 #include "binding/gil.h"
 #include "compiler/complex.h"
+#include "cpu/pauli.h"
 #include "cpu/state.h"
+#include "cpu/targets.h"
 #include "cpu/team.h"
 
 namespace qlockstep {
@@ -28,6 +31,24 @@ using StateArray = nb::ndarray<nb::ndim<1>, nb::c_contig, nb::device::cpu>;
 // Guards memory against a fault in the Python layers. Users' input is checked there.
 inline void require(bool condition, const char* expectation) {
     if (!condition) throw std::invalid_argument(expectation);
+}
+
+inline const TargetLoops& loops_named(std::string_view simd) {
+    static const std::vector<SimdLevel> levels = simd_levels();
+    const auto level = std::ranges::find(levels, simd, &SimdLevel::name);
+    require(level != levels.end(), "this CPU lacks that instruction set");
+    return *level->loops;
+}
+
+inline std::vector<Pauli> checked_paulis(const std::vector<Mask>& x_masks, const std::vector<Mask>& z_masks,
+                                         int num_qubits) {
+    require(x_masks.size() == z_masks.size(), "each product has two masks");
+    std::vector<Pauli> paulis;
+    for (std::size_t i = 0; i < x_masks.size(); i++) {
+        require(within(x_masks[i] | z_masks[i], bits_below(num_qubits)), "the state has no such qubit");
+        paulis.push_back({x_masks[i], z_masks[i]});
+    }
+    return paulis;
 }
 
 // Calls `use` with the State of the array's precision.

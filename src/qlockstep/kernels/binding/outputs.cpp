@@ -1,6 +1,7 @@
 #include <nanobind/stl/array.h>
 #include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
+#include <nanobind/stl/string_view.h>
 #include <nanobind/stl/vector.h>
 
 #include <algorithm>
@@ -74,16 +75,16 @@ void add_counts(const nb::dict& counts, std::string key, const std::vector<std::
 }
 
 auto pauli_expectations(const StateArray& array, const std::vector<Mask>& x_masks, const std::vector<Mask>& z_masks,
-                        int threads) {
-    require(x_masks.size() == z_masks.size(), "each product has two masks");
-    std::vector<Pauli> paulis;
-    for (std::size_t i = 0; i < x_masks.size(); i++) {
-        require((x_masks[i] | z_masks[i]) < array.size(), "the state has no such qubit");
-        paulis.push_back({x_masks[i], z_masks[i]});
-    }
-    return to_numpy(with_state(array, [&](auto state) {
-        return with_team(threads, [&](Team& team) { return expectations(state, paulis, team); });
-    }));
+                        int threads, std::string_view simd) {
+    const PauliLoops& loops = loops_named(simd).paulis;
+    std::vector<double> results(x_masks.size());
+    with_state(array, [&](auto state) {
+        const std::vector<Pauli> paulis = checked_paulis(x_masks, z_masks, state.num_qubits);
+        with_team(threads, [&](Team& team) {
+            PauliPlan(paulis, state.num_qubits).evaluate(state, loops, team, results.data());
+        });
+    });
+    return to_numpy(std::move(results));
 }
 
 }  // namespace
@@ -94,7 +95,8 @@ void bind_outputs(nb::module_& module) {
     module.def("count_ones", ones, "shots"_a, "weights"_a, "seed"_a, "place"_a, "threads"_a);
     module.def("sample", sample_state, state, "qubits"_a, "shots"_a, "seed"_a, "place"_a, "threads"_a);
     module.def("add_counts", add_counts, "counts"_a, "template"_a, "columns"_a, "indices"_a, "tallies"_a);
-    module.def("pauli_expectations", pauli_expectations, state, "x_masks"_a, "z_masks"_a, "threads"_a);
+    module.def("pauli_expectations", pauli_expectations, state, "x_masks"_a, "z_masks"_a, "threads"_a,
+               "simd"_a = simd_levels().back().name);
 }
 
 }  // namespace qlockstep

@@ -90,16 +90,14 @@ Program compile_gates(const nb::list& gates, nb::handle positions, int num_qubit
 
 void run_program(const Program& program, const StateArray& array, std::string_view simd, int threads,
                  nb::handle progress) {
-    const std::vector<SimdLevel> levels = simd_levels();
-    const auto level = std::ranges::find(levels, simd, &SimdLevel::name);
-    require(level != levels.end(), "this CPU lacks that instruction set");
+    const TargetLoops& loops = loops_named(simd);
     double done = 0;
     with_state(array, [&]<class Real>(State<Real> state) {
         require(
             state.num_qubits == program.num_qubits && (sizeof(Real) == 4) == (program.precision == Precision::kSingle),
             "the program was compiled for another state");
         with_team(
-            threads, [&](Team& team) { run(program, state, {level->loops}, team, done); },
+            threads, [&](Team& team) { run(program, state, {&loops}, team, done); },
             [&] {
                 if (!progress.is_none()) progress(done);
             });

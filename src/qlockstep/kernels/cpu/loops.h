@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cpu/matrix_loops.h"
+#include "cpu/pauli_loops.h"
 #include "cpu/rotation_loops.h"
 
 namespace qlockstep {
@@ -82,8 +83,10 @@ constexpr Loops<typename W::Real> loops_of() {
 
 template <class Target>
 constexpr TargetLoops target_loops() {
+    using Doubles = Word<Target, double, (Target::kFloatLanes + 1) / 2>;
     return {loops_of<Word<Target, float, Target::kFloatLanes>>(), loops_of<Word<Target, float, 1>>(),
-            loops_of<Word<Target, double, (Target::kFloatLanes + 1) / 2>>(), loops_of<Word<Target, double, 1>>()};
+            loops_of<Doubles>(), loops_of<Word<Target, double, 1>>(),
+            pauli_loops_of<Doubles>(std::make_integer_sequence<int, kPauliLanes>{})};
 }
 
 }  // namespace

@@ -4,6 +4,7 @@
 #include <span>
 #include <vector>
 
+#include "cpu/loop_table.h"
 #include "cpu/state.h"
 #include "cpu/team.h"
 
@@ -14,7 +15,25 @@ struct Pauli {
     Mask x, z;
 };
 
-template <class Real>
-std::vector<double> expectations(State<Real> state, std::span<const Pauli> paulis, Team& team);
+// Products sorted into passes over a state. The bits of a result depend on the state and the products alone.
+class PauliPlan {
+  public:
+    PauliPlan(std::span<const Pauli> paulis, int num_qubits);
+    ~PauliPlan();
+
+    std::size_t size() const { return size_; }
+    std::size_t passes() const;
+
+    // Writes one number for each product.
+    template <class Real>
+    void evaluate(State<Real> state, const PauliLoops& loops, Team& team, double* results) const;
+
+  private:
+    struct Pass;
+
+    int num_qubits_;
+    std::size_t size_;
+    std::vector<Pass> passes_;
+};
 
 }  // namespace qlockstep

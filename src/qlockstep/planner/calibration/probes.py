@@ -191,10 +191,11 @@ class _Probe:
 
         call = Effort(calls=1)
         rates.swept = (rest(partial(state.outcome_weights, 0), call) + rest(state.copy, call)) / (2 * size)
-        one = rest(partial(state.pauli_expectations, [1], [2]), call)
-        many = rest(partial(state.pauli_expectations, [1] * (_PRODUCTS + 1), range(_PRODUCTS + 1)), call)
-        rates.summed = _beyond(many, one) / (_PRODUCTS * size)
-        rates.paired = _beyond(one, rates.summed * size) / size
+        sweep, masks = Effort(calls=1, swept=size), range(1, _PRODUCTS + 1)
+        apart = rest(partial(state.pauli_expectations, masks, masks), sweep) / (_PRODUCTS * size)
+        together = rest(partial(state.pauli_expectations, [1] * _PRODUCTS, masks), sweep) / size
+        rates.summed = _beyond(together, apart) / _PRODUCTS
+        rates.paired = _beyond(apart, rates.summed)
         return state
 
     def _zero(self, qubits: int) -> State:

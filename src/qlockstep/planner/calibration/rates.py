@@ -103,8 +103,8 @@ def default_cpu(simd: str) -> Rates:
             moved=2e-9 * size,
             multiply_adds=2.4e-11 * size * slowdown,
             swept=1.2e-9 * size,
-            paired=1.2e-9 + 2e-10 * size,
-            summed=2e-10,
+            paired=3e-10 * slowdown,
+            summed=1e-11,
             sampled=8e-10 * size,
         )
 

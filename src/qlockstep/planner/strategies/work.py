@@ -16,8 +16,8 @@ SHOT = 2e3
 # For each amplitude: allocating and moving it, a gate, a sweep for one X mask, one product, and a tensor product.
 STATE = 250.0
 STEP = 3.0
-SWEEP = 50.0
-SUM = 8.0
+SWEEP = 8.0
+SUM = 0.5
 JOIN = 300.0
 # On the frames engine: a region, an instruction for one shot, and a bit of the reference run's tableau.
 FRAMES_REGION = 1e8
