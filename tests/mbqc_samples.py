@@ -11,6 +11,7 @@ import pytest
 from qiskit import QuantumCircuit
 
 from qlockstep.mbqc import MBQCPattern, MBQCProgramWord, MBQCRound
+from qlockstep.mbqc._controller import Controller
 
 # Table 4 of Scott and Balram, IEEE Trans. Quantum Eng. (2022), doi:10.1109/TQE.2022.3175587. Their qubit 0 is row 1.
 TABLE_4_WORDS = [
@@ -120,6 +121,34 @@ def measure_cluster(cluster, pattern, trace):
     for row, byproduct in enumerate(trace.final_ops):
         cluster = (cluster * (-1) ** (byproduct & index >> row & 1))[index ^ (byproduct >> 1) << row]
     return cluster
+
+
+def measure_all_branches(pattern, state):
+    """As `measure_cluster`, with a column for each branch. Outcome `column * rows + row` is that bit of its number."""
+    rows = pattern.num_logical_qubits
+    branches = np.arange(2 ** (rows * len(pattern.rounds)))
+
+    def packed(bits):
+        return int.from_bytes(np.packbits(bits.astype(bool), bitorder="little"), "little")
+
+    def unpacked(number):
+        return np.unpackbits(np.frombuffer(number.to_bytes(len(branches) // 8, "little"), np.uint8), bitorder="little")
+
+    cluster, controller = whole_cluster(pattern, state), Controller(rows, len(branches))
+    for column, cells in enumerate(pattern.rounds):
+        qubits = range(column * rows, (column + 1) * rows)
+        for qubit, cell, settings in zip(qubits, cells, controller.s, strict=True):
+            pairs = cluster.reshape(-1, 2, 1 << qubit)
+            turned = pairs[:, 1] * np.exp([-1j * cell.theta, 1j * cell.theta])[unpacked(settings)[: 1 << qubit]]
+            pairs[:, 1] = pairs[:, 0] - turned
+            pairs[:, 0] += turned
+        controller.sample_phase(cells, [packed(branches >> qubit & 1) for qubit in qubits])
+        controller.boundary_phase(cells)
+    outputs, index = cluster.reshape(2**rows, -1), np.arange(2**rows)
+    for row in range(rows):
+        outputs = np.where(unpacked(controller.z[row]) & (index[:, None] >> row & 1), -outputs, outputs)
+        outputs = np.where(unpacked(controller.x[row]), outputs[index ^ 1 << row], outputs)
+    return outputs
 
 
 def require(tool):

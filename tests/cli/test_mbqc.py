@@ -1,11 +1,12 @@
 import json
+import re
 import subprocess
 from pathlib import Path
 from xml.etree import ElementTree
 
 import numpy as np
 import pytest
-from mbqc_samples import TABLE_4_CSV, TABLE_4_OUTCOMES, distance, require, table_4
+from mbqc_samples import TABLE_4_CSV, TABLE_4_OUTCOMES, distance, pattern_of, require, table_4
 
 from qlockstep import mbqc
 
@@ -38,7 +39,7 @@ def test_the_exported_design_runs_by_itself(published):
     require("iverilog")
     assert published("mbqc compile table.json --verilog rtl")[0] == 0
     Path("rtl/outcomes.txt").write_text("".join(f"{upper}{lower}\n" for lower, upper in TABLE_4_OUTCOMES))
-    subprocess.run("iverilog -Pmbqc_testbench.ROWS=2 -o sim *.v && vvp sim", shell=True, cwd="rtl", check=True)
+    subprocess.run("iverilog -o sim *.v && vvp sim", shell=True, cwd="rtl", check=True)
     assert Path("rtl/trace.csv").read_text() == TABLE_4_CSV
 
 
@@ -58,7 +59,8 @@ def test_verify_names_the_first_difference(published, old, new, code, message):
     assert message in out + err
 
 
-def test_draw_puts_the_edge_in_its_column(published):
+def test_draw_puts_the_edge_in_its_column(published, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "120")
     header, upper, _, edge, lower, *_ = published("mbqc draw table.json --rounds 1-7")[1].splitlines()
     assert edge.index("|") == header.index("7")
     assert upper.startswith("row 1")
@@ -67,8 +69,20 @@ def test_draw_puts_the_edge_in_its_column(published):
     assert lower.count("(0)") == 7
     published("mbqc draw table.json -o table.svg")
     shapes = list(ElementTree.parse("table.svg").getroot())
-    assert sum(shape.get("r") == "26" for shape in shapes) == 22
+    assert sum(shape.get("r") == "29" for shape in shapes) == 22
     assert sum("V" in shape.get("d", "") for shape in shapes) == 1
+
+
+def test_draw_wraps_to_the_terminal(published, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "64")
+    bands = [band.splitlines() for band in published("mbqc draw table.json")[1].split("\nround")]
+    assert [band[0].removeprefix("round").split() for band in bands] == [list("01234"), list("56789"), ["end"]]
+    assert max(len(line) for band in bands for line in band if not line.startswith("Angles")) <= 64
+
+
+def test_draw_keeps_the_digits_of_a_large_angle(command):
+    Path("wide.json").write_text(pattern_of([[2], [2], [2]], [[-12.34], [2e-5], [0.25]]).to_json())
+    assert re.findall(r"\((.*?)\)", command("mbqc draw wide.json")[1]) == ["-12.3", "2e-05", "0.250", "out"]
 
 
 def test_a_late_store_is_a_warning(command):

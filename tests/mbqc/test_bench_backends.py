@@ -42,7 +42,7 @@ def test_the_manual_s_board_adapter_gives_the_circuit_s_counts():
             ]
 
     page = (Path(__file__).parents[2] / "docs" / "mbqc.md").read_text(encoding="utf-8")
-    names = {}
+    names = {"__name__": "__main__"}
     exec(re.search(r"```python\n(.*?)```", page, re.DOTALL)[1], names)
     runner = BenchmarkRunner()
     runner.register(names["BoardAdapter"](Board), "board")

@@ -45,7 +45,8 @@ def test_other_writers_forms(text):
 @pytest.mark.parametrize(
     ("text", "rows", "cause"),
     [
-        ("", None, "no value for memory_initialization_radix"),
+        ("\ufeff\n", None, "is empty"),
+        ("; a comment", None, "no value for memory_initialization_radix"),
         (coe(";"), None, "no value for memory_initialization_vector"),
         (coe("0002;").replace("\n", " "), None, "line of its own"),
         (coe("0002;", 8), None, "Line 1: the radix"),

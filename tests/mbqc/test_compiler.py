@@ -114,10 +114,21 @@ def test_the_norm_does_not_drift_over_many_rounds():
         ("h q; h q; cx q[0], q[1]; cx q[0], q[1];", 2),
         ("cz q[0], q[1]; c = measure q;", 14),
         ("cx q[1], q[0]; swap q[1], q[0];", 12),
+        ("t q; cx q[1], q[0]; swap q[1], q[0];", 16),
+        ("h q; cx q[0], q[1]; t q; cx q[1], q[0]; cx q[1], q[0]; tdg q; cx q[0], q[1]; h q;", 2),
     ],
 )
 def test_runs_merge_and_pairs_cancel(body, num_rounds):
     assert len(compile_circuit(HEADER + body).rounds) == num_rounds
+
+
+def test_runs_survive_the_pairs_that_cancel_after_them():
+    rng = np.random.default_rng(4)
+    for seed in range(20):
+        circuit = QuantumCircuit(3)
+        for kind in rng.choice(["cx", "swap", "h", "t"], 30, p=[0.5, 0.2, 0.2, 0.1]):
+            getattr(circuit, kind)(*rng.permutation(3).tolist()[: 2 if kind in ("cx", "swap") else 1])
+        assert error_of(circuit, seed) < 1e-12
 
 
 def test_routing_beats_swapping_there_and_back():

@@ -42,10 +42,23 @@ def test_saved_forms_give_the_same_trace(text):
     assert read(text, num_logical_qubits=2) == replay(table_4(), TABLE_4_OUTCOMES)
 
 
+def test_wide_fields_may_lack_their_zeros_if_they_keep_their_digits():
+    trace = random_trace(20)
+    assert read(re.sub(r"\b0+(?=\d)", "", trace.to_multi_qubit_csv()), num_logical_qubits=20) == trace
+
+
+def test_only_some_columns_may_have_been_imported_as_text():
+    pattern = random_pattern(9, 20, np.random.default_rng(1))
+    trace = replay(pattern, [[0] * 9] + [[1] * 9] * 18 + [[0] * 9])
+    assert read(re.sub(r"(?m)^(\d+),0+(?=\d)", r"\1,", trace.to_multi_qubit_csv()), num_logical_qubits=9) == trace
+
+
 @pytest.mark.parametrize(
     ("text", "rows", "cause"),
     [
-        ("", 2, "header"),
+        ("", 2, "is empty"),
+        (TABLE_4_CSV.replace("\n0,", "\n0.00,"), 2, "Line 2: the field line.*spreadsheet"),
+        (TABLE_4_CSV.replace("1100", "110"), 2, "Line 5: the field ops has fewer than 4 digits"),
         ("line,meas,ops,s\n", 2, "no rounds"),
         ("My trace\n" + TABLE_4_CSV, 2, "Line 1.*'My trace'"),
         (TABLE_4_CSV.replace("3,01,1100,00\n", ""), 2, "Line 5.*'4', not 3"),
@@ -59,7 +72,7 @@ def test_saved_forms_give_the_same_trace(text):
         (as_numbers(TABLE_4_CSV), None, "leading zeros"),
         (as_numbers(random_trace(9).to_multi_qubit_csv()), 9, "15 digits"),
     ],
-    ids=range(13),
+    ids=range(15),
 )
 def test_a_damaged_trace_is_refused(text, rows, cause):
     with pytest.raises(QlockstepError, match=cause):

@@ -3,6 +3,7 @@ import pytest
 from mbqc_samples import (
     all_outcomes,
     distance,
+    measure_all_branches,
     measure_cluster,
     pattern_of,
     random_pattern,
@@ -52,6 +53,21 @@ def test_every_branch_of_a_cnot_on_the_whole_cluster(qubits):
         assert distance(measure_cluster(cluster, pattern, replay(pattern, outcomes)), expected) < 1e-12
 
 
+@pytest.mark.parametrize("rotates_first", [True, False])
+def test_all_million_branches_of_a_random_circuit_on_the_whole_cluster(rotates_first):
+    rng = np.random.default_rng(int(rotates_first))
+    rotations, cnot, state = QuantumCircuit(2), QuantumCircuit(2), random_state(2, rng)
+    for qubit in 0, 1:
+        rotations.u(*rng.uniform(-3, 3, 3), qubit)
+    cnot.cx(int(rotates_first), int(not rotates_first))
+    circuit = rotations.compose(cnot, front=not rotates_first)
+    outputs = measure_all_branches(compile_circuit(circuit), state)
+    expected = Statevector(state).evolve(circuit).data
+    aligned = outputs * np.exp(-1j * np.angle(expected.conj() @ outputs))
+    assert outputs.shape == (4, 2**20)
+    assert np.linalg.norm(aligned - expected[:, None], axis=0).max() < 1e-12
+
+
 @pytest.mark.parametrize(
     ("column", "row", "bit"),
     [(0, 1, 1), (0, 1, 8), (1, 1, 4), (2, 1, 6), (3, 1, 12), (3, 1, 13), (3, 0, 14), (4, 1, 0), (6, 1, 15)],
@@ -74,6 +90,10 @@ def test_a_seed_repeats_a_run():
     assert again.statevector.tobytes() == first.statevector.tobytes()
     assert simulate(table_4(), seed=1) != simulate(table_4(), seed=2)
     assert sample(table_4(), 500, seed=3) == sample(table_4(), 500, seed=3)
+
+
+def test_a_seed_gives_the_same_outcomes_in_every_release():
+    assert "".join(str(bit) for bits in simulate(table_4(), seed=7).outcomes for bit in bits) == "01101000100101110111"
 
 
 def test_counts_are_corrected_and_keyed_as_the_circuit_measures():

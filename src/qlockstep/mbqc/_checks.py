@@ -79,7 +79,10 @@ def checked_text(form: str, text: object) -> str:
         raise PatternError(f"The {form} is longer than {MAX_TEXT_CHARACTERS >> 20} MiB, the limit.")
     if "\0" in text:
         raise PatternError(f"The {form} holds NUL characters, as UTF-16 does. Save it as UTF-8.")
-    return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+    text = text.removeprefix("\ufeff")
+    if not text or text.isspace():
+        raise PatternError(f"The {form} is empty. Check that whatever writes it ran to its end.")
+    return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 def checked_progress(progress: Progress | None) -> Progress:

@@ -9,7 +9,7 @@ from qlockstep.circuit.model import Gates, Measure, Prepare, Reset
 from qlockstep.errors import CircuitError
 from qlockstep.mbqc._blocks import Cluster
 from qlockstep.mbqc._checks import MAX_ROWS, Progress, checked_bit, checked_progress, report_round, stage
-from qlockstep.mbqc._matrices import H
+from qlockstep.mbqc._matrices import H, merged
 from qlockstep.mbqc._pattern import MBQCPattern
 from qlockstep.mbqc._routing import route
 from qlockstep.mbqc._synthesis import add_gate, add_preparation
@@ -55,13 +55,14 @@ def compile_circuit(
             wires.rotate(H, qubit)
     _synthesise(source, wires, stage(report, 0, 0.3))
 
+    line = route(wires, stage(report, 0.3, 0.8))
     cluster = Cluster(num_rows)
-    for cnot in route(wires, stage(report, 0.3, 0.8)):
+    for cnot in filter(None, line.cnots):
         cluster.rotate(cnot.before_control, cnot.control)
         cluster.rotate(cnot.before_target, cnot.target)
         cluster.cnot(cnot.control, cnot.target)
     for qubit in range(num_rows):
-        cluster.rotate(wires.take(qubit), qubit)
+        cluster.rotate(merged(line.runs[qubit], wires.take(qubit)), qubit)
     report(0.9)
     pattern = MBQCPattern(num_rows, cluster.rounds(), cluster.edges, readout=readout)
     report(1.0)

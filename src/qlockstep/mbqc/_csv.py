@@ -17,6 +17,8 @@ _FORMATTED_NUMBER = re.compile(r"[0-9]+[.,'\s][0-9.,'\s]*(E[+-]?[0-9]+)?|[0-9]+E
 # Spreadsheets keep this many digits of a number, and turn the rest into zeros.
 _SPREADSHEET_DIGITS = 15
 _AS_TEXT = "Use the testbench's own file, or import the columns as text."
+_AS_NUMBER = f"A spreadsheet has formatted it as a number, which can lose digits. {_AS_TEXT}"
+_IN_ORDER = "Rounds count from 0, in order and without gaps, and nothing may follow them."
 
 
 class _Record(NamedTuple):
@@ -52,7 +54,11 @@ def read(text: str, num_rows: int | None) -> tuple[Table, Table, Table]:
     if not records:
         raise PatternError("The CSV has a header but no rounds. Check that the testbench ran.")
     rows = num_rows or _rows_by_width(records)
-    _check_widths(records, rows)
+    has_lost_zeros = any(
+        len(getattr(record, name)) < bits * rows for record in records for name, bits in _BITS_PER_ROW.items()
+    )
+    for name in _BITS_PER_ROW:
+        _check_column(name, records, rows, has_lost_zeros)
     outcomes, ops, settings = (
         tuple(by_row(getattr(record, name), rows, bits) for record in records) for name, bits in _BITS_PER_ROW.items()
     )
@@ -92,10 +98,8 @@ def _records(text: str) -> Iterator[_Record]:
             )
         label, *fields = (cells[place] for place in places)
         if not label or label.lstrip("0") != str(index).lstrip("0"):
-            raise PatternError(
-                f"Line {number}: the field line is {reprlib.repr(label)}, not {index}. Rounds count from 0, in order "
-                "and without gaps, and nothing may follow them."
-            )
+            cause = _AS_NUMBER if _FORMATTED_NUMBER.fullmatch(label) else _IN_ORDER
+            raise PatternError(f"Line {number}: the field line is {reprlib.repr(label)}, not {index}. {cause}")
         for name, digits in zip(_BITS_PER_ROW, fields, strict=True):
             if not _BINARY.fullmatch(digits):
                 raise PatternError(f"Line {number}: the field {name} is {reprlib.repr(digits)}. {_cause(digits)}")
@@ -104,7 +108,7 @@ def _records(text: str) -> Iterator[_Record]:
 
 def _cause(digits: str) -> str:
     if _FORMATTED_NUMBER.fullmatch(digits):
-        return f"A spreadsheet has formatted the bits as a number, which can lose some. {_AS_TEXT}"
+        return _AS_NUMBER
     if digits and set(digits.lower()) <= set("01xzu"):
         return "The testbench wrote undefined bits. Check that it resets the controller and drives every input."
     return "Write it in the digits 0 and 1."
@@ -123,28 +127,33 @@ def _rows_by_width(records: list[_Record]) -> int:
     return rows
 
 
-def _check_widths(records: list[_Record], num_rows: int) -> None:
-    """A field may be short only in the way that a spreadsheet makes it: with every leading zero gone."""
+def _check_column(name: str, records: list[_Record], num_rows: int, has_lost_zeros: bool) -> None:
+    """A field may be short only in the way that a spreadsheet makes it: with every leading zero of its column gone."""
+    width = _BITS_PER_ROW[name] * num_rows
     shortened = padded = rounded = None
+    keeps_all_digits = False
     for record in records:
-        for name, bits in _BITS_PER_ROW.items():
-            digits, width = getattr(record, name), bits * num_rows
-            has_padding = len(digits) > 1 and digits[0] == "0"
-            if len(digits) > width or (len(digits) < width and has_padding):
-                raise PatternError(
-                    f"Line {record.line}: the field {name} has {len(digits)} digits, not {width}. "
-                    f"Check that the trace is of a pattern with {num_rows} rows."
-                )
-            if len(digits) < width:
-                shortened = shortened or (record.line, name)
-            if has_padding:
-                padded = padded or record.line
-            if len(digits) > _SPREADSHEET_DIGITS and "1" not in digits[_SPREADSHEET_DIGITS:]:
-                rounded = rounded or (record.line, name)
-    if shortened and padded and shortened[0] == records[-1].line:
-        raise PatternError(f"Line {shortened[0]}: the field {shortened[1]} is too short. Is the file cut short?")
-    if shortened and rounded:
+        digits = getattr(record, name)
+        has_padding = len(digits) > 1 and digits[0] == "0"
+        if len(digits) > width or (len(digits) < width and has_padding):
+            raise PatternError(
+                f"Line {record.line}: the field {name} has {len(digits)} digits, not {width}. "
+                f"Check that the trace is of a pattern with {num_rows} rows."
+            )
+        if len(digits) < width:
+            shortened = shortened or record.line
+        if has_padding:
+            padded = padded or record.line
+        if len(digits) > _SPREADSHEET_DIGITS:
+            rounded = rounded or record.line
+            keeps_all_digits |= "1" in digits[_SPREADSHEET_DIGITS:]
+    if shortened and padded:
         raise PatternError(
-            f"Line {rounded[0]}: a spreadsheet has dropped this file's leading zeros, and it keeps only "
-            f"{_SPREADSHEET_DIGITS} digits of a number, so the field {rounded[1]} has lost bits. {_AS_TEXT}"
+            f"Line {shortened}: the field {name} has fewer than {width} digits, though line {padded} has its leading "
+            f"zeros. Is the file cut short, or has a spreadsheet changed some cells? {_AS_TEXT}"
+        )
+    if has_lost_zeros and rounded and not padded and not keeps_all_digits:
+        raise PatternError(
+            f"Line {rounded}: the field {name} may have lost bits. Its column has no leading zeros, and only zeros "
+            f"after {_SPREADSHEET_DIGITS} digits, which is all that a spreadsheet keeps of a number. {_AS_TEXT}"
         )

@@ -79,6 +79,14 @@ def is_identity(matrix: Matrix) -> bool:
     return bool(max(abs(b), abs(c), abs(a - d)) <= ROUNDING)
 
 
+def merged(first: Matrix | None, second: Matrix | None) -> Matrix | None:
+    """One run after another, where None is a run that does nothing."""
+    if first is None or second is None:
+        return second if first is None else first
+    product = second @ first
+    return None if is_identity(product) else product
+
+
 def euler_angles(matrix: Matrix) -> tuple[float, float, float]:
     """(xi, eta, zeta) for which the matrix is Rx(zeta) Rz(eta) Rx(xi), up to a global phase."""
     # Conjugating by H exchanges the axes, and the Z-X-Z angles can be read off the first column.

@@ -1,22 +1,31 @@
 """Brings the qubits of every CNOT onto adjacent rows, and every qubit back to its own row at the end."""
 
 from collections import defaultdict, deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 
 from qlockstep.mbqc._checks import PatternError, Progress, check_size, stage
+from qlockstep.mbqc._matrices import Matrix, merged
 from qlockstep.mbqc._wires import CNOT_ROUNDS, ROTATION_ROUNDS, Cnot, Wires
 
 # Qiskit's router cannot be interrupted, so it gets a piece at a time: this many CNOTs divided by the rows.
 _PIECE_SIZE = 40_000
 # Fixed, because Qiskit's default depends on the machine's cores.
-_SABRE_TRIALS = 8
+_SABRE_TRIALS = 2
+# The router counts swaps, not rounds, so it runs with several seeds, within this budget of CNOTs times rows.
+_SEARCH_BUDGET = 100_000
+_MAX_SEEDS = 16
 
 
 class Line:
-    """CNOTs on adjacent rows. Two equal ones in a row cancel, and leave None in `cnots`."""
+    """CNOTs on adjacent rows. Two equal ones in a row cancel, and leave None in `cnots`.
+
+    The runs that came before a cancelled pair wait in `runs`, by row, for that row's next gate.
+    """
 
     def __init__(self, num_rows: int) -> None:
         self.cnots: list[Cnot | None] = []
+        self.runs: list[Matrix | None] = [None] * num_rows
         self.wire_on = list(range(num_rows))
         self.row_of = list(range(num_rows))
         # For each row, its CNOTs so far: the index in `cnots`, and the round in which each ends.
@@ -44,32 +53,36 @@ class Line:
         return self.cnots[index] if index >= 0 and index == self._stacks[second][-1][0] else None
 
     def _add_on_rows(self, cnot: Cnot) -> None:
-        last = self._shared_last(cnot.control, cnot.target)
-        stacks = self._stacks[cnot.control], self._stacks[cnot.target]
-        if last and last.control == cnot.control and _is_bare(cnot) and _is_bare(last):
+        control, target = cnot.control, cnot.target
+        runs = merged(self.runs[control], cnot.before_control), merged(self.runs[target], cnot.before_target)
+        self.runs[control] = self.runs[target] = None
+        last = self._shared_last(control, target)
+        stacks = self._stacks[control], self._stacks[target]
+        if last and last.control == control and runs[0] is None and runs[1] is None:
+            self.runs[control], self.runs[target] = last.before_control, last.before_target
             self.cnots[stacks[0][-1][0]] = None
             for stack in stacks:
                 stack.pop()
             return
-        runs = cnot.before_control, cnot.before_target
         start = max(stack[-1][1] + ROTATION_ROUNDS * (run is not None) for stack, run in zip(stacks, runs, strict=True))
         check_size(len(self._stacks), start + CNOT_ROUNDS)
         for stack in stacks:
             stack.append((len(self.cnots), start + CNOT_ROUNDS))
-        self.cnots.append(cnot)
+        self.cnots.append(Cnot(control, target, *runs))
 
 
-def _is_bare(cnot: Cnot) -> bool:
-    return cnot.before_control is None and cnot.before_target is None
-
-
-def route(wires: Wires, progress: Progress) -> list[Cnot]:
-    """The shorter of two routes. Qiskit's looks ahead, but does not know that the qubits must come back."""
+def route(wires: Wires, progress: Progress) -> Line:
+    """The shortest of several routes. Qiskit's looks ahead, but does not know that the qubits must come back."""
     is_local = all(abs(cnot.control - cnot.target) == 1 for cnot in wires.cnots)
-    routers = [_there_and_back] if is_local else [_sabre, _there_and_back]
+    num_rows = len(wires.wire_of)
+    # Setting the router up costs about as much as one CNOT for each row.
+    cost = (len(wires.cnots) + num_rows) * num_rows
+    num_seeds = 0 if is_local else min(_SEARCH_BUDGET // cost + 1, _MAX_SEEDS)
+    routers: list[Callable[[Line, list[Cnot], Progress], None]] = [_there_and_back]
+    routers += [partial(_sabre, seed) for seed in range(num_seeds)]
     lines, refusals = [], []
     for place, router in enumerate(routers):
-        line = Line(len(wires.wire_of))
+        line = Line(num_rows)
         try:
             router(line, wires.cnots, stage(progress, place / len(routers), (place + 1) / len(routers)))
             _restore_order(line, wires.wire_of)
@@ -78,7 +91,7 @@ def route(wires: Wires, progress: Progress) -> list[Cnot]:
             refusals.append(too_long)
     if not lines:
         raise refusals[0]
-    return [cnot for cnot in min(lines, key=lambda line: line.num_rounds).cnots if cnot]
+    return min(lines, key=lambda line: line.num_rounds)
 
 
 def _pieces(cnots: list[Cnot], num_rows: int, progress: Progress) -> Iterator[list[Cnot]]:
@@ -101,14 +114,14 @@ def _there_and_back(line: Line, cnots: list[Cnot], progress: Progress) -> None:
                 line.swap_with_above(row)
 
 
-def _sabre(line: Line, cnots: list[Cnot], progress: Progress) -> None:
+def _sabre(seed: int, line: Line, cnots: list[Cnot], progress: Progress) -> None:
     """Qiskit sees bare CNOTs and only chooses the swaps, so it cannot change a matrix."""
     from qiskit import QuantumCircuit
     from qiskit.transpiler import CouplingMap
     from qiskit.transpiler.passes import SabreSwap
 
     num_rows = len(line.row_of)
-    router = SabreSwap(CouplingMap.from_line(num_rows), heuristic="decay", seed=0, trials=_SABRE_TRIALS)
+    router = SabreSwap(CouplingMap.from_line(num_rows), heuristic="decay", seed=seed, trials=_SABRE_TRIALS)
     for piece in _pieces(cnots, num_rows, progress):
         skeleton = QuantumCircuit(num_rows)
         waiting: defaultdict[tuple[int, int], deque[Cnot]] = defaultdict(deque)

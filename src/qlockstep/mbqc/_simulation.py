@@ -116,7 +116,7 @@ def sample(
             result = qlockstep.run(
                 circuit,
                 shots=share,
-                seed=int(generator.integers(2**63)),
+                seed=int(generator.bit_generator.random_raw()) >> 1,
                 engine="dense",
                 backend=backend,
                 threads=threads,
@@ -179,8 +179,9 @@ def _generator(seed: int) -> np.random.Generator:
     return np.random.Generator(np.random.Philox(seed))
 
 
-def _drawn_outcomes(pattern: MBQCPattern, generator: np.random.Generator) -> NDArray[np.uint8]:
-    return generator.integers(2, size=(len(pattern.rounds), pattern.num_logical_qubits), dtype=np.uint8)
+def _drawn_outcomes(pattern: MBQCPattern, generator: np.random.Generator) -> NDArray[np.uint64]:
+    # NumPy promises the same raw stream in every release, but not the same `integers`.
+    return generator.bit_generator.random_raw((len(pattern.rounds), pattern.num_logical_qubits)) & np.uint64(1)
 
 
 def _check_angles(pattern: MBQCPattern) -> None:

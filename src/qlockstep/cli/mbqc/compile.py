@@ -46,6 +46,9 @@ def compile_(
         texts[coe] = pattern.to_multi_qubit_coe() if row is None else pattern.to_single_qubit_coe(row)
     if verilog:
         design = {verilog / name: text for name, text in _verilog_sources().items()}
+        # With the source's default of one row, a simulator would cut each value to its last word without a warning.
+        testbench = verilog / "mbqc_testbench.v"
+        design[testbench] = design[testbench].replace("ROWS = 1;", f"ROWS = {pattern.num_logical_qubits};")
         design[verilog / "program.coe"] = pattern.to_multi_qubit_coe()
         try:
             verilog.mkdir(parents=True, exist_ok=True)

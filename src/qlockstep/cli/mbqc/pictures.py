@@ -12,8 +12,9 @@ _LEGEND = "Angles are in radians; * marks one whose sign the controller sets. Pr
 _LABEL_COLUMNS = 9
 _CELL_COLUMNS = 11
 
-_PITCH_X, _PITCH_Y, _RADIUS, _MARGIN = 68, 84, 26, 96
+_PITCH_X, _PITCH_Y, _RADIUS, _MARGIN = 74, 90, 29, 100
 _LEGEND_WIDTH = 700
+_UNKNOWN_FILL = "#e6e6e6"
 _FILLS = {"X": "#ffffff", "Y": "#cfe5f7", "other angle": "#ffe2ad", "output": "#d5ecd0"}
 
 
@@ -24,7 +25,7 @@ def as_text(pattern: MBQCPattern, rounds: range, width: int) -> str:
     bands = []
     for start in range(0, len(columns), per_band):
         band = columns[start : start + per_band]
-        lines = [_line("round", [str(column) if column in rounds else "" for column in band])]
+        lines = [_line("round", [str(column) if column in rounds else "end" for column in band])]
         for row in reversed(range(pattern.num_logical_qubits)):
             nodes = _line(f"row {row}", [f"({_label(pattern, column, row, 'pi')})" for column in band], "-")
             lines.append(nodes if band[-1] in rounds else nodes.rstrip("-"))
@@ -39,7 +40,7 @@ def as_svg(pattern: MBQCPattern, rounds: range) -> str:
     columns, num_rows = _columns(pattern, rounds), pattern.num_logical_qubits
     xs = {column: _MARGIN + _PITCH_X * place for place, column in enumerate(columns)}
     ys = [_MARGIN - _RADIUS + _PITCH_Y * place for place in reversed(range(num_rows))]
-    width, height = max(xs[columns[-1]] + 2 * _RADIUS, _LEGEND_WIDTH), ys[0] + 124
+    width, height = max(xs[columns[-1]] + 2 * _RADIUS, _LEGEND_WIDTH), ys[0] + 128
     parts = [
         f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}" viewBox="0 0 {width} {height}" '
         'font-family="sans-serif" font-size="12" text-anchor="middle">',
@@ -85,7 +86,8 @@ def _angle(theta: float | None, pi: str) -> str:
         return "?"
     quarters = _quarter_turns(theta)
     if quarters is None or abs(quarters) > 8:
-        return f"{theta:.3f}" if 0.001 <= abs(theta) < 10 else f"{theta:.0e}"
+        # At most seven characters, which is what a cell has room for.
+        return format(theta, ".0e" if not 0.001 <= abs(theta) < 1000 else ".3f" if abs(theta) < 10 else ".1f")
     if not quarters:
         return "0"
     common = math.gcd(quarters, 4)
@@ -102,7 +104,9 @@ def _quarter_turns(theta: float) -> int | None:
 def _basis(cell: MBQCRound | None) -> str:
     if cell is None:
         return "output"
-    quarters = None if cell.theta is None else _quarter_turns(cell.theta)
+    if cell.theta is None:
+        return "unknown"
+    quarters = _quarter_turns(cell.theta)
     return "other angle" if quarters is None or quarters % 2 else "Y" if quarters % 4 else "X"
 
 
@@ -111,7 +115,7 @@ def _word(pattern: MBQCPattern, column: int, row: int) -> str:
 
 
 def _circle(x: int, y: int, radius: int, basis: str) -> str:
-    return f'<circle cx="{x}" cy="{y}" r="{radius}" fill="{_FILLS[basis]}" stroke="#444444"/>'
+    return f'<circle cx="{x}" cy="{y}" r="{radius}" fill="{_FILLS.get(basis, _UNKNOWN_FILL)}" stroke="#444444"/>'
 
 
 def _text(x: int, y: int, content: str, style: str = "") -> str:

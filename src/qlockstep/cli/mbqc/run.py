@@ -81,5 +81,5 @@ def _coins(seed: int, num_rounds: int, num_rows: int) -> list[list[int]]:
     """The outcomes that `simulate` draws for this seed. They need no state, so a trace may have any width."""
     import numpy as np
 
-    coins = np.random.Generator(np.random.Philox(seed)).integers(2, size=(num_rounds, num_rows), dtype=np.uint8)
+    coins = np.random.Philox(seed).random_raw((num_rounds, num_rows)) & np.uint64(1)
     return list(coins.tolist())
