@@ -1,0 +1,140 @@
+"""The backend, and what it tells the transpiler."""
+
+import time
+from collections.abc import Iterable
+from datetime import UTC, datetime
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from qiskit import circuit as qk
+from qiskit.circuit import library
+from qiskit.providers import BackendV2, Options
+from qiskit.result import Result
+from qiskit.result.models import ExperimentResult, ExperimentResultData
+from qiskit.transpiler import Target
+
+import qlockstep as ql
+from qlockstep.interop.qiskit._errors import InvalidTypeError, placed
+from qlockstep.interop.qiskit._job import FinishedJob, new_job_id
+from qlockstep.interop.qiskit._options import ENGINE_DEFAULTS, SEED_LIMIT, checked_integer, refuse_unknown, run_keywords
+from qlockstep.interop.qiskit._shots import clbit_counts, shuffled_shots
+
+_DEFAULTS = {"shots": 1024, "memory": False, "seed_simulator": None, **ENGINE_DEFAULTS}
+# PauliEvolutionGate is left out, so that transpiling gives its product formula, as for every other backend.
+_OF_ANY_WIDTH = {
+    "unitary": library.UnitaryGate,
+    "diagonal": library.DiagonalGate,
+    "permutation": library.PermutationGate,
+    "mcx": library.MCXGate,
+    "mcphase": library.MCPhaseGate,
+    "initialize": library.Initialize,
+    "state_preparation": library.StatePreparation,
+    "store": qk.Store,
+    "break_loop": qk.BreakLoopOp,
+    "continue_loop": qk.ContinueLoopOp,
+    **qk.get_control_flow_name_mapping(),
+}
+
+
+class Backend(BackendV2):  # type: ignore[misc]
+    """An ideal device with all-to-all coupling and no fixed width, in the place of Aer's `AerSimulator`.
+
+    The constructor, `set_options` and `run` take `shots`, `memory`, `seed_simulator`, `float_precision`, `engine`,
+    `compute_backend`, `threads` and `memory_limit`.
+    """
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(name="qlockstep", description="An ideal simulator", backend_version=ql.__version__)
+        self.set_options(**options)
+
+    @classmethod
+    def _default_options(cls) -> Any:
+        return Options(**_DEFAULTS)
+
+    @property
+    def max_circuits(self) -> None:
+        return None
+
+    @cached_property
+    def target(self) -> Any:
+        target = Target(description=self.description, num_qubits=None)
+        for name, operation in (library.get_standard_gate_name_mapping() | _OF_ANY_WIDTH).items():
+            target.add_instruction(operation, name=name)
+        return target
+
+    def set_options(self, **options: Any) -> None:
+        self._options.update_options(**self._checked(options))
+
+    def run(self, run_input: Any, **options: Any) -> FinishedJob:
+        """Samples a circuit or a list of circuits. The options hold for this call alone."""
+        start, options = time.perf_counter(), self._checked(options)
+        is_one = isinstance(run_input, qk.QuantumCircuit | str) or not isinstance(run_input, Iterable)
+        seed = options["seed_simulator"]
+        if seed is None:
+            seed = int(np.random.default_rng().integers(SEED_LIMIT))
+        experiments, later_seeds = [], np.random.default_rng(seed).spawn(1)[0]
+        for index, circuit in enumerate([run_input] if is_one else run_input):
+            with placed("Circuit", index):
+                experiments.append(_experiment(circuit, seed, options))
+            seed = int(later_seeds.integers(SEED_LIMIT))
+        result = Result(
+            backend_name=self.name,
+            backend_version=self.backend_version,
+            job_id=new_job_id(),
+            success=True,
+            results=experiments,
+            date=datetime.now(UTC).isoformat(),
+            status="COMPLETED",
+            time_taken=time.perf_counter() - start,
+        )
+        return FinishedJob(result, result.job_id, self)
+
+    def _checked(self, changes: dict[str, Any]) -> dict[str, Any]:
+        """All options with these changes. Those already set are checked too, since anyone can write to `options`."""
+        options = {**self._options, **changes}
+        refuse_unknown(options, _DEFAULTS)
+        run_keywords(options)
+        shots = self._options.shots if options["shots"] is None else options["shots"]
+        options["shots"] = checked_integer("shots", shots, 1)
+        if options["seed_simulator"] is not None:
+            options["seed_simulator"] = checked_integer("seed_simulator", options["seed_simulator"], 0)
+        if options["memory"] not in (True, False):
+            raise InvalidTypeError(f"memory must be True or False, not {options['memory']!r}.")
+        return options
+
+
+def _experiment(circuit: Any, seed: int, options: dict[str, Any]) -> Any:
+    if not isinstance(circuit, qk.QuantumCircuit):
+        raise InvalidTypeError(f"expected a QuantumCircuit, not a {type(circuit).__name__}.")
+    start, counts, memory = time.perf_counter(), None, None
+    if circuit.num_clbits:
+        [by_bits] = clbit_counts(circuit, np.empty((1, 0)), options["shots"], seed, run_keywords(options))
+        counts = {hex(int(key.replace(" ", ""), 2)): tally for key, tally in by_bits.items()}
+        if options["memory"]:
+            memory = np.array(list(counts), object)[shuffled_shots(counts, np.random.default_rng(seed))].tolist()
+    return ExperimentResult(
+        shots=options["shots"],
+        success=True,
+        data=ExperimentResultData(counts=counts, memory=memory),
+        status="DONE",
+        seed=seed,
+        header=_header(circuit),
+        seed_simulator=seed,
+        time_taken=time.perf_counter() - start,
+    )
+
+
+def _header(circuit: Any) -> dict[str, Any]:
+    creg_sizes = [[register.name, register.size] for register in circuit.cregs]
+    if (loose := circuit.num_clbits - sum(size for _, size in creg_sizes)) > 0:
+        # `get_counts` would cut these bits off the keys, and lose the counts of the keys that then coincide.
+        creg_sizes.insert(0, ["", loose])
+    return {
+        "name": circuit.name,
+        "n_qubits": circuit.num_qubits,
+        "qreg_sizes": [[register.name, register.size] for register in circuit.qregs],
+        "creg_sizes": creg_sizes,
+        "memory_slots": circuit.num_clbits,
+        "metadata": circuit.metadata,
+    }

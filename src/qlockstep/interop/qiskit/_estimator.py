@@ -1,0 +1,98 @@
+"""The Estimator primitive."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from qiskit.primitives import BaseEstimatorV2, DataBin, PrimitiveResult, PubResult
+
+from qlockstep.interop.qiskit._cache import results_for
+from qlockstep.interop.qiskit._errors import InvalidValueError, placed
+from qlockstep.interop.qiskit._job import FinishedJob, new_job_id
+from qlockstep.interop.qiskit._options import ENGINE_DEFAULTS, checked_seed, refuse_unknown, run_keywords
+from qlockstep.interop.qiskit._pubs import checked_precision, estimator_pub
+
+
+class Estimator(BaseEstimatorV2):  # type: ignore[misc]
+    """Exact expectations, in the place of Qiskit's `StatevectorEstimator` or Aer's `EstimatorV2`.
+
+    Args:
+        default_precision: The standard deviation of normal noise that is added to each value. 0 adds none.
+        seed: For that noise. An integer gives every call the same noise, and a NumPy `Generator` moves on.
+        engine_options: `float_precision`, `engine`, `compute_backend`, `threads` and `memory_limit`.
+    """
+
+    def __init__(
+        self, *, default_precision: float = 0.0, seed: int | np.random.Generator | None = None, **engine_options: Any
+    ) -> None:
+        refuse_unknown(engine_options, ("default_precision", "seed", *ENGINE_DEFAULTS))
+        self._default_precision = checked_precision("default_precision", default_precision)
+        self._seed = checked_seed(seed)
+        self._keywords = run_keywords(engine_options)
+
+    @property
+    def default_precision(self) -> float:
+        return self._default_precision
+
+    @property
+    def seed(self) -> int | np.random.Generator | None:
+        return self._seed
+
+    def run(self, pubs: Iterable[Any], *, precision: float | None = None) -> FinishedJob:
+        """Takes tuples of a circuit, observables, and optionally parameter values and a precision."""
+        default = self._default_precision if precision is None else checked_precision("precision", precision)
+        read = []
+        for index, pub in enumerate(pubs):
+            with placed("PUB", index):
+                read.append(estimator_pub(pub, default))
+        results, generator = [], None
+        for index, (circuit, observables, values, deviation) in enumerate(read):
+            with placed("PUB", index):
+                means = self._expectations(circuit, observables, values)
+            if deviation:
+                generator = generator or np.random.default_rng(self._seed)
+                means += generator.normal(0, deviation, means.shape)
+            data = DataBin(evs=means, stds=np.full(means.shape, deviation), shape=means.shape)
+            results.append(PubResult(data, {"target_precision": deviation, "circuit_metadata": circuit.metadata}))
+        return FinishedJob(PrimitiveResult(results, {"version": 2}), new_job_id())
+
+    def _expectations(
+        self, circuit: Any, observables: NDArray[np.object_], values: NDArray[np.float64]
+    ) -> NDArray[np.float64]:
+        """Broadcasts the observables against the sets of values, and simulates each set once."""
+        set_shape = values.shape[:-1]
+        try:
+            shape = np.broadcast_shapes(observables.shape, set_shape)
+        except ValueError:
+            raise InvalidValueError(
+                f"observables of shape {observables.shape} and parameter sets of shape {set_shape} are not "
+                "broadcastable. For every observable with every set, give the observables a last axis of length 1."
+            ) from None
+        if 0 in shape:
+            return np.empty(shape)
+        sets = values.reshape(math.prod(set_shape), values.shape[-1])
+        if observables.size == 1 or len(sets) == 1:
+            return self._table(circuit, list(observables.flat), sets).reshape(shape)
+
+        # Row s lists the places in the result that belong to set s.
+        places = np.argsort(_broadcast_indices(set_shape, shape), kind="stable").reshape(len(sets), -1)
+        sets_by_observables = defaultdict(list)
+        for row, wanted in enumerate(_broadcast_indices(observables.shape, shape)[places].tolist()):
+            sets_by_observables[tuple(wanted)].append(row)
+        means = np.empty(places.size)
+        for wanted, rows in sets_by_observables.items():
+            means[places[rows]] = self._table(circuit, [observables.flat[which] for which in wanted], sets[rows])
+        return means.reshape(shape)
+
+    def _table(self, circuit: Any, observables: list[Any], sets: NDArray[np.float64]) -> NDArray[np.float64]:
+        """A row for each set, and a column for each observable. No seed changes an expectation."""
+        results = results_for(circuit, sets, 0, {"observables": observables, **self._keywords})
+        return np.ascontiguousarray(np.array([result.expectations for result in results]).real)
+
+
+def _broadcast_indices(own_shape: tuple[int, ...], shape: tuple[int, ...]) -> NDArray[np.intp]:
+    """For each place in the broadcast shape, the flat index of the element that lands there."""
+    return np.broadcast_to(np.arange(math.prod(own_shape)).reshape(own_shape), shape).ravel()

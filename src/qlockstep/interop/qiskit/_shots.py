@@ -1,0 +1,29 @@
+"""Counts of a circuit's clbits, and the single shots behind them."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from qiskit.circuit import Clbit, Qubit
+
+from qlockstep.interop.qiskit._cache import results_for
+
+
+def clbit_counts(
+    circuit: Any, parameter_sets: NDArray[np.float64], shots: int, seed: int, keywords: dict[str, Any]
+) -> list[dict[str, int]]:
+    """For each set of values, counts whose keys end in all the clbits, with clbit 0 last. Keys may hold spaces."""
+    if "measure" not in circuit.count_ops():
+        # With no measurement anywhere, the qubits would be sampled. A spare qubit costs nothing, and reads 0.
+        circuit = circuit.copy()
+        circuit.add_bits([qubit := Qubit(), clbit := Clbit()])
+        circuit.measure(qubit, clbit)
+    results = results_for(circuit, parameter_sets, seed, {"shots": shots, **keywords})
+    return [result.counts or {} for result in results]
+
+
+def shuffled_shots(counts: dict[str, int], generator: np.random.Generator) -> NDArray[np.intp]:
+    """For each shot, the position of its key. Shots are independent, so every order of them is equally likely."""
+    positions = np.repeat(np.arange(len(counts)), np.fromiter(counts.values(), np.intp, len(counts)))
+    generator.shuffle(positions)
+    return positions
