@@ -1,6 +1,7 @@
 """Decides whether an answer agrees with a reference. No sum here goes through BLAS, whose threads would spin on."""
 
 import math
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -77,7 +78,7 @@ def check_counts(counts: Mapping[str, int], reference: Any, label: str) -> Verdi
 
 
 def check_rates(bits: Any, reference_bits: Any, label: str) -> Verdict:
-    """Compares two samples, a row for each shot: how often each bit is set, and how often neighbours differ."""
+    """Compares two samples, a row for each shot: how often each row comes, each bit is set and neighbours differ."""
     if bits.shape[1:] != reference_bits.shape[1:] or not len(bits):
         return Verdict(
             "wrong", f"The samples have the shape {bits.shape}, and those of {label} {reference_bits.shape}."
@@ -89,6 +90,10 @@ def check_rates(bits: Any, reference_bits: Any, label: str) -> Verdict:
     for mine, other in ((own, theirs), (len(bits) - own, len(reference_bits) - theirs)):
         if _is_surprising(mine, mine + other, share):
             return Verdict("wrong", f"The bits are set at other rates than in the samples of {label}.")
+    own_rows, their_rows = (Counter(map(bytes, np.packbits(rows, axis=1))) for rows in (bits, reference_bits))
+    both = own_rows + their_rows
+    if _is_surprising(np.array([own_rows[row] for row in both]), np.array(list(both.values())), share):
+        return Verdict("wrong", f"An outcome comes at another rate than in the samples of {label}.")
     return Verdict("ok")
 
 

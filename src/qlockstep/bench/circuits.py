@@ -3,6 +3,7 @@
 import hashlib
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -37,8 +38,10 @@ def keyed_by_registers(counts: Mapping[str, int], circuit: QuantumCircuit, sourc
     """Turns counts of all the qubits into those of the circuit's own measurements."""
     if not sources:
         return dict(counts)
-    registers = [[circuit.find_bit(bit).index for bit in register] for register in circuit.cregs]
-    groups = [bits[::-1] for bits in reversed(registers or [list(range(circuit.num_clbits))])]
+    # Qiskit cuts the string of all clbits by the sizes of the registers. Any left over make a last group.
+    highest_first = iter(reversed(range(circuit.num_clbits)))
+    sizes = [*(register.size for register in reversed(circuit.cregs)), circuit.num_clbits]
+    groups = [bits for size in sizes if (bits := list(islice(highest_first, size)))]
     keyed: Counter[str] = Counter()
     for key, count in counts.items():
         words = ("".join(key[-1 - sources[bit]] if bit in sources else "0" for bit in bits) for bits in groups)

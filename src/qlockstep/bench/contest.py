@@ -1,5 +1,6 @@
 """One circuit with one set of options on several backends, which take turns so that drift hits them alike."""
 
+import math
 import statistics
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
@@ -35,8 +36,11 @@ class Entry:
     def result(self) -> QuantumResult:
         if len(self.run_s) < self.options.repeats:
             return QuantumResult()
+        chances = self.answer.probabilities
         return replace(
             self.answer,
+            # JSON has no NaN, and one record with it would not load again.
+            probabilities=chances if chances and all(map(math.isfinite, chances.values())) else None,
             statevector=None,
             samples=None,
             fidelities=self.verdict.fidelities + self.answer.fidelities,

@@ -2,6 +2,7 @@
 
 import os
 import re
+import shlex
 import shutil
 import subprocess
 import sys
@@ -30,8 +31,9 @@ class Sdk:
         return tuple(re.split("[<>=]", requirement)[0] for requirement in self.requirements)
 
 
-# Strawberry Fields imports scipy.integrate.simps and pkg_resources, which later releases of these two lack.
-_STRAWBERRY_FIELDS = ("strawberryfields>=0.23", "thewalrus", "scipy<1.14", "setuptools<81")
+# Strawberry Fields imports pkg_resources, which later releases of setuptools lack. Without a lower bound on each
+# package, a resolver may settle a conflict with a release so old that it has no wheel.
+_STRAWBERRY_FIELDS = ("strawberryfields>=0.23", "thewalrus>=0.21", "scipy>=1.13", "setuptools<81")
 SDKS = {
     "aer": Sdk(("qiskit-aer>=0.17", "qiskit")),
     "aer_gpu": Sdk(("qiskit-aer-gpu>=0.17", "qiskit"), needs_gpu=True),
@@ -39,13 +41,13 @@ SDKS = {
     "lightning_kokkos": Sdk(("pennylane-lightning-kokkos>=0.45", "pennylane>=0.45")),
     "lightning_gpu": Sdk(("pennylane-lightning-gpu>=0.45", "pennylane>=0.45"), needs_gpu=True),
     "cudaq": Sdk(("cuda-quantum-cu13>=0.16",)),
-    "qrack": Sdk(("pyqrack-cpu>=2.31",)),
-    "qrack_opencl": Sdk(("pyqrack>=2.31",), needs_gpu=True),
-    "qrack_cuda": Sdk(("pyqrack-cuda>=2.31",), needs_gpu=True),
+    "qrack": Sdk(("pyqrack-cpu>=2.31,<3",)),
+    "qrack_opencl": Sdk(("pyqrack>=2.31,<3",), needs_gpu=True),
+    "qrack_cuda": Sdk(("pyqrack-cuda>=2.31,<3",), needs_gpu=True),
     "braket": Sdk(("amazon-braket-sdk>=1.127", "amazon-braket-default-simulator>=1.41")),
     "strawberry_fields": Sdk(_STRAWBERRY_FIELDS),
-    "strawberry_fields_tf": Sdk(("tensorflow-cpu", *_STRAWBERRY_FIELDS)),
-    "strawberry_fields_tf_gpu": Sdk(("tensorflow", *_STRAWBERRY_FIELDS), needs_gpu=True),
+    "strawberry_fields_tf": Sdk(("tensorflow-cpu>=2.18", *_STRAWBERRY_FIELDS)),
+    "strawberry_fields_tf_gpu": Sdk(("tensorflow>=2.18", *_STRAWBERRY_FIELDS), needs_gpu=True),
     "thewalrus": Sdk(("thewalrus>=0.21",)),
     # With NumPy 2.5 Bloqade imports, and then fails in every run.
     "bloqade": Sdk(("bloqade-analog>=0.16.9", "numpy<2.5")),
@@ -87,12 +89,14 @@ def install(sdk: str) -> Path:
     python = str(folder / "bin" / "python")
     uv = [sys.executable, "-m", "uv"] if find_spec("uv") else ["uv"] if shutil.which("uv") else None
     make = [sys.executable, "-m", "venv", "--clear", str(folder), *(["--without-pip"] if uv else [])]
-    fill = [*uv, "pip", "install", "--quiet", "--python", python] if uv else [python, "-m", "pip", "install"]
+    # Unlike pip, uv leaves compiling to the first import, which would then count against the first sweep.
+    options = ["--compile-bytecode", "--python", python] if uv else []
+    fill = [*(uv or [python, "-m"]), "pip", "install", "--quiet", *options]
     for command in (make, [*fill, *requirements]):
         if code := subprocess.run(command, stdin=subprocess.DEVNULL, stdout=2, check=False).returncode:
             raise BenchError(
                 f"Installing {sdk} in {folder} failed with exit code {code}; the installer's reason is above. "
-                f"You can also install {' '.join(requirements)} yourself and give the adapter that python."
+                f"You can also install {shlex.join(requirements)} yourself and give the adapter that python."
             )
     (folder / _COMPLETE).write_text("\n".join(requirements) + "\n")
     return folder

@@ -35,7 +35,9 @@ class Store:
         if not isinstance(path, str | os.PathLike | None):
             raise BenchError(f"A store is the path of a file, not {path!r}.")
         self._path = None if path is None else Path(path).absolute()
-        self._memory = None if path else sqlite3.connect(":memory:", isolation_level=None, check_same_thread=False)
+        self._memory = (
+            None if self._path else sqlite3.connect(":memory:", isolation_level=None, check_same_thread=False)
+        )
         if must_exist and not (self._path and self._path.is_file() and self._path.stat().st_size):
             raise BenchError(f"There is no store at {path}. Name another, or make one with `qlockstep bench run`.")
         with self._opened() as database:

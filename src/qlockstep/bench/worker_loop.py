@@ -1,6 +1,7 @@
 """The inside of a worker: it holds one adapter, and answers the bench's calls one at a time."""
 
 import gc
+import json
 import math
 import operator
 import pickle
@@ -35,7 +36,9 @@ class Session:
     def begin(self, job: Job) -> list[dict[str, Any]]:
         self.job, self.program, self.best_s = job, None, math.inf
         gc.collect()
-        return self.adapter.settings(job)
+        # Settings go into the record, so whatever JSON cannot hold must fail here and not in the store.
+        settings = json.dumps([dict(own) for own in self.adapter.settings(job)], allow_nan=False)
+        return list(json.loads(settings)) or [{}]
 
     def warm_up(self, settings: dict[str, Any], must_time: bool) -> tuple[float, float] | None:
         """Converts and runs with one setting. If it is the best yet, gives the seconds to convert and to run."""

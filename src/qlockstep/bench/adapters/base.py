@@ -7,7 +7,7 @@ import numpy as np
 
 from qlockstep.bench import gpu
 from qlockstep.bench.errors import BenchError, checked_choice
-from qlockstep.bench.job import Job
+from qlockstep.bench.job import KINDS, Job
 from qlockstep.bench.records import DEVICES, QuantumResult
 
 
@@ -61,6 +61,10 @@ def as_adapter(plain: object) -> Adapter:
         if not name.startswith("_") and hasattr(plain, name):
             setattr(adapter, name, getattr(plain, name))
     checked_choice("An adapter's device", adapter.device, DEVICES)
+    for name, choices in (("kinds", tuple(KINDS)), ("precisions", ("single", "double"))):
+        values = getattr(adapter, name)
+        if not isinstance(values, tuple | list) or not values or not all(value in choices for value in values):
+            raise BenchError(f"An adapter's {name} must be a tuple of some of {choices}, not {values!r}.")
     return adapter
 
 

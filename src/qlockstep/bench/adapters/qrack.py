@@ -1,5 +1,6 @@
 """Qrack."""
 
+import ctypes
 import os
 from typing import Any
 
@@ -12,7 +13,6 @@ from qlockstep.bench.job import Job
 from qlockstep.bench.records import DEVICES, FidelityMetric, FidelityResult, QuantumResult
 
 _CONTROLLED = ("cx", "cy", "cz", "ch", "cp", "crx", "cry", "crz", "ccx", "ccz")
-_LAYERS = ("is_tensor_network", "is_schmidt_decompose", "is_schmidt_decompose_multi", "is_stabilizer_hybrid")
 
 
 class QrackAdapter(Adapter):
@@ -39,22 +39,18 @@ class QrackAdapter(Adapter):
         # Set for another precision than the wheel's, it gives garbage and no error.
         os.environ.pop("QRACK_FPPOW", None)
         try:
-            import pyqrack  # noqa: F401
+            from pyqrack import Qrack
         except OSError as error:
             raise ImportError(f"Qrack's library cannot load: {error}") from None
+        # Every build takes is_gpu=True. A symbol is found in the library only if it is linked against OpenCL.
+        if self.sdk == "qrack_opencl" and not hasattr(Qrack.qrack_lib, "clGetPlatformIDs"):
+            raise NotImplementedError("This build of Qrack has no OpenCL. Run: qlockstep bench install qrack_opencl")
 
     def settings(self, job: Job) -> list[dict[str, Any]]:
-        return [{"layers": "none"}, {"layers": "default"}]
+        # The default layers keep separable qubits on the CPU, whatever the device.
+        return [{"layers": "none"}, {"layers": "default"}] if self.device == "CPU" else [{"layers": "none"}]
 
     def convert(self, job: Job) -> Any:
-        import inspect
-
-        from pyqrack import QrackSimulator
-
-        # The hybrid layer would run small states on the CPU.
-        options = {"is_gpu": self.device == "GPU", "is_cpu_gpu_hybrid": False}
-        if job.settings["layers"] == "none":
-            options |= dict.fromkeys(inspect.signature(QrackSimulator).parameters.keys() & _LAYERS, False)
         calls: list[tuple[str, tuple[Any, ...]]] = []
         for name, qubits, _, matrix in job.gates:
             if name == "swap":
@@ -66,12 +62,12 @@ class QrackAdapter(Adapter):
             calls.append(("mcmtrx", (controls, block, target)) if controls else ("mtrx", (block, target)))
 
         def execute() -> Any:
-            simulator = QrackSimulator(job.width, **options)
+            simulator = self._simulator(job)
             simulator.seed(job.seed)
             simulator.set_concurrency(job.threads)
             for method, arguments in calls:
                 getattr(simulator, method)(*arguments)
-            output = simulator.measure_shots(list(range(job.width)), job.shots) if job.shots else simulator.out_ket()
+            output = simulator.measure_shots(list(range(job.width)), job.shots) if job.shots else _state(simulator)
             return output, simulator.get_unitary_fidelity()
 
         return execute
@@ -81,4 +77,27 @@ class QrackAdapter(Adapter):
         own = [FidelityResult(estimate, FidelityMetric.UNITARY, "Qrack's own estimate")]
         if job.shots:
             return QuantumResult(counts=counts_of_indices(values, job.width), fidelities=own)
-        return QuantumResult(statevector=np.asarray(values, dtype=np.complex64), fidelities=own)
+        return QuantumResult(statevector=values, fidelities=own)
+
+    def _simulator(self, job: Job) -> Any:
+        from pyqrack import Qrack, QrackSimulator
+
+        if job.settings["layers"] == "default":
+            return QrackSimulator(job.width, is_gpu=False)
+        # The constructor always adds layers, and one of them moves small states to the CPU. The C interface's flags:
+        # tensor network, two of Schmidt, stabilizer, tree, paged, noisy, hybrid, GPU, host pointer, sparse.
+        flags = (False, False, False, False, False, True, False, False, self.device == "GPU", False, False)
+        simulator = QrackSimulator.__new__(QrackSimulator)
+        simulator.sid = Qrack.qrack_lib.init_count_type(job.width, *flags)
+        simulator._throw_if_error()
+        return simulator
+
+
+def _state(simulator: Any) -> Any:
+    """`out_ket` builds Python lists, which takes longer than many a circuit."""
+    from pyqrack import Qrack
+
+    state = np.empty(1 << simulator.num_qubits(), np.complex64)
+    Qrack.qrack_lib.OutKet(simulator.sid, state.ctypes.data_as(ctypes.POINTER(ctypes.c_float)))
+    simulator._throw_if_error()
+    return state

@@ -19,6 +19,10 @@ class StrawberryFieldsAdapter(Adapter):
         self.precisions = ("single", "double") if backend == "tf" else ("double",)
 
     def load(self) -> None:
+        from scipy import integrate
+
+        # It imports a name that SciPy 1.14 dropped, and earlier releases of SciPy have no wheels for Python 3.13.
+        integrate.simps = integrate.simpson
         import strawberryfields  # noqa: F401
 
         if self.backend != "tf":

@@ -1,7 +1,7 @@
 """Groups records into comparisons. Only ranked records count, and only runs of one circuit are set side by side."""
 
 import statistics
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import product
@@ -68,13 +68,14 @@ def compare(records: Sequence[BenchmarkRecord]) -> list[Comparison]:
 def timing_rows(comparison: Comparison) -> list[list[str]]:
     """A row for each circuit and series, under `TIMING_COLUMNS`, the fastest first."""
     cells = [(case, own.timings[case], own) for own in comparison.series for case in own.timings]
+    hashes = Counter(width for width, _ in {case for case, _, _ in cells})
     rows = []
     for case, timing, series in sorted(cells, key=lambda cell: (cell[0], cell[1].median)):
         ratio = comparison.ratio(series, case)
         against = "" if ratio is None else "{:.3g}x ({:.3g} to {:.3g})".format(*ratio)
         rows.append(
             [
-                str(case[0]),
+                str(case[0]) if hashes[case[0]] == 1 else f"{case[0]} (circuit {case[1][:8]})",
                 series.label,
                 seconds(timing.median),
                 f"{seconds(timing.least)} to {seconds(timing.most)}",
