@@ -44,8 +44,26 @@ def compile_gates(
     Qubits outside the mask `live` must be 0 when the program starts. Allocates no state.
     """
 
+class Slice:
+    """Some steps of a program, on the part of the state in which the qubits that are not listed have `values`.
+
+    `qubits` lists the qubit of each bit of that part's index. The steps must target no others.
+    """
+
+    def __init__(
+        self, program: Program, qubits: Sequence[int], values: int, first_step: int, end_step: int
+    ) -> None: ...
+
+def stretches(program: Program, counted: int, most: int) -> list[tuple[int, int, int]]:
+    """The passes, cut until each has at most `most` targets in the mask `counted`: end step, live mask, targets."""
+
 def run_program(
-    program: Program, state: _State, simd: str, threads: int, progress: Callable[[float], None] | None
+    program: Program,
+    state: _State,
+    simd: str,
+    threads: int,
+    progress: Callable[[float], None] | None,
+    part: Slice | None = None,
 ) -> None:
     """Runs in place. `progress` gets the share that is done, about ten times a second."""
 
@@ -70,7 +88,12 @@ class GpuLowering:
     """
 
     def __init__(
-        self, program: Program, shared_bytes: int, step_by_step: bool = False, generic_matrices: bool = False
+        self,
+        program: Program,
+        shared_bytes: int,
+        step_by_step: bool = False,
+        generic_matrices: bool = False,
+        part: Slice | None = None,
     ) -> None: ...
     @property
     def done(self) -> float:
@@ -87,6 +110,12 @@ def zero_state(num_qubits: int, single: bool) -> _State:
 def copy_state(state: _State, threads: int) -> _State: ...
 def outcome_weights(state: _State, qubit: int, threads: int) -> tuple[float, float]:
     """The squared norms of the halves in which the qubit is 0 and 1."""
+
+def block_weights(state: _State, qubit: int, threads: int) -> NDArray[np.float64]:
+    """The blocks' sums that `outcome_weights` folds: those where the qubit is 0, then those where it is 1."""
+
+def permute(state: _State, positions: Sequence[int], threads: int) -> None:
+    """Moves bit `positions[q]` of the index to bit q, in place."""
 
 def collapse(state: _State, qubit: int, outcome: int, weight: float, reset: bool, threads: int) -> None:
     """Keeps the half with this outcome and weight, normalised. With `reset`, the qubit ends as 0."""
@@ -107,6 +136,26 @@ def sample(
     state: _State, qubits: int, shots: int, seed: int, place: int, threads: int
 ) -> tuple[NDArray[np.uint64], NDArray[np.uint64]]:
     """Draws indices and keeps their bits in the mask `qubits`. Returns the distinct ones, ascending, with tallies."""
+
+class SumTree:
+    """The probabilities of a state's blocks."""
+
+    def __init__(self, state: _State, threads: int) -> None: ...
+    @property
+    def total(self) -> float: ...
+
+def sample_slice(
+    state: _State,
+    blocks: SumTree,
+    totals: Sequence[float],
+    own: int,
+    qubits: int,
+    shots: int,
+    seed: int,
+    place: int,
+    threads: int,
+) -> NDArray[np.uint64]:
+    """The part of `sample` that falls in slice `own`, given all slices' totals: each index followed by its tally."""
 
 def add_counts(
     counts: dict[str, int],

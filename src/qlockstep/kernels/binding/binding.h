@@ -21,6 +21,7 @@ namespace qlockstep {
 namespace nb = nanobind;
 
 void bind_programs(nb::module_& module);
+void bind_slices(nb::module_& module);
 void bind_states(nb::module_& module);
 void bind_outputs(nb::module_& module);
 

@@ -89,15 +89,16 @@ Program compile_gates(const nb::list& gates, nb::handle positions, int num_qubit
 }
 
 void run_program(const Program& program, const StateArray& array, std::string_view simd, int threads,
-                 nb::handle progress) {
+                 nb::handle progress, const Slice* part) {
     const TargetLoops& loops = loops_named(simd);
+    const Slice slice = part ? *part : Slice{};
     double done = 0;
     with_state(array, [&]<class Real>(State<Real> state) {
-        require(
-            state.num_qubits == program.num_qubits && (sizeof(Real) == 4) == (program.precision == Precision::kSingle),
-            "the program was compiled for another state");
+        require(state.num_qubits + count(slice.fixed.qubits) == program.num_qubits &&
+                    (sizeof(Real) == 4) == (program.precision == Precision::kSingle),
+                "the program was compiled for another state");
         with_team(
-            threads, [&](Team& team) { run(program, state, {&loops}, team, done); },
+            threads, [&](Team& team) { run(program, state, {&loops, false, slice}, team, done); },
             [&] {
                 if (!progress.is_none()) progress(done);
             });
@@ -127,7 +128,7 @@ void bind_programs(nb::module_& module) {
     });
     module.def("compile_gates", compile_gates, "gates"_a, "positions"_a, "num_qubits"_a, "live"_a, "single"_a);
     module.def("run_program", run_program, "program"_a, "state"_a.noconvert(), "simd"_a, "threads"_a,
-               "progress"_a.none());
+               "progress"_a.none(), "part"_a.none() = nb::none());
 
     nb::class_<Launch>(module, "Launch")
         .def_ro("kernel", &Launch::kernel)
@@ -137,8 +138,9 @@ void bind_programs(nb::module_& module) {
         .def_prop_ro("arguments",
                      [](const Launch& launch) { return nb::bytes(launch.arguments.data(), launch.arguments.size()); });
     nb::class_<GpuLowering>(module, "GpuLowering")
-        .def(nb::init<const Program&, std::size_t, bool, bool>(), "program"_a, "shared_bytes"_a,
-             "step_by_step"_a = false, "generic_matrices"_a = false, nb::keep_alive<1, 2>())
+        .def(nb::init<const Program&, std::size_t, bool, bool, const Slice*>(), "program"_a, "shared_bytes"_a,
+             "step_by_step"_a = false, "generic_matrices"_a = false, "part"_a.none() = nb::none(),
+             nb::keep_alive<1, 2>())
         .def_prop_ro("done", &GpuLowering::done)
         .def("next_batch", [](GpuLowering& lowering) {
             Batch batch = (WithoutGil(), lowering.next_batch());

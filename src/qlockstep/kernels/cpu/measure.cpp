@@ -8,6 +8,7 @@ namespace qlockstep {
 namespace {
 
 constexpr Mask kChunk = 1 << 14;
+constexpr Mask kPermutedRun = 1 << 10;
 
 // Calls `visit(index)` for each subset of `qubits`.
 template <class Visit>
@@ -29,7 +30,7 @@ void copy(State<Real> from, State<Real> to, Team& team) {
 }
 
 template <class Real>
-std::array<double, 2> outcome_weights(State<Real> state, int qubit, Team& team) {
+std::vector<double> block_weights(State<Real> state, int qubit, Team& team) {
     const Blocks blocks(state.num_qubits - 1);
     const Mask others = (state.size() - 1) & ~bit(qubit);
     std::vector<double> sums(2 * blocks.count);
@@ -45,7 +46,13 @@ std::array<double, 2> outcome_weights(State<Real> state, int qubit, Team& team) 
             sums[blocks.count + block] = fold({ones, blocks.size});
         }
     });
-    return {fold({sums.data(), blocks.count}), fold({sums.data() + blocks.count, blocks.count})};
+    return sums;
+}
+
+template <class Real>
+std::array<double, 2> outcome_weights(State<Real> state, int qubit, Team& team) {
+    std::vector<double> sums = block_weights(state, qubit, team);
+    return {fold(std::span(sums).first(sums.size() / 2)), fold(std::span(sums).last(sums.size() / 2))};
 }
 
 template <class Real>
@@ -95,11 +102,39 @@ void spread(State<Real> state, Mask qubits, Team& team) {
     }
 }
 
+// Runs of amplitudes move round in cycles. The lowest run of a cycle takes it, so no two threads meet.
+template <class Real>
+void permute(State<Real> state, std::span<const int> positions, Team& team) {
+    Mask moved = 0;
+    for (int qubit = 0; qubit < state.num_qubits; qubit++) moved |= positions[qubit] == qubit ? 0 : bit(qubit);
+    if (!moved) return;
+    const auto source_of = [&](Mask index) {
+        Mask source = index & ~moved;
+        for (const int qubit : Each{index & moved}) source |= bit(positions[qubit]);
+        return source;
+    };
+    const Mask run = std::min(lowest_bit(moved), kPermutedRun);
+    team.for_each(state.size() / run, double(state.size()), [&](std::size_t item, int) {
+        const Mask first = item * run;
+        Mask index = source_of(first);
+        if (index <= first) return;
+        while (index > first) index = source_of(index);
+        if (index < first) return;
+        Amplitude<Real> held[kPermutedRun];
+        std::copy_n(&state[first], run, held);
+        for (Mask source; (source = source_of(index)) != first; index = source)
+            std::copy_n(&state[source], run, &state[index]);
+        std::copy_n(held, run, &state[index]);
+    });
+}
+
 #define QLOCKSTEP_INSTANTIATE(Real)                                                            \
     template void copy(State<Real>, State<Real>, Team&);                                       \
     template std::array<double, 2> outcome_weights(State<Real>, int, Team&);                   \
     template void collapse(State<Real>, int, int, double, bool, Team&);                        \
     template void prepare(State<Real>, std::span<const int>, std::span<const Complex>, Team&); \
+    template std::vector<double> block_weights(State<Real>, int, Team&);                       \
+    template void permute(State<Real>, std::span<const int>, Team&);                           \
     template void spread(State<Real>, Mask, Team&);
 QLOCKSTEP_INSTANTIATE(float)
 QLOCKSTEP_INSTANTIATE(double)

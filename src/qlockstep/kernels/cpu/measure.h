@@ -3,6 +3,7 @@
 
 #include <array>
 #include <span>
+#include <vector>
 
 #include "compiler/complex.h"
 #include "cpu/state.h"
@@ -12,6 +13,9 @@ namespace qlockstep {
 
 template <class Real>
 void copy(State<Real> from, State<Real> to, Team& team);
+
+template <class Real>
+std::vector<double> block_weights(State<Real> state, int qubit, Team& team);
 
 template <class Real>
 std::array<double, 2> outcome_weights(State<Real> state, int qubit, Team& team);
@@ -24,5 +28,8 @@ void prepare(State<Real> state, std::span<const int> qubits, std::span<const Com
 
 template <class Real>
 void spread(State<Real> state, Mask qubits, Team& team);
+
+template <class Real>
+void permute(State<Real> state, std::span<const int> positions, Team& team);
 
 }  // namespace qlockstep

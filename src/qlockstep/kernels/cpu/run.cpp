@@ -44,8 +44,9 @@ class Runner {
 
     void run(double& done) {
         double total = 0, finished = 0;
-        for (const Pass& pass : program_.passes) total += cost_of(pass);
-        for (const Pass& pass : program_.passes) {
+        const std::vector<Pass> passes = options_.slice.passes(program_);
+        for (const Pass& pass : passes) total += cost_of(pass);
+        for (const Pass& pass : passes) {
             choose_loops(pass);
             const double cost_per_step = cost_of(pass) / double(pass.num_steps);
             const int workers = team_.workers_for(SIZE_MAX, cost_of(pass) / kMultiplyAddsPerAmplitudeHandled);
@@ -84,7 +85,7 @@ class Runner {
         const int shared_bits =
             std::max(kSharedTileBits, count(pass.live | pass.targets) - int(std::bit_width(4u * workers - 1)));
         const int filled_bits = std::min(pass_width(program_.precision), workers > 1 ? shared_bits : kMaxTileBits);
-        const Pass rest = tiles_.build(program_, pass,
+        const Pass rest = tiles_.build(program_, options_.slice, pass,
                                        {loops_->lane_bits, filled_bits, swizzled, SIZE_MAX, options_.generic_matrices});
         chosen_.clear();
         for (const auto& call : tiles_.calls) chosen_.push_back(loops_->choose(call.sweep));

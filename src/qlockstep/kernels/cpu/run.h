@@ -5,12 +5,14 @@
 #include "cpu/loop_table.h"
 #include "cpu/state.h"
 #include "cpu/team.h"
+#include "tiles/slice.h"
 
 namespace qlockstep {
 
 struct RunOptions {
     const TargetLoops* loops;
     bool generic_matrices = false;  // lets tests compare the generic loop with the specialised ones
+    Slice slice = {};               // what the state is a part of
 };
 
 // Sets `done` to the share of the work that is finished, on the calling thread.

@@ -63,63 +63,83 @@ void sort_indices(std::vector<Mask>& indices, Mask qubits) {
     }
 }
 
-// A shot picks a block by the blocks' sums, and then an index by the running sum inside it.
+// A shot picks a block by the tree of the blocks' sums, and then an index by the running sum inside it.
 template <class Real>
-class Sampler {
-  public:
-    Sampler(State<Real> state, Team& team)
-        : state_(state), team_(team), blocks_(state.num_qubits), ends_(blocks_.count) {
-        team.for_each(blocks_.chunks, double(state.size()), [&](std::size_t chunk, int) {
-            double values[bit(kBlockBits)];
-            for (Mask block = chunk * blocks_.per_chunk; block < (chunk + 1) * blocks_.per_chunk; block++) {
-                for (Mask i = 0; i < blocks_.size; i++) values[i] = probability(state[block * blocks_.size + i]);
-                ends_[block] = fold({values, blocks_.size});
-            }
-        });
-        std::partial_sum(ends_.begin(), ends_.end(), ends_.begin());
-    }
+std::vector<Mask> draw_indices(State<Real> state, const SampleWeights& weights, Draws draws, std::uint64_t first,
+                               std::uint64_t shots, Team& team) {
+    const Blocks blocks(state.num_qubits);
+    std::vector<double> points(shots);
+    std::vector<Mask> found(shots);
+    team.for_each((shots + kShotsPerItem - 1) / kShotsPerItem, kCostPerShot * double(shots),
+                  [&](std::size_t item, int) {
+                      const std::uint64_t start = item * kShotsPerItem, size = std::min(kShotsPerItem, shots - start);
+                      draw(draws, first + start, first + start + size,
+                           [&](std::uint64_t shot, double u) { points[shot - first] = u * weights.slices.total(); });
+                      weights.slices.locate({&points[start], size}, {&found[start], size});
+                      std::uint64_t kept = start;
+                      for (std::uint64_t i = start; i < start + size; i++) {
+                          points[kept] = points[i];
+                          kept += found[i] == weights.own_slice;
+                      }
+                      weights.blocks.locate({&points[start], kept - start}, {&found[start], kept - start});
+                      // The shots of other slices go to a block past the last.
+                      std::fill(found.begin() + kept, found.begin() + start + size, blocks.count);
+                  });
 
-    std::vector<Mask> indices(Draws draws, std::uint64_t first, std::uint64_t shots) const {
-        std::vector<double> points(shots);
-        std::vector<Mask> found(shots);
-        team_.for_each(
-            (shots + kShotsPerItem - 1) / kShotsPerItem, kCostPerShot * double(shots), [&](std::size_t item, int) {
-                const std::uint64_t start = item * kShotsPerItem, end = std::min(start + kShotsPerItem, shots);
-                draw(draws, first + start, first + end,
-                     [&](std::uint64_t shot, double u) { points[shot - first] = u * ends_.back(); });
-                for (std::uint64_t i = start; i < end; i++) found[i] = locate(ends_, points[i]);
-            });
+    std::vector<std::uint32_t> starts(blocks.count + 3);
+    for (const Mask block : found) starts[block + 2]++;
+    std::partial_sum(starts.begin(), starts.end(), starts.begin());
+    std::vector<double> by_block(shots);
+    for (std::uint64_t i = 0; i < shots; i++) by_block[starts[found[i] + 1]++] = points[i];
+    found.resize(starts[blocks.count]);
 
-        std::vector<std::uint32_t> starts(blocks_.count + 2);
-        for (const Mask block : found) starts[block + 2]++;
-        std::partial_sum(starts.begin(), starts.end(), starts.begin());
-        std::vector<double> by_block(shots);
-        for (std::uint64_t i = 0; i < shots; i++) by_block[starts[found[i] + 1]++] = points[i];
-
-        const double cost = double(std::min(state_.size(), shots * blocks_.size)) + kCostPerShot * double(shots);
-        team_.for_each(blocks_.chunks, cost, [&](std::size_t chunk, int) {
-            double ends[bit(kBlockBits)];
-            for (Mask block = chunk * blocks_.per_chunk; block < (chunk + 1) * blocks_.per_chunk; block++) {
-                if (starts[block] == starts[block + 1]) continue;
-                double sum = 0;
-                for (Mask i = 0; i < blocks_.size; i++) ends[i] = sum += probability(state_[block * blocks_.size + i]);
-                const double before = block ? ends_[block - 1] : 0;
-                for (std::uint32_t i = starts[block]; i < starts[block + 1]; i++) {
-                    found[i] = block * blocks_.size + locate({ends, blocks_.size}, by_block[i] - before);
-                }
-            }
-        });
-        return found;
-    }
-
-  private:
-    State<Real> state_;
-    Team& team_;
-    Blocks blocks_;
-    std::vector<double> ends_;
-};
+    const double cost = double(std::min(state.size(), shots * blocks.size)) + kCostPerShot * double(shots);
+    team.for_each(blocks.chunks, cost, [&](std::size_t chunk, int) {
+        double ends[bit(kBlockBits)];
+        for (Mask block = chunk * blocks.per_chunk; block < (chunk + 1) * blocks.per_chunk; block++) {
+            if (starts[block] == starts[block + 1]) continue;
+            double sum = 0;
+            for (Mask i = 0; i < blocks.size; i++) ends[i] = sum += probability(state[block * blocks.size + i]);
+            for (std::uint32_t i = starts[block]; i < starts[block + 1]; i++)
+                found[i] = block * blocks.size + locate({ends, blocks.size}, by_block[i]);
+        }
+    });
+    return found;
+}
 
 }  // namespace
+
+SumTree::SumTree(std::span<const double> weights) : nodes_(2 * weights.size()) {
+    std::ranges::copy(weights, nodes_.begin() + weights.size());
+    for (std::size_t node = weights.size() - 1; node; node--) nodes_[node] = nodes_[2 * node] + nodes_[2 * node + 1];
+}
+
+// Taking all points down one level at a time lets the CPU overlap their loads.
+void SumTree::locate(std::span<double> points, std::span<Mask> found) const {
+    std::ranges::fill(found, 0);
+    for (std::size_t width = 2; width < nodes_.size(); width *= 2) {
+        for (std::size_t i = 0; i < points.size(); i++) {
+            const double* const children = &nodes_[width + 2 * found[i]];
+            const bool is_upper = (points[i] >= children[0]) & (children[1] > 0);
+            points[i] -= std::bit_cast<double>(std::bit_cast<Mask>(children[0]) & -Mask(is_upper));
+            found[i] = 2 * found[i] + is_upper;
+        }
+    }
+}
+
+template <class Real>
+SumTree block_tree(State<Real> state, Team& team) {
+    const Blocks blocks(state.num_qubits);
+    std::vector<double> sums(blocks.count);
+    team.for_each(blocks.chunks, double(state.size()), [&](std::size_t chunk, int) {
+        double values[bit(kBlockBits)];
+        for (Mask block = chunk * blocks.per_chunk; block < (chunk + 1) * blocks.per_chunk; block++) {
+            for (Mask i = 0; i < blocks.size; i++) values[i] = probability(state[block * blocks.size + i]);
+            sums[block] = fold({values, blocks.size});
+        }
+    });
+    return SumTree(sums);
+}
 
 std::uint64_t branch_place(std::uint64_t place, std::uint64_t outcome) { return philox(0, outcome, place).low; }
 
@@ -139,15 +159,14 @@ std::uint64_t count_ones(Draws draws, std::array<double, 2> weights, Team& team)
 }
 
 template <class Real>
-std::vector<Tally> sample(State<Real> state, Mask qubits, Draws draws, Team& team) {
-    const Sampler<Real> sampler(state, team);
+std::vector<Tally> sample_slice(State<Real> state, const SampleWeights& weights, Mask qubits, Draws draws, Team& team) {
     std::vector<Tally> tallies;
     for (std::uint64_t first = 0, shots; first < draws.shots; first += shots) {
         // A round as large as the tallies keeps the merging linear in the shots.
         shots =
             std::min(std::max<std::uint64_t>(kShotsPerRound, std::min<std::uint64_t>(tallies.size() / 4 * 2, 1 << 24)),
                      draws.shots - first);
-        std::vector<Mask> indices = sampler.indices(draws, first, shots);
+        std::vector<Mask> indices = draw_indices(state, weights, draws, first, shots, team);
         for (Mask& index : indices) index &= qubits;
         sort_indices(indices, qubits);
         tallies = merged(tallies, indices);
@@ -155,7 +174,9 @@ std::vector<Tally> sample(State<Real> state, Mask qubits, Draws draws, Team& tea
     return tallies;
 }
 
-template std::vector<Tally> sample(State<float>, Mask, Draws, Team&);
-template std::vector<Tally> sample(State<double>, Mask, Draws, Team&);
+template SumTree block_tree(State<float>, Team&);
+template SumTree block_tree(State<double>, Team&);
+template std::vector<Tally> sample_slice(State<float>, const SampleWeights&, Mask, Draws, Team&);
+template std::vector<Tally> sample_slice(State<double>, const SampleWeights&, Mask, Draws, Team&);
 
 }  // namespace qlockstep

@@ -123,26 +123,32 @@ void for_each_weight(const Term& matrix, Use use) {
 }
 
 template <class Real, int kQubits>
-void add_small_matrix(Batch& batch, const char* kernel, const Term& matrix, Controls controls, Mask others) {
+void add_small_matrix(Batch& batch, const char* kernel, const Term& matrix, const Slice& slice, Controls controls,
+                      Mask others) {
     SmallMatrixArguments<Real, kQubits> arguments{{}, others, controls.values};
-    for (int i = 0; i < kQubits; i++) arguments.targets[i] = deposit(bit(i), matrix.qubits);
+    for (int i = 0; i < kQubits; i++) arguments.targets[i] = slice.positions(deposit(bit(i), matrix.qubits));
     for_each_weight(matrix,
                     [&](Mask row, Mask j, int w, double weight) { arguments.weights[row][j][w] = Real(weight); });
     add(batch, kernel, std::clamp(count(others) - kThreadBits, 0, kMaxGridBits), kThreadBits, 0, arguments);
 }
 
 template <class Real>
-void add_generic_matrix(Batch& batch, const Term& matrix, Controls controls, Mask others) {
+void add_generic_matrix(Batch& batch, const Term& matrix, const Slice& slice, Controls controls, Mask others) {
     const int width = count(matrix.qubits);
-    const Mask size = bit(width),
-               inner = matrix.qubits | deposit(bits_below(std::max(0, kThreadBits + 2 - width)), others);
-    const Mask local_targets = extract(matrix.qubits, inner), outer = others & ~inner;
+    const Mask size = bit(width), targets = slice.positions(matrix.qubits),
+               inner = targets | deposit(bits_below(std::max(0, kThreadBits + 2 - width)), others);
+    const Mask local_targets = extract(targets, inner), outer = others & ~inner;
+    // The kernel numbers the rows by the targets' positions. The terms keep the order of the qubits themselves.
+    std::vector<Mask> kernel_rows(size);
+    std::vector<unsigned> patterns(size);
+    for (Mask j = 0; j < size; j++) {
+        kernel_rows[j] = extract(slice.positions(deposit(j, matrix.qubits)), targets);
+        patterns[j] = unsigned(deposit(kernel_rows[j], local_targets));
+    }
     std::vector<Real> weights(size * size * kWeights);
     for_each_weight(matrix, [&](Mask row, Mask j, int w, double weight) {
-        weights[(j * kWeights + w) * size + row] = Real(weight);
+        weights[(j * kWeights + w) * size + kernel_rows[row]] = Real(weight);
     });
-    std::vector<unsigned> patterns(size);
-    for (Mask j = 0; j < size; j++) patterns[j] = unsigned(deposit(j, local_targets));
     const MatrixArguments arguments{
         {},           inner, outer, controls.values, append<Real>(batch, weights), append<unsigned>(batch, patterns),
         local_targets};
@@ -151,11 +157,17 @@ void add_generic_matrix(Batch& batch, const Term& matrix, Controls controls, Mas
 
 }  // namespace
 
-GpuLowering::GpuLowering(const Program& program, std::size_t shared_bytes, bool step_by_step, bool generic_matrices)
+GpuLowering::GpuLowering(const Program& program, std::size_t shared_bytes, bool step_by_step, bool generic_matrices,
+                         const Slice* part)
     : program_(program),
+      slice_(part ? *part : Slice{}),
       step_by_step_(step_by_step),
-      generic_matrices_(generic_matrices),
-      live_(program.passes.empty() ? 0 : program.passes.front().live) {
+      generic_matrices_(generic_matrices) {
+    if (const std::vector<Pass> passes = slice_.passes(program); !passes.empty()) {
+        live_ = passes.front().live;
+        first_step_ = next_step_ = passes.front().first_step;
+        end_step_ = passes.back().first_step + passes.back().num_steps;
+    }
     const int slot_bits = program.precision == Precision::kSingle ? kSlotBits<float> : kSlotBits<double>;
     max_tile_bits_ = std::min(kMaxDeviceTileBits, int(std::bit_width(shared_bytes)) - 1 - slot_bits);
 }
@@ -168,49 +180,55 @@ bool GpuLowering::fits_a_tile(const Step& step) const {
 Pass GpuLowering::next_run() const {
     Pass run{live_, 0, next_step_, 0, 0};
     const Mask contiguous = contiguous_qubits(program_.precision);
-    for (; run.num_steps < (step_by_step_ ? 1 : kMaxSteps) && next_step_ + run.num_steps < program_.steps.size();
-         run.num_steps++) {
+    for (; run.num_steps < (step_by_step_ ? 1 : kMaxSteps) && next_step_ + run.num_steps < end_step_; run.num_steps++) {
         const Step& step = program_.steps[next_step_ + run.num_steps];
-        const Mask tile = run.targets | step.targets() | contiguous;
+        const Mask targets = slice_.positions(step.targets()), tile = run.targets | targets | contiguous;
         const int bits = count(tile) + std::max(0, kMinTileBits - count(tile & (live_ | contiguous)));
         if (!fits_a_tile(step) || bits > max_tile_bits_) break;
-        run.targets |= step.targets();
+        run.targets |= targets;
     }
     return run;
 }
 
 template <class Real>
 void GpuLowering::add_launch(Batch& batch) {
-    const Pass run = next_run();
     const Step& step = program_.steps[next_step_];
+    if (!slice_.is_reached_by(step)) {
+        next_step_++;
+        return;
+    }
+    const Pass run = next_run();
     if (step.action != Action::kMatrix || run.num_steps > 1) {
         const auto max_sweeps = std::max(kMinSweeps, std::size_t(2 * kBatchWork / run.amplitudes()));
         TileProgram<Real> tiles;
         const Pass rest =
-            tiles.build(program_, run, {0, kFilledAddressBits - kSlotBits<Real>, banked<Real>, max_sweeps});
+            tiles.build(program_, slice_, run, {0, kFilledAddressBits - kSlotBits<Real>, banked<Real>, max_sweeps});
         add_tiles(batch, tiles);
         next_step_ = rest.first_step;
         live_ = rest.live;
         return;
     }
     const Term& matrix = program_.terms[step.first_term];
-    const Mask others = live_ & ~step.qubits & ~step.controls.qubits;
+    const Controls controls = slice_.positions(step.controls);
+    const Mask targets = slice_.positions(step.qubits), others = live_ & ~targets & ~controls.qubits;
     if (!fits_a_tile(step)) {
-        add_generic_matrix<Real>(batch, matrix, step.controls, others);
+        add_generic_matrix<Real>(batch, matrix, slice_, controls, others);
     } else if (count(step.qubits) == 1) {
-        add_small_matrix<Real, 1>(batch, "apply_one_qubit_matrix", matrix, step.controls, others);
+        add_small_matrix<Real, 1>(batch, "apply_one_qubit_matrix", matrix, slice_, controls, others);
     } else {
-        add_small_matrix<Real, 2>(batch, "apply_two_qubit_matrix", matrix, step.controls, others);
+        add_small_matrix<Real, 2>(batch, "apply_two_qubit_matrix", matrix, slice_, controls, others);
     }
     next_step_++;
-    live_ |= step.qubits;
+    live_ |= targets;
     batch.work += double(bit(count(live_))) * double(bit(count(step.qubits)) + 8);
 }
 
 Batch GpuLowering::next_batch() {
     Batch batch;
-    const std::size_t end = std::min(program_.steps.size(), next_step_ + kMaxSteps);
-    while (next_step_ < end && batch.work < kBatchWork && batch.data.size() < table_budget(program_.num_qubits)) {
+    const std::size_t end = next_step_ + kMaxSteps;
+    // An empty batch would read as the end of the program.
+    while (next_step_ < end_step_ && (next_step_ < end || batch.launches.empty()) && batch.work < kBatchWork &&
+           batch.data.size() < table_budget(program_.num_qubits)) {
         program_.precision == Precision::kSingle ? add_launch<float>(batch) : add_launch<double>(batch);
     }
     return batch;

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "compiler/program.h"
+#include "tiles/slice.h"
 
 namespace qlockstep {
 
@@ -26,10 +27,13 @@ struct Batch {
 // _native.pyi describes it.
 class GpuLowering {
   public:
-    GpuLowering(const Program& program, std::size_t shared_bytes, bool step_by_step, bool generic_matrices);
+    GpuLowering(const Program& program, std::size_t shared_bytes, bool step_by_step, bool generic_matrices,
+                const Slice* part = nullptr);
 
     Batch next_batch();
-    double done() const { return program_.steps.empty() ? 1 : double(next_step_) / double(program_.steps.size()); }
+    double done() const {
+        return first_step_ == end_step_ ? 1 : double(next_step_ - first_step_) / double(end_step_ - first_step_);
+    }
 
   private:
     bool fits_a_tile(const Step& step) const;
@@ -39,10 +43,11 @@ class GpuLowering {
     void add_launch(Batch& batch);
 
     const Program& program_;
+    const Slice slice_;
     int max_tile_bits_;
     bool step_by_step_, generic_matrices_;
-    std::size_t next_step_ = 0;
-    Mask live_;
+    std::size_t first_step_ = 0, next_step_ = 0, end_step_ = 0;
+    Mask live_ = 0;  // as positions in the slice
 };
 
 }  // namespace qlockstep

@@ -14,8 +14,9 @@ constexpr int kMaxGroupedTableQubits = 12;
 }  // namespace
 
 template <class Real>
-Pass TileProgram<Real>::build(const Program& program, Pass pass, const TileShape& shape) {
+Pass TileProgram<Real>::build(const Program& program, const Slice& slice, Pass pass, const TileShape& shape) {
     program_ = &program;
+    slice_ = &slice;
     lanes_ = bits_below(shape.lane_bits);
     calls.clear();
     tables_used_ = 0;
@@ -29,7 +30,9 @@ Pass TileProgram<Real>::build(const Program& program, Pass pass, const TileShape
         const std::span<const Step> steps = program.steps_of(pass);
         const Step& step = steps.front();
         std::size_t taken = 1;
-        if (step.action == Action::kFlip) {
+        if (!slice.is_reached_by(step)) {
+            // A control on a fixed qubit fails.
+        } else if (step.action == Action::kFlip) {
             add_flip(step);
         } else if (step.action == Action::kMatrix) {
             add_matrix(step, shape.generic_matrices);
@@ -115,30 +118,39 @@ Real* TileProgram<Real>::reserve_table(Call& call, std::size_t size) {
 template <class Real>
 void TileProgram<Real>::add_table(Call& call, const Step& step, std::span<const int> group, Mask walked) {
     const std::vector<Complex> entries = phase_table(*program_, step);
+    const Mask qubits = slice_->positions(step.qubits);
     const bool by_lane = (step.qubits | step.controls.qubits) & lanes_;
     const std::size_t lanes = by_lane ? lanes_ + 1 : 1;
-    call.table_qubits = step.qubits & outer;
+    call.table_qubits = qubits & outer;
+
+    std::array<Mask, kMaxQubits> entry_bits{};
+    Mask next_entry_bit = 1;
+    for (const int qubit : Each{step.qubits}) {
+        if (!(slice_->fixed.qubits & bit(qubit))) entry_bits[slice_->position(qubit)] = next_entry_bit;
+        next_entry_bit *= 2;
+    }
 
     std::array<Mask, kMaxQubits> strides;  // in `entries`, for each bit of the new index
     std::array<std::uint64_t, kMaxQubits> offsets{};
     int bits = 0;
     const auto add_bit = [&](int qubit) {
         offsets[qubit] = bit(bits) * 2 * lanes * sizeof(Real);
-        strides[bits] = (bits ? strides[bits - 1] : 0) ^ extract(bit(qubit), step.qubits);
+        strides[bits] = (bits ? strides[bits - 1] : 0) ^ entry_bits[qubit];
         bits++;
     };
     for (const int qubit : group) add_bit(qubit);
-    for (const int qubit : Each{walked & step.qubits}) add_bit(qubit);
+    for (const int qubit : Each{walked & qubits}) add_bit(qubit);
     call.table_part = bit(bits) * 2 * lanes;
     for (const int qubit : Each{call.table_qubits}) add_bit(qubit);
     strides[bits] = 0;
-    call.sweep.walk = walk_over(walked & ~step.qubits, walked & step.qubits, offsets);
+    call.sweep.walk = walk_over(walked & ~qubits, walked & qubits, offsets);
 
     std::array<Mask, 1 << kMaxLaneBits> lane_index;
     for (Mask lane = 0; lane < lanes; lane++) lane_index[lane] = extract(lane, step.qubits & lanes_);
     const Controls lane_controls = step.controls.among(lanes_);
     Real* out = reserve_table(call, bit(bits) * 2 * lanes);
-    for (Mask i = 1, index = 0; i <= bit(bits); index ^= strides[lowest(i++)], out += 2 * lanes) {
+    Mask index = extract(slice_->fixed.values, step.qubits);
+    for (Mask i = 1; i <= bit(bits); index ^= strides[lowest(i++)], out += 2 * lanes) {
         for (Mask lane = 0; lane < lanes; lane++) {
             // Multiplying by exactly 1 changes at most the sign of a zero.
             const Complex entry = lane_controls.hold_for(lane) ? entries[index | lane_index[lane]] : Complex{1, 0};
@@ -165,15 +177,17 @@ std::size_t TileProgram<Real>::add_rotations(std::span<const Step> steps) {
             call.sweep.lane_targets |= unsigned(step.qubits);
             call.sweep.lane_tangents[lowest(step.qubits)] = Real(step.tangent);
         } else {
-            if (rotations == kGroupBits || step.qubits & grouped) break;
-            grouped |= step.qubits;
+            const Mask target = slice_->positions(step.qubits);
+            if (rotations == kGroupBits || target & grouped) break;
+            grouped |= target;
             call.sweep.tangents[rotations] = Real(step.tangent);
-            group[rotations++] = lowest(step.qubits);
+            group[rotations++] = lowest(target);
         }
     }
     awake_ |= grouped;
+    const Mask table_qubits = has_table ? slice_->positions(steps.front().qubits) : 0;
     for (int filled = rotations; filled < kGroupBits; filled++) {
-        const Mask spare = awake_words() & ~grouped, in_table = has_table ? spare & steps.front().qubits : 0;
+        const Mask spare = awake_words() & ~grouped, in_table = spare & table_qubits;
         group[filled] = lowest(in_table ? in_table : spare);
         grouped |= bit(group[filled]);
     }
@@ -189,37 +203,44 @@ std::size_t TileProgram<Real>::add_rotations(std::span<const Step> steps) {
 
 template <class Real>
 void TileProgram<Real>::add_phase(const Step& step) {
-    add_table(start_call(SweepKind::kPhase, step.controls), step, {}, awake_words() & ~step.controls.qubits);
+    const Controls controls = slice_->positions(step.controls);
+    add_table(start_call(SweepKind::kPhase, controls), step, {}, awake_words() & ~controls.qubits);
 }
 
 template <class Real>
 void TileProgram<Real>::add_flip(const Step& step) {
-    const int target = lowest(step.qubits);
-    const Mask inner_controls = step.controls.qubits & tile;
-    awake_ |= step.qubits;
-    if (!((step.qubits | inner_controls) & lanes_)) {
-        const bool is_plain_cx = count(step.controls.qubits) == 1 && inner_controls;
+    const Mask flipped = slice_->positions(step.qubits);
+    const Controls controls = slice_->positions(step.controls);
+    const int target = lowest(flipped);
+    const Mask inner_controls = controls.qubits & tile;
+    awake_ |= flipped;
+    if (!((flipped | inner_controls) & lanes_)) {
+        const bool is_plain_cx = count(controls.qubits) == 1 && inner_controls;
         if (is_plain_cx) column_[lowest(inner_controls)] ^= column_[target];
-        if (!inner_controls || (is_plain_cx && !step.controls.values))
-            start_call(SweepKind::kRelabel, step.controls.among(~tile)).origin = column_[target];
+        if (!inner_controls || (is_plain_cx && !controls.values))
+            start_call(SweepKind::kRelabel, controls.among(~tile)).origin = column_[target];
         if (!inner_controls || is_plain_cx) return;
     }
-    Call& call = start_call(SweepKind::kFlip, step.controls);
-    call.sweep.columns[0] = step.qubits & lanes_ ? 0 : column_[target];
-    call.sweep.walk = walk_over(awake_words() & ~step.qubits & ~inner_controls, 0, {});
-    call.sweep.lane_targets = unsigned(step.qubits & lanes_);
+    Call& call = start_call(SweepKind::kFlip, controls);
+    call.sweep.columns[0] = flipped & lanes_ ? 0 : column_[target];
+    call.sweep.walk = walk_over(awake_words() & ~flipped & ~inner_controls, 0, {});
+    call.sweep.lane_targets = unsigned(flipped & lanes_);
 }
 
 // cpu/matrix_loops.h gives the layout of the table.
 template <class Real>
 void TileProgram<Real>::add_matrix(const Step& step, bool generic) {
-    awake_ |= step.qubits;
+    const Mask targets = slice_->positions(step.qubits);
+    const Controls controls = slice_->positions(step.controls);
+    awake_ |= targets;
     generic = generic || count(step.qubits) > 2;
-    Call& call = start_call(generic ? SweepKind::kMatrix : SweepKind::kSmallMatrix, step.controls);
+    Call& call = start_call(generic ? SweepKind::kMatrix : SweepKind::kSmallMatrix, controls);
     Sweep<Real>& sweep = call.sweep;
     sweep.lane_targets = unsigned(step.qubits & lanes_);
-    for (const int qubit : Each{step.qubits & ~lanes_}) sweep.columns[sweep.num_columns++] = column_[qubit];
-    Mask walked = awake_words() & ~step.qubits & ~step.controls.qubits;
+    // The qubits' own order, not that of their positions, fixes the order in which a row adds its terms.
+    for (const int qubit : Each{step.qubits & ~lanes_})
+        sweep.columns[sweep.num_columns++] = column_[slice_->position(qubit)];
+    Mask walked = awake_words() & ~targets & ~controls.qubits;
     for (int i = 0; generic && walked && i < kSpareColumns; i++, walked &= walked - 1) {
         sweep.spare_columns[i] = column_[lowest(walked)];
     }

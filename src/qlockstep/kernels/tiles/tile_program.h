@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "compiler/program.h"
+#include "tiles/slice.h"
 #include "tiles/sweep.h"
 
 namespace qlockstep {
@@ -35,7 +36,8 @@ class TileProgram {
     };
 
     // Takes steps until they fill `table_budget` or the shape's calls, and returns what is left of the pass.
-    Pass build(const Program& program, Pass pass, const TileShape& shape);
+    // The pass is the slice's share, and all masks here are positions in the slice's index.
+    Pass build(const Program& program, const Slice& slice, Pass pass, const TileShape& shape);
 
     std::span<const Real> tables() const { return {aligned_tables(), tables_used_}; }
 
@@ -63,6 +65,7 @@ class TileProgram {
     Mask awake_words() const { return awake_ & tile & ~lanes_; }
 
     const Program* program_;
+    const Slice* slice_;
     Mask lanes_, awake_;
     std::array<std::uint32_t, kMaxQubits> column_;
     mutable std::vector<Real> tables_;
