@@ -81,10 +81,17 @@ def test_a_rotation_with_many_controls():
     assert distance(simulate(compile_circuit(circuit), 1, state).statevector, expected) < 1e-12
 
 
-def test_a_prepared_state():
-    state = random_state(3, np.random.default_rng(2))
+@pytest.mark.parametrize("scale", [1, 1e-11, 0])
+def test_a_prepared_state_even_with_tiny_amplitudes(scale):
+    state = random_state(3, np.random.default_rng(2)) * [1, scale, scale, scale, 1, scale, 1, 1]
+    state /= np.linalg.norm(state)
     pattern = compile_circuit(circuit_of(library.StatePreparation(state)))
-    assert distance(simulate(pattern, seed=2).statevector, state) < 1e-12
+    assert distance(simulate(pattern, seed=2).statevector, state) < 1e-13
+
+
+def test_a_preparation_is_qiskit_s_unitary_where_that_is_exact():
+    gate = library.StatePreparation(random_state(3, np.random.default_rng(2)))
+    assert error_of(circuit_of(gate, [3, 0, 1], width=4)) < 1e-12
 
 
 def test_twenty_rows_and_two_hundred_rounds():

@@ -13,8 +13,10 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from qlockstep.circuit import read_circuit
 from qlockstep.circuit.gates import Gate
 from qlockstep.circuit.gates import GateKind as Kind
+from qlockstep.circuit.model import Gates
 from qlockstep.errors import CircuitError
 from qlockstep.mbqc._matrices import IDENTITY, ROUNDING, SX, H, Matrix, X, phase, ry, rz, target_matrix
 from qlockstep.mbqc._wires import Wires
@@ -27,6 +29,9 @@ _MAX_MATRIX_QUBITS = 7
 # Up to here a multiplexer's 2^k CNOTs are fewer than those of Toffoli ladders.
 _MAX_MULTIPLEXED_CONTROLS = 7
 _TWO_QUBIT_TOLERANCE = 1e-14
+_PREPARATION_TOLERANCE = 1e-13
+# Rounding in a wider preparation adds up to more than that.
+_MAX_CHECKED_QUBITS = 9
 _AXIS_TO_Z = {Kind.RXX: H, Kind.RYY: SX, Kind.RZZ: IDENTITY}
 
 
@@ -40,11 +45,34 @@ def add_gate(wires: Wires, gate: Gate) -> None:
 
 def add_preparation(wires: Wires, amplitudes: Matrix, qubits: Qubits) -> None:
     """Takes qubits that are 0 to a state."""
+    if len(qubits) <= _MAX_CHECKED_QUBITS and _try_qiskit_preparation(wires, amplitudes, qubits):
+        return
     weights = np.abs(amplitudes) ** 2
     for place in reversed(range(len(qubits))):
         halves = np.sqrt(weights.reshape(-1, 2, 1 << place).sum(axis=2))
         _multiplex(wires, ry, 2 * np.arctan2(halves[:, 1], halves[:, 0]), qubits[place + 1 :], qubits[place])
     _diagonal(wires, np.angle(amplitudes), qubits, ())
+
+
+def _try_qiskit_preparation(wires: Wires, amplitudes: Matrix, qubits: Qubits) -> bool:
+    """Adds Qiskit's circuit, which has fewer than half the CNOTs, unless it has rounded the state."""
+    from qiskit import QuantumCircuit
+    from qiskit.circuit.library import StatePreparation
+    from qiskit.exceptions import QiskitError
+    from qiskit.quantum_info import Statevector
+
+    try:
+        definition = StatePreparation(amplitudes).definition
+        if not np.linalg.norm(Statevector(definition).data - amplitudes) <= _PREPARATION_TOLERANCE:
+            return False
+    except (QiskitError, ValueError):
+        return False
+    placed = QuantumCircuit(len(wires.wire_of)).compose(definition, qubits)
+    for instruction in read_circuit(placed).body:
+        assert isinstance(instruction, Gates)
+        for gate in instruction.gates:
+            add_gate(wires, gate)
+    return True
 
 
 def _add_controlled(wires: Wires, gate: Gate, controls: Qubits) -> None:
