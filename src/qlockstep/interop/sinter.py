@@ -13,7 +13,7 @@ from qlockstep import QlockstepError
 try:
     import sinter
 except ModuleNotFoundError as error:
-    raise ModuleNotFoundError(f'{error}. Install it with: pip install "qlockstep[sinter]"', name=error.name) from None
+    raise ModuleNotFoundError(f'{error}. Install it with: pip install ".[sinter]"', name=error.name) from None
 
 __all__ = ["Sampler"]
 
