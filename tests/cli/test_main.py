@@ -46,7 +46,8 @@ def test_a_long_run_shows_progress_and_stops_on_ctrl_c(command_for, text):
         command_for(text, "--shots", "1000000", "--threads", "1"),
         stdout=subprocess.PIPE,
         stderr=stderr,
-        env={"PATH": os.defpath, "TERM": "xterm", "XDG_CACHE_HOME": os.environ["XDG_CACHE_HOME"]},
+        env={"PATH": os.defpath, "TERM": "xterm"}
+        | {name: os.environ[name] for name in ("XDG_CACHE_HOME", "PYTHONPATH") if name in os.environ},
         # A test run that was started in the background ignores SIGINT, and its children would too.
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     ) as process:
