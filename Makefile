@@ -5,7 +5,7 @@ VENV ?= .venv
 NATIVE_SOURCES := CMakeLists.txt $(shell find src -name '*.cpp' -o -name '*.h' -o -name CMakeLists.txt)
 CPP_FILES := $(shell find $(wildcard src tests benchmarks) -name '*.cpp' -o -name '*.h' -o -name '*.cu')
 
-.PHONY: install demo test gpu-check lint format clean
+.PHONY: install demo test bench-check gpu-check lint format clean
 
 install: $(VENV)/.installed
 
@@ -14,6 +14,11 @@ demo: $(VENV)/.installed
 
 test: $(VENV)/.installed
 	$(VENV)/bin/python -m pytest
+
+# Runs each CPU simulator's adapter against its real SDK, and opens the report in Chromium, which must be installed.
+bench-check: export QLOCKSTEP_BENCH_HOME = $(abspath build/sdks)
+bench-check: $(VENV)/.installed build/sdks/.installed
+	$(VENV)/bin/python -m pytest -m sdks
 
 # Needs no network: it builds against the packages that $(PYTHON) already has, and installs nothing into it.
 gpu-check:
@@ -57,6 +62,12 @@ $(VENV)/.installed: $(VENV)/.builders $(NATIVE_SOURCES)
 $(VENV)/.linters: $(VENV)/.builders
 	$(call requirements,["project"]["optional-dependencies"]["lint"]) > $@.txt
 	$(VENV)/bin/python -m pip install --quiet --disable-pip-version-check -r $@.txt
+	touch $@
+
+build/sdks/.installed: pyproject.toml src/qlockstep/bench/environments.py | $(VENV)/.installed
+	$(call requirements,["project"]["optional-dependencies"]["bench-test"]) > $(VENV)/.bench-test.txt
+	$(VENV)/bin/python -m pip install --quiet --disable-pip-version-check -r $(VENV)/.bench-test.txt
+	QLOCKSTEP_BENCH_HOME="$(@D)" $(VENV)/bin/python -m qlockstep bench install cpu
 	touch $@
 
 include tests/kernels/native.mk
