@@ -106,9 +106,11 @@ def installed_backends() -> Iterator[Backend]:
 def _packed(adapter: Adapter, module_name: str, name: str) -> tuple[bytes, dict[str, str]]:
     """A class from a script or a notebook travels by value, since a worker cannot import it."""
     package = module_name.partition(".")[0]
-    found = None if package in ("qlockstep", "__main__") else PathFinder.find_spec(package)
+    # Every worker has these. A class made by exec says that it is from builtins.
+    is_everywhere = package == "qlockstep" or package in sys.stdlib_module_names
+    found = None if is_everywhere or package == "__main__" else PathFinder.find_spec(package)
     origin = Path(found.origin) if found and found.origin else None
-    by_value = origin is None and package != "qlockstep" and module_name in sys.modules
+    by_value = origin is None and not is_everywhere and module_name in sys.modules
     if by_value:
         cloudpickle.register_pickle_by_value(sys.modules[module_name])
     try:
