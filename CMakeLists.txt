@@ -8,7 +8,7 @@ add_subdirectory(src/qlockstep/kernels)
 
 set(BINDING src/qlockstep/kernels/binding)
 nanobind_add_module(_native NOMINSIZE ${BINDING}/module.cpp ${BINDING}/outputs.cpp ${BINDING}/programs.cpp
-                    ${BINDING}/slices.cpp ${BINDING}/states.cpp)
+                    ${BINDING}/slices.cpp ${BINDING}/states.cpp ${BINDING}/sweeps.cpp)
 target_link_libraries(_native PRIVATE kernels)
 install(TARGETS _native LIBRARY DESTINATION qlockstep/kernels)
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from qlockstep import _api
+from qlockstep import _api, _compiled
 
 ROOT = Path(__file__).parents[1]
 PYTHON_BLOCK = re.compile(r"^```(python|pycon)\n(.*?)^```", re.DOTALL | re.MULTILINE)
@@ -37,8 +37,9 @@ def test_links_lead_to_files(page):
     assert [target for target in targets if not (page.parent / target).exists()] == []
 
 
-def test_docstring_examples():
-    failed, attempted = doctest.testmod(_api)
+@pytest.mark.parametrize("module", [_api, _compiled])
+def test_docstring_examples(module):
+    failed, attempted = doctest.testmod(module)
     assert attempted > failed == 0
 
 

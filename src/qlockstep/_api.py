@@ -11,15 +11,18 @@ from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from qlockstep.circuit import is_stim, read_circuit, read_observables
+from qlockstep.circuit import is_stim, read_circuit
 from qlockstep.errors import RequestError
 from qlockstep.planner import Plan, PlannedRun, Request, checked_request
+from qlockstep.planner.planned_run import Outputs
+from qlockstep.planner.terms import checked_sums
 
 if TYPE_CHECKING:
     import stim
     from qiskit import QuantumCircuit
     from qiskit.quantum_info import SparsePauliOp
 
+    from qlockstep.circuit.stabilizer import StabilizerCircuit
     from qlockstep.planner.stim_run import StimRun
 
     CircuitSource: TypeAlias = QuantumCircuit | stim.Circuit | os.PathLike[str] | str
@@ -96,16 +99,7 @@ def run(
         memory_limit=memory_limit,
     )
     job = _prepare(circuit, parameters, observables, request, progress, needs_output=True)
-    answers = job.execute(progress)
-    if progress is not None:
-        progress(1.0)
-    return Result(
-        counts=answers.counts,
-        expectations=answers.expectations,
-        statevector=answers.statevector,
-        seed=request.seed,
-        plan=job.plan,
-    )
+    return executed(job, request.seed, progress)
 
 
 def plan(
@@ -175,27 +169,40 @@ def _prepare(
     progress: object,
     needs_output: bool,
 ) -> PlannedRun | StimRun:
+    check_outputs(is_stim(source), observables, request, progress)
+    if is_stim(source):
+        from qlockstep.circuit.from_stim import read_stim
+
+        return stim_run(read_stim(source), parameters, request, needs_output)
+    circuit = read_circuit(source, parameters)
+    return PlannedRun(circuit, checked_sums(observables, circuit.num_qubits, request, needs_output), request)
+
+
+def executed(job: PlannedRun | StimRun, seed: int, progress: Callable[[float], None] | None) -> Result:
+    outputs = job.execute(progress)
+    if progress is not None:
+        progress(1.0)
+    return result_of(outputs, seed, job.plan)
+
+
+def result_of(outputs: Outputs, seed: int, plan: Plan) -> Result:
+    counts, expectations, statevector = outputs
+    return Result(counts=counts, expectations=expectations, statevector=statevector, seed=seed, plan=plan)
+
+
+def check_outputs(for_stim: bool, observables: object, request: Request, progress: object) -> None:
     if progress is not None and not callable(progress):
         raise RequestError(f"progress must be a function of one number, not a {type(progress).__name__}.")
-    if (request.engine == "frames" or is_stim(source)) and (observables is not None or request.statevector):
-        way_out = "Use qlockstep.frames for detectors." if is_stim(source) else "Choose the engine 'auto' or 'dense'."
+    if (request.engine == "frames" or for_stim) and (observables is not None or request.statevector):
+        way_out = "Use qlockstep.frames for detectors." if for_stim else "Choose the engine 'auto' or 'dense'."
         raise RequestError(f"The frames engine gives counts, but no expectations and no statevector. {way_out}")
-    if is_stim(source):
-        return _prepare_stim(source, parameters, request, needs_output)
-    circuit = read_circuit(source, parameters)
-    sums = None if observables is None else read_observables(observables, circuit.num_qubits)
-    if needs_output and not (request.shots or sums or request.statevector):
-        raise RequestError("The request asks for nothing. Ask for shots, observables or the statevector.")
-    return PlannedRun(circuit, sums, request)
 
 
-def _prepare_stim(
-    source: CircuitSource, parameters: Parameters | None, request: Request, needs_output: bool
-) -> StimRun:
+def stim_run(circuit: StabilizerCircuit, parameters: object, request: Request, needs_output: bool = True) -> StimRun:
     from qlockstep.planner.stim_run import StimRun
 
     if parameters is not None:
         raise RequestError("A Stim circuit has no parameters. Leave them out.")
     if needs_output and not request.shots:
         raise RequestError("The request asks for nothing. Ask for shots.")
-    return StimRun(source, request)
+    return StimRun(circuit, request)

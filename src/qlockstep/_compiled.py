@@ -2,37 +2,125 @@
 
 from __future__ import annotations
 
-import copy
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any, Literal
 
-from qlockstep._api import Result, run
-from qlockstep.kernels import _native
-from qlockstep.planner.request import checked_seed, generator_key
+from qlockstep._api import Result, check_outputs, executed, result_of, stim_run
+from qlockstep.circuit import is_stim
+from qlockstep.circuit.reading import read_once
+from qlockstep.errors import RequestError
+from qlockstep.planner import checked_request
+from qlockstep.planner.kept_plans import KeptPlans
+from qlockstep.planner.sweep import Sweep, own_seeds, share_of
 
 if TYPE_CHECKING:
-    from qlockstep._api import CircuitSource
+    from qlockstep._api import CircuitSource, Observables, Parameters
+    from qlockstep.circuit.stabilizer import StabilizerCircuit
 
 
 class CompiledCircuit:
-    """A circuit to run many times."""
+    """A circuit that is read once and keeps its plans. `qlockstep.compile` makes one. Threads may share it."""
 
     def __init__(self, circuit: CircuitSource) -> None:
-        self._circuit = copy.deepcopy(circuit)
+        self._kept: KeptPlans | StabilizerCircuit
+        if is_stim(circuit):
+            from qlockstep.circuit.from_stim import read_stim
 
-    def run(self, **request: Any) -> Result:
+            self._kept = read_stim(circuit)
+        else:
+            self._kept = KeptPlans(read_once(circuit))
+
+    def run(
+        self,
+        *,
+        shots: int = 0,
+        observables: Observables | None = None,
+        statevector: bool = False,
+        parameters: Parameters | None = None,
+        seed: int | None = None,
+        precision: Literal["double", "single"] = "double",
+        engine: str = "auto",
+        backend: str = "auto",
+        threads: int | None = None,
+        memory_limit: float | None = None,
+        progress: Callable[[float], None] | None = None,
+    ) -> Result:
         """Takes the keywords of `qlockstep.run`, and gives the same bits."""
-        return run(self._circuit, **request)
+        request = checked_request(
+            shots=shots,
+            statevector=statevector,
+            seed=seed,
+            precision=precision,
+            engine=engine,
+            backend=backend,
+            threads=threads,
+            memory_limit=memory_limit,
+        )
+        check_outputs(not isinstance(self._kept, KeptPlans), observables, request, progress)
+        if isinstance(self._kept, KeptPlans):
+            return executed(self._kept.planner(observables).job(parameters, request), request.seed, progress)
+        return executed(stim_run(self._kept, parameters, request), request.seed, progress)
 
-    def sweep(self, parameter_sets: Any, *, seed: int | None = None, **request: Any) -> list[Result]:
-        """Runs once for each set of parameters, each time with a seed of its own that `seed` determines."""
-        key = generator_key(checked_seed(seed))
-        results = []
-        for parameters in parameter_sets:
-            key = _native.branch_place(key, 0)
-            results.append(self.run(parameters=parameters, seed=key >> 11, **request))
+    def sweep(
+        self,
+        parameter_sets: Iterable[Parameters | None],
+        *,
+        shots: int = 0,
+        observables: Observables | None = None,
+        statevector: bool = False,
+        seed: int | None = None,
+        precision: Literal["double", "single"] = "double",
+        engine: str = "auto",
+        backend: str = "auto",
+        threads: int | None = None,
+        memory_limit: float | None = None,
+        progress: Callable[[float], None] | None = None,
+    ) -> list[Result]:
+        """Runs once for each set of parameters, such as each row of an array. Small circuits run side by side.
+
+        Each result has a seed of its own, which `seed` determines, and the bits that `run` gives for that seed.
+        """
+        request = checked_request(
+            shots=shots,
+            statevector=statevector,
+            seed=seed,
+            precision=precision,
+            engine=engine,
+            backend=backend,
+            threads=threads,
+            memory_limit=memory_limit,
+        )
+        check_outputs(not isinstance(self._kept, KeptPlans), observables, request, progress)
+        sets = _listed(parameter_sets)
+        seeds = own_seeds(request, len(sets))
+        if isinstance(self._kept, KeptPlans):
+            done = Sweep(self._kept.planner(observables), sets, seeds, request, progress).run()
+            results = [result_of(outputs, own, plan) for (outputs, plan), own in zip(done, seeds, strict=True)]
+        else:
+            results = []
+            for parameters, own in zip(sets, seeds, strict=True):
+                job = stim_run(self._kept, parameters, replace(request, seed=own))
+                results.append(result_of(job.execute(share_of(progress, len(results), len(sets))), own, job.plan))
+        if progress is not None:
+            progress(1.0)
         return results
 
 
 def compile(circuit: CircuitSource) -> CompiledCircuit:
-    """Takes a snapshot of a circuit, for many runs."""
+    """Reads a circuit once, for many runs. Later changes to the circuit or its file have no effect on the result.
+
+    >>> turn = compile("OPENQASM 3; input float angle; qubit q; U(angle, 0, 0) q;")
+    >>> [round(float(result.expectations[0]), 3) for result in turn.sweep([[0.0], [1.0]], observables="Z")]
+    [1.0, 0.54]
+    """
     return CompiledCircuit(circuit)
+
+
+def _listed(parameter_sets: Any) -> list[Any]:
+    is_ordered = isinstance(parameter_sets, Iterable) and not isinstance(parameter_sets, Mapping | str | set)
+    if not is_ordered or getattr(parameter_sets, "shape", None) == ():
+        raise RequestError(
+            f"parameter_sets must be a sequence with the parameters of each run, not a {type(parameter_sets).__name__}."
+        )
+    return list(parameter_sets)

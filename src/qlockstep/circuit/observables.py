@@ -4,6 +4,7 @@ import cmath
 import re
 from collections.abc import Iterable, Mapping, Set
 from dataclasses import dataclass
+from itertools import repeat
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,6 +14,8 @@ from qlockstep.errors import RequestError
 # A product of n projectors is a sum of 2^n Pauli strings.
 MAX_PROJECTOR_TERMS = 1 << 20
 
+_PHASES = np.array([1, -1j, -1, 1j])
+_BITS = 1 << np.arange(64, dtype=np.uint64)
 _LABEL = re.compile(r"([+-]?)1?([ij]?)([IXYZ]*)")
 _X_DIGITS = str.maketrans("IXYZ", "0110")
 _Z_DIGITS = str.maketrans("IXYZ", "0011")
@@ -72,13 +75,12 @@ def pauli_terms(observable: Any, num_qubits: int) -> tuple[PauliTerm, ...]:
         return (_label_term(observable.to_label(), num_qubits),)
     if isinstance(observable, SparseObservable):
         return _sparse_observable_terms(observable)
-    paulis = observable.paulis
-    return tuple(
-        PauliTerm(x_mask, z_mask, _checked_coefficient(coefficient) * (1, -1j, -1, 1j)[phase])
-        for x_mask, z_mask, coefficient, phase in zip(
-            _masks(paulis.x), _masks(paulis.z), observable.coeffs, paulis.phase, strict=True
-        )
-    )
+    paulis, coefficients = observable.paulis, observable.coeffs
+    if coefficients.dtype != np.complex128 or not np.isfinite(coefficients).all():
+        coefficients = np.array(list(map(_checked_coefficient, coefficients)), np.complex128)
+    coefficients = coefficients * _PHASES[paulis.phase]
+    fields = zip(_masks(paulis.x), _masks(paulis.z), coefficients.tolist(), strict=True)
+    return tuple(map(tuple.__new__, repeat(PauliTerm), fields))
 
 
 def _label_term(label: str, num_qubits: int) -> PauliTerm:
@@ -111,6 +113,9 @@ def _sparse_observable_terms(observable: Any) -> tuple[PauliTerm, ...]:
 
 
 def _masks(table: Any) -> list[int]:
+    if table.shape[1] <= len(_BITS):
+        masks: list[int] = (table @ _BITS[: table.shape[1]]).tolist()
+        return masks
     return [int.from_bytes(row.tobytes(), "little") for row in np.packbits(table, axis=1, bitorder="little")]
 
 

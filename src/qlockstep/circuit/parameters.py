@@ -1,9 +1,13 @@
 """Matches the values that a caller gives to the parameters that a circuit has."""
 
 import math
+import sys
 from collections.abc import Iterable, Mapping, Sequence
 from numbers import Integral
 from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
 
 from qlockstep.errors import CircuitError
 
@@ -26,6 +30,17 @@ def values_by_name(names: Sequence[str], parameters: Any) -> dict[str, int | flo
     if unbound := [name for name in names if name not in given]:
         raise CircuitError(f"no value is given for {_listed(unbound)}. Pass values as parameters.")
     return {name: _checked_value(name, given[name]) for name in names}
+
+
+def values_in_order(names: Sequence[str], parameters: Any) -> NDArray[np.float64]:
+    """The same values as floats. One that is too large for a float becomes infinite."""
+    is_floats = isinstance(parameters, list | tuple) and set(map(type, parameters)) <= {float, np.float64}
+    if is_floats or (type(parameters) is np.ndarray and parameters.dtype == np.float64):
+        values = np.asarray(parameters, np.float64)
+        if values.shape == (len(names),) and np.isfinite(values).all():
+            return values
+    checked = values_by_name(names, parameters).values()
+    return np.array([value if abs(value) <= sys.float_info.max else math.inf for value in checked], np.float64)
 
 
 def _from_mapping(names: set[str], parameters: Mapping[Any, Any]) -> dict[str, Any]:

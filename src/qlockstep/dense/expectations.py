@@ -3,25 +3,47 @@
 from collections.abc import Sequence
 from typing import TypeAlias
 
+import numpy as np
+from numpy.typing import NDArray
+
+from qlockstep.circuit.open_angles import Angles
 from qlockstep.dense.branch import Branch
 from qlockstep.dense.state import State
+from qlockstep.kernels import _native
 
 # The X mask and the Z mask of a Pauli product. A qubit that is in both has Y.
 Product: TypeAlias = tuple[int, int]
 IDENTITY: Product = (0, 0)
 
 
+def on_state(products: Sequence[Product], active: Sequence[int]) -> Sequence[Product]:
+    """Renumbers products of active qubits by their positions in the state."""
+    if not active or active[-1] < len(active):
+        return products
+    moved = {
+        mask: sum((mask >> qubit & 1) << position for position, qubit in enumerate(active))
+        for mask in {mask for product in products for mask in product}
+    }
+    return [(moved[x], moved[z]) for x, z in products]
+
+
+def means_of_each(
+    gates: _native.GateList, angle_sets: Angles, products: Sequence[Product], single: bool, simd: str, threads: int
+) -> NDArray[np.float64]:
+    """For each row of angles, the means that an `Averager` has after one branch. The products are distinct."""
+    computed = [index for index, product in enumerate(products) if product != IDENTITY]
+    x_masks, z_masks = [products[index][0] for index in computed], [products[index][1] for index in computed]
+    values = _native.expectations_of_each(gates, angle_sets, x_masks, z_masks, single, simd, threads)
+    means = np.ones((len(angle_sets), len(products)))
+    means[:, computed] = values.reshape(len(angle_sets), len(computed))
+    return means
+
+
 class Averager:
     def __init__(self, products: Sequence[Product], active: Sequence[int]) -> None:
         """The products act on active qubits only."""
         self.means = [0.0] * len(products)
-        self._products = products
-        if active and active[-1] >= len(active):
-            on_state = {
-                mask: sum((mask >> qubit & 1) << position for position, qubit in enumerate(active))
-                for mask in {mask for product in products for mask in product}
-            }
-            self._products = [(on_state[x], on_state[z]) for x, z in products]
+        self._products = on_state(products, active)
 
     def add(self, branch: Branch, state: State, probability: float) -> None:
         # Averaged over its outcomes, a collapse that is still owed erases X and Y, and a reset also makes Z read 1.

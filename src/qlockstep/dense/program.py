@@ -1,9 +1,11 @@
 """A scheduled circuit with its compiled gates. It depends on the circuit and the request, never on the machine."""
 
+import copy
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 from qlockstep.circuit.model import Block
+from qlockstep.circuit.open_angles import Angles
 from qlockstep.dense.effort import Effort
 from qlockstep.dense.schedule import schedule
 from qlockstep.dense.steps import (
@@ -43,6 +45,23 @@ class Program:
         # A list would be as long as the whole circuit is wide, in every region.
         self._positions = positions
         self.steps = schedule(body, positions, counts_only, has_final_measurements)
+        self._angles: Angles | None = None
+        # By the id of a run of gates, and then by live mask.
+        self._compiled: dict[int, dict[int, _native.Program]] = {}
+
+    def with_angles(self, angles: Angles) -> Self:
+        """A copy with these values for its open angles. Copies share nothing that a run changes."""
+        bound = copy.copy(self)
+        bound._angles = angles
+        bound._compiled = {} if angles.size else {step: dict(kept) for step, kept in self._compiled.items()}
+        return bound
+
+    def only_gates(self) -> _native.GateList | None:
+        """The gates, if the program is one run of them and then only final measurements."""
+        match [step for step in self.steps if not (isinstance(step, MeasureQubit) and step.final)]:
+            case [RunGates() as step]:
+                return self._gate_list(step)
+        return None
 
     @property
     def may_branch(self) -> bool:
@@ -51,12 +70,21 @@ class Program:
         )
 
     def compiled(self, step: RunGates, live: int) -> _native.Program:
-        programs = step.programs_by_live_mask
+        programs = self._compiled.setdefault(id(step), {})
         if live not in programs:
             if len(programs) == _KEPT_MASKS:
                 del programs[next(iter(programs))]
-            programs[live] = _native.compile_gates(step.gates, self._positions, len(self.active), live, self._single)
+            programs[live] = (
+                _native.compile_gates(step.gates, self._positions, len(self.active), live, self._single)
+                if self._angles is None
+                else self._gate_list(step).compile(self._angles, live, self._single)
+            )
         return programs[live]
+
+    def _gate_list(self, step: RunGates) -> _native.GateList:
+        if step.gate_list is None:
+            step.gate_list = _native.GateList(step.gates, self._positions, len(self.active))
+        return step.gate_list
 
     def survey(self, max_branches: int) -> Survey:
         """Goes through the steps once, taking every collapse to be random and every loop to make one turn.

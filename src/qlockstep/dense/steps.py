@@ -15,7 +15,7 @@ from qlockstep.kernels import _native
 class RunGates:
     gates: list[Gate]
     qubits: int
-    programs_by_live_mask: dict[int, _native.Program] = field(default_factory=dict)
+    gate_list: _native.GateList | None = None
 
 
 @dataclass(slots=True)

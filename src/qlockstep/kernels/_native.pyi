@@ -44,6 +44,24 @@ def compile_gates(
     Qubits outside the mask `live` must be 0 when the program starts. Allocates no state.
     """
 
+class GateList:
+    """Gates that are read once and compiled many times. An angle may be open: an object with a `slot`."""
+
+    def __init__(self, gates: list[Any], positions: Sequence[int] | Mapping[int, int], num_qubits: int) -> None: ...
+    def compile(self, angles: NDArray[np.float64], live: int, single: bool) -> Program:
+        """As `compile_gates`, with `angles[slot]` for each open angle."""
+
+def expectations_of_each(
+    gates: GateList,
+    angle_sets: NDArray[np.float64],
+    x_masks: Sequence[int],
+    z_masks: Sequence[int],
+    single: bool,
+    simd: str,
+    threads: int,
+) -> NDArray[np.float64]:
+    """Runs the gates from zero for each row of angles, a row to a thread. The rows' means follow one another."""
+
 class Slice:
     """Some steps of a program, on the part of the state in which the qubits that are not listed have `values`.
 

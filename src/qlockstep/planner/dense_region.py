@@ -1,9 +1,16 @@
 """A region on the statevector engine."""
 
+import copy
 from collections.abc import Callable
+from typing import Self
 
+import numpy as np
+from numpy.typing import NDArray
+
+from qlockstep.circuit.open_angles import Angles
 from qlockstep.dense import Answers, Job, Program
 from qlockstep.dense.cuda import CudaState, device_bytes
+from qlockstep.dense.expectations import means_of_each, on_state
 from qlockstep.dense.program import Survey
 from qlockstep.dense.state import CpuState
 from qlockstep.errors import NotEnoughMemoryError, RequestError
@@ -25,11 +32,31 @@ class DenseRegion:
         self._job = job = Job(part.task, request.single)
         self._held_bytes = part.held_bytes + part.held_amplitudes * (8 if request.single else 16)
         self._workspace_bytes = _native.workspace_bytes(min(len(job.active), _native.MAX_QUBITS), request.threads)
+        self._angles: Angles | None = None
+        self._program: Program | None = None
         self._compiled: tuple[Program, Survey] | None = None
         # The ends of links are numbered after the circuit's own qubits.
         self.qubits = job.active[: len(job.active) - part.links]
         self.is_fragment = part.links > 0
         self.data_bytes = job.state_bytes + job.counts_bytes + self._held_bytes
+
+    def with_angles(self, angles: Angles) -> Self:
+        """A copy that shares the schedule, if there is one yet, and compiles the gates with these open angles."""
+        bound = copy.copy(self)
+        bound._angles, bound._compiled = angles, None
+        return bound
+
+    @property
+    def runs_in_batches(self) -> bool:
+        return not self._job.reads_amplitudes and self._compile()[0].only_gates() is not None
+
+    def means_of_each(self, angle_sets: Angles, threads: int) -> NDArray[np.float64]:
+        """The means for each row of angles, on the CPU. Only for a region that `runs_in_batches`."""
+        job, gates = self._job, self._compile()[0].only_gates()
+        assert gates is not None
+        return means_of_each(
+            gates, angle_sets, on_state(job.task.products, job.active), job.single, self._simd, threads
+        )
 
     def host_bytes(self, backend: str) -> int:
         stays_on_device = backend == "cuda" and not self._job.reads_amplitudes
@@ -81,6 +108,7 @@ class DenseRegion:
         if self._compiled is None:
             if (qubits := self._job.allocated_qubits) > _native.MAX_QUBITS:
                 raise RequestError(f"A state holds at most {_native.MAX_QUBITS} qubits, not {qubits:,}.")
-            program = self._job.compile()
+            program = self._program or self._job.compile()
+            self._program = program = program if self._angles is None else program.with_angles(self._angles)
             self._compiled = program, self._job.survey(program)
         return self._compiled

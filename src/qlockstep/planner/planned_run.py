@@ -1,15 +1,17 @@
 """A job that is planned, compiled and known to fit. No state exists until it is executed."""
 
+import copy
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from qlockstep.circuit import Observable
 from qlockstep.circuit.model import Circuit, Measure
+from qlockstep.circuit.open_angles import Angles
 from qlockstep.dense import Answers, Task
 from qlockstep.dense.footprint import footprint
 from qlockstep.dense.rewrite import drop_fresh_resets
@@ -20,10 +22,12 @@ from qlockstep.kernels import _native
 from qlockstep.planner import budget
 from qlockstep.planner.backends import Placement, place
 from qlockstep.planner.calibration import current_calibration
+from qlockstep.planner.dense_region import DenseRegion
 from qlockstep.planner.plan import Plan, Region
 from qlockstep.planner.regions import RegionRun, region_run
-from qlockstep.planner.request import Request
+from qlockstep.planner.request import Request, generator_key
 from qlockstep.planner.strategies import Part, choose_strategy, spread_state
+from qlockstep.planner.strategies.strategy import Direct
 from qlockstep.planner.terms import Terms
 
 _SECONDS_BETWEEN_REPORTS = 0.05
@@ -36,35 +40,72 @@ class Outputs(NamedTuple):
 
 
 class PlannedRun:
-    def __init__(self, circuit: Circuit, observables: Sequence[Observable] | None, request: Request) -> None:
-        simd = simd_level()
-        self._request = request
+    def __init__(
+        self, circuit: Circuit, observables: Sequence[Observable] | None, request: Request, angles: Angles | None = None
+    ) -> None:
+        """With `angles`, which are the values of the circuit's open ones, the job can run `again`."""
+        self._simd = simd_level()
+        self._request, self._seed = request, request.seed
         self._task = _whole_task(circuit, request)
         self._terms = None if observables is None else Terms(observables, self._task.used.driven)
         self._task.products = self._terms.products if self._terms else ()
-        self._strategy, reasons = choose_strategy(self._task, request.engine)
+        self._strategy, self._reasons = choose_strategy(self._task, request.engine)
 
         parts = list(self._strategy.parts())
         self._index_of = {id(part.task): index for index, part in enumerate(parts)}
-        self._runs = [region_run(part, request, simd) for part in parts]
-        calibration = current_calibration(simd)
+        self._region_reasons = list(map(_reasons, parts))
+        self._runs = [region_run(part, request, self._simd) for part in parts]
+        self.plan = self._placed(angles)
+
+    def again(self, angles: Angles, seed: int) -> Self:
+        """The same regions for other angles. Their cost, the free memory and so their backends may differ."""
+        job = copy.copy(self)
+        job._seed = seed
+        job.plan = job._placed(angles)
+        return job
+
+    @property
+    def runs_in_batches(self) -> bool:
+        """Whether the job is expectations of one state that nothing collapses."""
+        is_direct = self._terms is not None and isinstance(self._strategy, Direct)
+        return is_direct and isinstance(self._runs[0], DenseRegion) and self._runs[0].runs_in_batches
+
+    @property
+    def num_products(self) -> int:
+        return len(self._task.products)
+
+    def execute_batch(self, angle_sets: Angles, threads: int) -> list[Outputs]:
+        """What `again` and `execute` give for each row of angles. Only for a job that `runs_in_batches`."""
+        (region,) = self._runs
+        assert isinstance(region, DenseRegion)
+        assert self._terms is not None
+        try:
+            means = region.means_of_each(angle_sets, threads)
+        except MemoryError:
+            raise budget.allocation_failure(self.plan.memory_bytes * threads) from None
+        return [Outputs(None, self._terms.expectations(row), None) for row in means.tolist()]
+
+    def _placed(self, angles: Angles | None) -> Plan:
+        if angles is not None:
+            self._runs = [run.with_angles(angles) if isinstance(run, DenseRegion) else run for run in self._runs]
+        request, calibration = self._request, current_calibration(self._simd)
         placements, start_seconds, calibrated = place(self._runs, request, calibration)
-        regions = tuple(map(described, self._runs, placements, map(_reasons, parts)))
+        regions = tuple(map(described, self._runs, placements, self._region_reasons))
         joining_seconds = calibration.work_seconds(self._strategy.joining_work)
-        self.plan = Plan(
+        return Plan(
             strategy=self._strategy.name,
             regions=regions,
             precision=request.precision,
-            simd=simd,
+            simd=self._simd,
             threads=request.threads,
             memory_bytes=max((region.memory_bytes for region in regions), default=1),
             seconds=start_seconds + sum(region.seconds for region in regions) + joining_seconds,
             calibrated=calibrated,
-            reasons=reasons,
+            reasons=self._reasons,
         )
 
     def execute(self, progress: Callable[[float], None] | None) -> Outputs:
-        runner = _Runner(self._runs, self.plan, self._index_of, self._request.generator_key, progress)
+        runner = _Runner(self._runs, self.plan, self._index_of, generator_key(self._seed), progress)
         try:
             answers = self._strategy.answers(runner)
         except MemoryError:

@@ -1,9 +1,8 @@
 """`run` and `plan` for a Stim circuit, which is always one region on the frames engine. Importing this loads Stim."""
 
 from collections.abc import Callable
-from typing import Any
 
-from qlockstep.circuit.from_stim import read_stim
+from qlockstep.circuit.stabilizer import StabilizerCircuit
 from qlockstep.errors import RequestError
 from qlockstep.hardware import simd_level
 from qlockstep.planner import budget
@@ -16,12 +15,12 @@ from qlockstep.planner.request import Request
 
 
 class StimRun:
-    def __init__(self, source: Any, request: Request) -> None:
+    def __init__(self, circuit: StabilizerCircuit, request: Request) -> None:
         if request.engine == "dense":
             raise RequestError("A Stim circuit runs on the frames engine only. Choose the engine 'auto' or 'frames'.")
         simd = simd_level()
         self._key = request.generator_key
-        self._region = FramesRegion.of_stim(read_stim(source), request)
+        self._region = FramesRegion.of_stim(circuit, request)
         (placement,), start_seconds, calibrated = place([self._region], request, current_calibration(simd))
         region = described(self._region, placement, ("dense: it does not run Stim circuits",))
         self.plan = Plan(

@@ -7,9 +7,19 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from qlockstep.circuit import Observable
+from qlockstep.circuit import Observable, read_observables
 from qlockstep.dense import IDENTITY
 from qlockstep.errors import RequestError
+from qlockstep.planner.request import Request
+
+
+def checked_sums(
+    observables: Any, num_qubits: int, request: Request, needs_output: bool = True
+) -> tuple[Observable, ...] | None:
+    sums = None if observables is None else tuple(read_observables(observables, num_qubits))
+    if needs_output and not (request.shots or sums or request.statevector):
+        raise RequestError("The request asks for nothing. Ask for shots, observables or the statevector.")
+    return sums
 
 
 class Terms:

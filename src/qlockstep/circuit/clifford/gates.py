@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from qlockstep.circuit.gates import Gate
 from qlockstep.circuit.gates import GateKind as Kind
+from qlockstep.circuit.open_angles import Angles, OpenAngle
 
 # About a dozen units in the last place of pi. A larger angle gets a larger share, up to a limit.
 _ROUNDING = 2.0**-49
@@ -89,8 +90,19 @@ def state_recipe(amplitudes: NDArray[np.complex128]) -> Recipe:
     raise NotCliffordError(f"a prepared state is no stabilizer state of at most {_MAX_STATE_QUBITS} qubits")
 
 
+def may_be_clifford(angles: Angles) -> bool:
+    """Whether some of these values of open angles could count as a multiple of pi / 2, whatever its gate."""
+    turns = angles / (math.pi / 2)
+    return bool((np.abs(turns - np.rint(turns)) <= 2 * _ROUNDING * _LARGEST_ANGLE).any())
+
+
 def _quarter_turns(kind: Kind, angles: tuple[float, ...], is_alone: bool) -> tuple[int, ...] | None:
-    """Each angle as a multiple of pi / 2, modulo 4 pi. None if one is no such multiple."""
+    """Each angle as a multiple of pi / 2, modulo 4 pi. None if one is no such multiple.
+
+    An open angle is taken to be none. `may_be_clifford` says for which values that may be wrong.
+    """
+    if angles and isinstance(angles[0], OpenAngle):
+        return None
     size = max((math.pi, *map(abs, angles)))
 
     def turns(angle: float) -> int | None:

@@ -1,15 +1,16 @@
 """Reads a PauliEvolutionGate as exp(-i t H) itself, never as a product formula that only approximates it."""
 
+from collections.abc import Callable
 from itertools import combinations, pairwise
 from typing import Any
 
 from qiskit.circuit.library import HamiltonianGate
 from qiskit.quantum_info import SparseObservable, SparsePauliOp
 
-from qlockstep.circuit.checks import checked_angle
 from qlockstep.circuit.gates import Gate, GateKind
 from qlockstep.circuit.modifiers import inverse
 from qlockstep.circuit.observables import PauliTerm, pauli_terms
+from qlockstep.circuit.open_angles import OpenAngle, ValueNeededError
 from qlockstep.errors import CircuitError, RequestError
 
 MAX_EXPONENTIAL_QUBITS = 10
@@ -17,9 +18,9 @@ MAX_EXPONENTIAL_QUBITS = 10
 _TO_Z_BASIS = {"X": GateKind.H, "Y": GateKind.SX}
 
 
-def evolution_gates(gate: Any) -> list[Gate] | Any:
+def evolution_gates(gate: Any, read_angle: Callable[[Any], float]) -> list[Gate] | Any:
     """Rotations if the terms commute, or else a Qiskit gate whose matrix is the exponential."""
-    time = checked_angle(gate.time)
+    time = read_angle(gate.time)
     parts = gate.operator if isinstance(gate.operator, list) else [gate.operator]
     try:
         terms = [term for part in parts for term in pauli_terms(part, gate.num_qubits) if term.coefficient]
@@ -27,9 +28,11 @@ def evolution_gates(gate: Any) -> list[Gate] | Any:
         raise CircuitError(str(error)) from None
     if any(term.coefficient.imag for term in terms):
         raise CircuitError("the operator has complex coefficients, so its evolution is not unitary.")
-    angles = [checked_angle(2 * time * term.coefficient.real) for term in terms]
+    angles = [read_angle(2 * time * term.coefficient.real) for term in terms]
     if _all_commute(terms, gate.num_qubits):
         return [part for term, angle in zip(terms, angles, strict=True) for part in _rotation(term, angle)]
+    if isinstance(time, OpenAngle):
+        raise ValueNeededError
     if gate.num_qubits > MAX_EXPONENTIAL_QUBITS:
         raise CircuitError(
             f"its terms do not commute, and the exact evolution is limited to {MAX_EXPONENTIAL_QUBITS} qubits. "

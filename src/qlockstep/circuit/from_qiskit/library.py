@@ -57,8 +57,9 @@ def _permutation_gates(gate: Any) -> list[Gate]:
     return swaps
 
 
-def _evolution_gates(gate: Any) -> list[Gate]:
-    gates = evolution_gates(gate)
+def exact_evolution(gate: Any, angle: Callable[[Any], float]) -> list[Gate]:
+    """Also for subclasses of PauliEvolutionGate: the definition that they inherit is approximate."""
+    gates = evolution_gates(gate, angle)
     return gates if isinstance(gates, list) else matrix_gates(gates)
 
 
@@ -73,9 +74,6 @@ _NATIVE: dict[type, Callable[[Any], list[Gate]]] = {
 
 def native_reader(operation: Any) -> Callable[[Any], list[Gate]] | None:
     """The function that reads an operation without its definition, if there is one."""
-    if isinstance(operation, library.PauliEvolutionGate):
-        # Subclasses too: the definition that they inherit is approximate.
-        return _evolution_gates
     return _NATIVE.get(type(operation))
 
 

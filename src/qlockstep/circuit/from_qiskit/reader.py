@@ -1,6 +1,6 @@
 """Walks a Qiskit circuit, its blocks and its definitions."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from typing import Any
 
 from qiskit import circuit as qk
@@ -16,6 +16,7 @@ from qlockstep.circuit.from_qiskit.errors import InstructionError, placed
 from qlockstep.circuit.from_qiskit.expressions import Clbits, ExpressionReader
 from qlockstep.circuit.from_qiskit.library import (
     definition_of,
+    exact_evolution,
     is_plainly_controlled,
     matrix_gates,
     native_reader,
@@ -38,8 +39,16 @@ _DIRECT = {name: (gate.kind, gate.num_controls, gate.num_angles) for name, gate 
 def read_qiskit(circuit: Any, parameters: Any, names_identify_gates: bool = False) -> Circuit:
     """`names_identify_gates` promises that custom gates of one name have one definition, as in OpenQASM."""
     circuit, inputs = bound(circuit, parameters)
+    return _read(circuit, inputs, _Reader(circuit, names_identify_gates, checked_angle, checked_angle))
+
+
+def read_unbound(circuit: Any, angle: Callable[[Any], float], global_phase: Callable[[Any], float]) -> Circuit:
+    """The two functions read each number or expression that the circuit has as an angle, and as a phase."""
+    return _read(circuit, {}, _Reader(circuit, False, angle, global_phase))
+
+
+def _read(circuit: Any, inputs: dict[Any, int], reader: "_Reader") -> Circuit:
     check_size(len(circuit.data))
-    reader = _Reader(circuit, names_identify_gates)
     out = BlockBuilder()
     for variable, value in inputs.items():
         out.add(reader.expressions.store(variable, Constant(value), {}))
@@ -63,7 +72,10 @@ def _key_groups(circuit: Any) -> tuple[tuple[int, ...], ...]:
 
 
 class _Reader:
-    def __init__(self, circuit: Any, names_identify_gates: bool) -> None:
+    def __init__(
+        self, circuit: Any, names_identify_gates: bool, angle: Callable[[Any], float], phase: Callable[[Any], float]
+    ) -> None:
+        self._angle, self._phase = angle, phase
         self.expressions = ExpressionReader(circuit.num_clbits)
         self._circuit = circuit
         self._names_identify_gates = names_identify_gates
@@ -88,7 +100,7 @@ class _Reader:
         clbit_of = dict(zip(circuit.clbits, clbits, strict=True))
         append, new, direct, float_type = out.gates.append, tuple.__new__, _DIRECT.get, float
         matrices: dict[int, dict[int, Any]] = {}
-        if phase := checked_angle(circuit.global_phase):
+        if phase := self._phase(circuit.global_phase):
             append(Gate(GateKind.GLOBAL_PHASE, (), (phase,)))
         try:
             for index, instruction in enumerate(circuit.data):
@@ -120,7 +132,8 @@ class _Reader:
                         angles = tuple(instruction.params)
                         for angle in angles:
                             if type(angle) is not float_type or not abs(angle) <= MAX_ANGLE:
-                                angles = tuple(map(checked_angle, angles))
+                                angles = tuple(map(self._angle, angles))
+                                break
                     if not num_controls:
                         append(new(Gate, (kind, targets, angles, (), ())))
                     elif len(bits) == 2:
@@ -128,7 +141,7 @@ class _Reader:
                     else:
                         append(new(Gate, (kind, targets[num_controls:], angles, targets[:num_controls], ())))
                 elif instruction.name in COMPOSITE:
-                    out.gates += standard_gates(instruction.name, _angles(instruction), targets)
+                    out.gates += standard_gates(instruction.name, self._angles(instruction), targets)
                 else:
                     out.gates += moved(self._defined_gates(instruction.operation), targets)
         except CircuitError as error:
@@ -238,6 +251,8 @@ class _Reader:
         return gates
 
     def _expand(self, operation: Any) -> list[Gate]:
+        if isinstance(operation, library.PauliEvolutionGate):
+            return exact_evolution(operation, self._angle)
         if native := native_reader(operation):
             return native(operation)
         if isinstance(operation, qk.AnnotatedOperation):
@@ -246,8 +261,11 @@ class _Reader:
             return self._controlled_gates(operation)
         instruction = qk.CircuitInstruction(operation)
         if instruction.is_standard_gate() and (instruction.name in DIRECT or instruction.name in COMPOSITE):
-            return standard_gates(instruction.name, _angles(instruction), tuple(range(operation.num_qubits)))
+            return standard_gates(instruction.name, self._angles(instruction), tuple(range(operation.num_qubits)))
         return self._defined_gates(operation)
+
+    def _angles(self, gate: Any) -> tuple[float, ...]:
+        return tuple(map(self._angle, gate.params))
 
     def _defined_gates(self, operation: Any) -> list[Gate]:
         self._count_once()
@@ -283,7 +301,7 @@ class _Reader:
         base, count = gate.base_gate, gate.num_ctrl_qubits
         if type(base) is library.UGate and len(gate.params) == 4:
             # CUGate, and gates made by controlling it, have a phase that the base gate lacks.
-            angles = _angles(gate)
+            angles = self._angles(gate)
             base_gates = [Gate(GateKind.GLOBAL_PHASE, (), angles[3:]), Gate(GateKind.U, (0,), angles[:3])]
             if type(gate) is library.MCMTGate:  # Its definition leaves that phase out.
                 del base_gates[0]
@@ -306,10 +324,6 @@ def _measures(operation: Any) -> bool:
 def _under_controls(gates: list[Gate], count: int, state: int) -> list[Gate]:
     closed = tuple(qubit for qubit in range(count) if state >> qubit & 1)
     return controlled(gates, closed, tuple(qubit for qubit in range(count) if not state >> qubit & 1))
-
-
-def _angles(gate: Any) -> tuple[float, ...]:
-    return tuple(map(checked_angle, gate.params))
 
 
 def _exponent(value: Any) -> float:

@@ -39,7 +39,8 @@ class SizeCounter:
             return len(operation.params[0][: MAX_GATES + 1]) * self.count(operation.blocks[0], depth)
         if isinstance(operation, ControlFlowOp):
             return 1 + sum(self.count(block, depth) for block in operation.blocks)
-        if native_reader(operation) or isinstance(operation, library.Initialize | library.StatePreparation):
+        read_whole = library.Initialize | library.StatePreparation | library.PauliEvolutionGate
+        if native_reader(operation) or isinstance(operation, read_whole):
             return 1
         if isinstance(operation, AnnotatedOperation):
             return self._count_base(operation.base_op, depth)

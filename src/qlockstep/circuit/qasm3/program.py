@@ -1,6 +1,7 @@
 """Reads a whole OpenQASM 3 program: its includes, its inputs and its outputs."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any
 
 from openqasm3 import ast
@@ -25,8 +26,13 @@ from qlockstep.errors import CircuitError
 _DECLARATIONS = (ast.QubitDeclaration, ast.ClassicalDeclaration, ast.ConstantDeclaration, ast.IODeclaration)
 
 
-def read_qasm3(source: Source, parameters: Any) -> Circuit:
+def parse_qasm3(source: Source) -> tuple[Callable[[Any], Circuit], bool]:
+    """A function from parameters to the circuit, and whether the program has any."""
     statements = list(_statements([source], Includes()))
+    return partial(_read, source, statements), any(_is_input(statement) for _, statement in statements)
+
+
+def _read(source: Source, statements: list[tuple[str | None, Any]], parameters: Any) -> Circuit:
     inputs = _input_values(statements, parameters, source)
     machine = Machine(run, call_subroutine)
     outputs: list[Variable] = []

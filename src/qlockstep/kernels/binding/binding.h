@@ -23,6 +23,7 @@ namespace nb = nanobind;
 void bind_programs(nb::module_& module);
 void bind_slices(nb::module_& module);
 void bind_states(nb::module_& module);
+void bind_sweeps(nb::module_& module);
 void bind_outputs(nb::module_& module);
 
 template <class T>

@@ -4,6 +4,7 @@ NB_MODULE(_native, module) {
     module.attr("MAX_QUBITS") = qlockstep::kMaxQubits;
     qlockstep::bind_programs(module);
     qlockstep::bind_slices(module);
+    qlockstep::bind_sweeps(module);
     qlockstep::bind_states(module);
     qlockstep::bind_outputs(module);
 }

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <numeric>
 
-#include "binding/binding.h"
+#include "binding/gate_list.h"
 #include "cpu/run.h"
 #include "cpu/targets.h"
 #include "gpu/launches.h"
@@ -15,77 +15,13 @@ namespace {
 
 using namespace nb::literals;
 
-// Reads the tuples of circuit/gates.py. The gates point into its own storage and into the tuples' arrays.
-class GateList {
-  public:
-    GateList(const nb::list& gates, nb::handle positions, int num_qubits)
-        : positions_(positions), num_qubits_(num_qubits) {
-        std::size_t num_targets = 0;
-        for (const nb::handle gate : gates) num_targets += nb::cast<nb::tuple>(nb::cast<nb::tuple>(gate)[1]).size();
-        targets_.reserve(num_targets);
-        gates_.reserve(gates.size());
-        for (const nb::handle gate : gates) read(nb::borrow<nb::tuple>(gate));
-    }
-
-    std::span<const Gate> gates() const { return gates_; }
-
-  private:
-    using Entries = nb::ndarray<const std::complex<double>, nb::c_contig, nb::device::cpu>;
-
-    void read(const nb::tuple& fields) {
-        const long kind = PyLong_AsLong(nb::handle(fields[0]).ptr());
-        require(kind >= 0 && kind <= long(GateKind::kDiagonal), "unknown gate kind");
-        Gate gate{GateKind(kind)};
-        used_ = 0;
-        const std::size_t first = targets_.size();
-        for (const nb::handle qubit : nb::borrow<nb::tuple>(fields[1])) targets_.push_back(std::uint8_t(place(qubit)));
-        gate.targets = std::span(targets_).subspan(first);
-        for (const nb::handle qubit : nb::cast<nb::tuple>(fields[3])) gate.controls.values |= bit(place(qubit));
-        gate.controls.qubits = gate.controls.values;
-        for (const nb::handle qubit : nb::cast<nb::tuple>(fields[4])) gate.controls.qubits |= bit(place(qubit));
-        const int width = int(gate.targets.size());
-        if (gate.kind >= GateKind::kMatrix) {
-            const Entries& array = arrays_.emplace_back(nb::cast<Entries>(fields[2], false));
-            const bool is_matrix = gate.kind == GateKind::kMatrix;
-            require(!is_matrix || width <= kMaxMatrixBits, "a matrix is too wide");
-            require(width > 0 && array.size() == bit(is_matrix ? 2 * width : width),
-                    "an array does not fit its targets");
-            gate.entries = {reinterpret_cast<const Complex*>(array.data()), array.size()};
-        } else {
-            require(width == (gate.kind >= GateKind::kSwap ? 2 : kind > 0), "a gate has the wrong number of targets");
-            const auto angles = nb::cast<nb::tuple>(fields[2]);
-            require(angles.size() <= gate.angles.size(), "a gate has too many angles");
-            for (std::size_t i = 0; i < angles.size(); i++) {
-                gate.angles[i] = nb::cast<double>(angles[i]);
-                require(std::abs(gate.angles[i]) < 0x1p50, "an angle is too large");
-            }
-        }
-        gates_.push_back(gate);
-        if (gates_.size() % 4096 == 0) check_signals();
-    }
-
-    int place(nb::handle qubit) {
-        const int position = nb::cast<int>(positions_[qubit]);
-        require(position >= 0 && position < num_qubits_ && !(used_ & bit(position)),
-                "a gate's qubits are not distinct bits of the state");
-        used_ |= bit(position);
-        return position;
-    }
-
-    nb::handle positions_;
-    int num_qubits_;
-    Mask used_ = 0;
-    std::vector<std::uint8_t> targets_;
-    std::vector<Entries> arrays_;
-    std::vector<Gate> gates_;
-};
+Program compile_list(const GateList& list, const Vector<const double>& angles, Mask live, bool single) {
+    const WithoutGil released;
+    return list.compile({angles.data(), angles.size()}, live, single, [&] { released.with_gil(check_signals); });
+}
 
 Program compile_gates(const nb::list& gates, nb::handle positions, int num_qubits, Mask live, bool single) {
-    require(num_qubits >= 0 && num_qubits <= kMaxQubits && within(live, bits_below(num_qubits)), "too many qubits");
-    const GateList list(gates, positions, num_qubits);
-    const WithoutGil released;
-    return compile(list.gates(), num_qubits, live, single ? Precision::kSingle : Precision::kDouble,
-                   [&] { released.with_gil(check_signals); });
+    return compile_list(GateList(gates, positions, num_qubits), {}, live, single);
 }
 
 void run_program(const Program& program, const StateArray& array, std::string_view simd, int threads,
@@ -126,6 +62,9 @@ void bind_programs(nb::module_& module) {
         for (const SimdLevel& level : simd_levels()) names.push_back(level.name);
         return names;
     });
+    nb::class_<GateList>(module, "GateList")
+        .def(nb::init<const nb::list&, nb::handle, int>(), "gates"_a, "positions"_a, "num_qubits"_a)
+        .def("compile", compile_list, "angles"_a, "live"_a, "single"_a);
     module.def("compile_gates", compile_gates, "gates"_a, "positions"_a, "num_qubits"_a, "live"_a, "single"_a);
     module.def("run_program", run_program, "program"_a, "state"_a.noconvert(), "simd"_a, "threads"_a,
                "progress"_a.none(), "part"_a.none() = nb::none());
