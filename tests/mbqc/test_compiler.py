@@ -7,7 +7,7 @@ from qiskit.circuit.random import random_circuit
 from qiskit.quantum_info import Operator, Statevector, random_unitary
 
 import qlockstep as ql
-from qlockstep.mbqc import compile_circuit, simulate
+from qlockstep.mbqc import compile_circuit, sample, simulate
 from qlockstep.mbqc._determinism import is_deterministic
 
 HEADER = 'OPENQASM 3; include "stdgates.inc"; qubit[2] q; bit[2] c;'
@@ -151,6 +151,20 @@ def test_hardware_starts_from_plus_states():
     assert distance(simulate(pattern, 1, "++").statevector, Statevector(table_4_circuit())) < 1e-12
 
 
+@pytest.mark.parametrize(
+    ("body", "key"),
+    [
+        ("def read(qubit a) -> bit { return measure a; } c[1] = read(q[0]); c[0] = read(q[1]);", "10"),
+        ("c = measure q; c[{1, 0}] = c;", "10"),
+        ("c[0] = measure q[0]; c[1] = c[0]; c[0] = measure q[1];", "10"),
+        ("c[0] = measure q[0]; c[0] = c[1];", "00"),
+    ],
+)
+def test_copied_outcomes_show_where_they_end(body, key):
+    text = HEADER + "x q[0];" + body
+    assert sample(compile_circuit(text), 10, seed=1) == ql.run(text, shots=10).counts == {key: 10}
+
+
 def test_parameters_are_bound():
     circuit = circuit_of(library.RYGate(Parameter("a")))
     assert compile_circuit(circuit, parameters={"a": 0.5}) == compile_circuit(circuit.assign_parameters([0.5]))
@@ -162,12 +176,13 @@ def test_parameters_are_bound():
         (HEADER + "c[1] = measure q[1]; h q[1];", "qubit 1 after it is measured"),
         (HEADER + "h q; reset q[0];", "resets qubit 0"),
         (HEADER + "c[0] = measure q[0]; if (c[0]) x q[1];", "'if'"),
+        (HEADER + "c[0] = measure q[0]; c[1] = !c[0];", "'store'"),
         (QuantumCircuit(1025), "1,024 rows"),
         (QuantumCircuit(), "0 qubits"),
         ("qubit[1000] q; for int i in [0:400] { ctrl @ U(1, 2, 3) q[0], q[1]; }", "2,000 rounds"),
         (circuit_of(library.UnitaryGate(np.eye(256)[::-1])), "matrix on 8 qubits"),
     ],
-    ids=range(7),
+    ids=range(8),
 )
 def test_what_no_pattern_can_hold_is_refused(circuit, cause):
     with pytest.raises(ql.QlockstepError, match=cause):

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from itertools import chain, repeat
 from typing import TYPE_CHECKING
 
 from qlockstep.circuit import Circuit, read_circuit
-from qlockstep.circuit.model import Gates, Measure, Prepare, Reset
+from qlockstep.circuit.classical import Bits
+from qlockstep.circuit.model import Gates, Measure, Prepare, Reset, Store
 from qlockstep.errors import CircuitError
 from qlockstep.mbqc._blocks import Cluster
 from qlockstep.mbqc._checks import MAX_ROWS, Progress, checked_bit, checked_progress, report_round, stage
@@ -72,11 +74,15 @@ def compile_circuit(
 def _readout(circuit: Circuit) -> list[list[int | None]] | None:
     """The layout of a key, if the circuit measures anything. Refuses whatever is not a gate or a final measurement."""
     measured: set[int] = set()
-    qubit_of_clbit: dict[int, int] = {}
+    qubit_of_clbit: dict[int, int | None] = {}
     for instruction in circuit.body:
         if isinstance(instruction, Measure):
             measured.add(instruction.qubit)
             qubit_of_clbit[instruction.clbit] = instruction.qubit
+        elif isinstance(instruction, Store) and isinstance(instruction.value, Bits):
+            # A copy, as of the bits that a subroutine returns, only changes where an outcome is shown.
+            copied = [qubit_of_clbit.get(clbit) for clbit in instruction.value.clbits]
+            qubit_of_clbit.update(zip(instruction.clbits, chain(copied, repeat(None)), strict=False))
         elif isinstance(instruction, Gates | Prepare):
             if reused := measured.intersection(instruction.qubits):
                 raise CircuitError(
