@@ -13,7 +13,8 @@ import numpy as np
 import psutil
 import pytest
 from bench_samples import AWKWARD, lopsided
-from qiskit import ClassicalRegister
+from qiskit import ClassicalRegister, QuantumCircuit
+from qiskit.circuit.random import random_clifford_circuit
 
 import qlockstep as ql
 from qlockstep.bench import (
@@ -122,6 +123,8 @@ def test_rivals_take_turns_after_their_warm_up(tmp_path):
         def sign():
             with (tmp_path / "turns").open("a") as file:
                 file.write(name)
+            # A shorter run would get an untimed one before each turn.
+            time.sleep(0.06)
 
         return Recites(sign)
 
@@ -193,6 +196,31 @@ BenchmarkRunner("results.db").sweep(*{arguments}, run_id="long", progress=stop)
 def test_a_stim_circuit_is_checked_by_the_other_sampler():
     records = BenchmarkRunner().sweep(["surface_code:3"], ["stim", "qlockstep_cpu", "stub_gate"], ONCE)
     assert [own.status for own in records] == ["ok", "ok", "unavailable"]
+
+
+def test_stim_takes_clifford_gates_and_no_others():
+    clifford = random_clifford_circuit(7, 80, seed=1)
+    clifford.rzz(np.pi / 2, 1, 4)
+    # Run backwards after a flip, it leaves one outcome, which any wrong gate would spoil.
+    echo = clifford.copy()
+    echo.x(3)
+    echo.compose(clifford.inverse(), inplace=True)
+    nearly = QuantumCircuit(1)
+    nearly.rx(1e-4, 0)
+    records = BenchmarkRunner().sweep([clifford, echo, nearly], ["stim"], [ExecutionOptions(shots=2000, repeats=1)])
+    assert [own.status for own in records] == ["ok", "ok", "unavailable"]
+    assert len(records[1].result.counts) == 1
+
+
+def test_a_wide_clifford_circuit_is_checked_by_its_parities():
+    circuit = QuantumCircuit(70)
+    circuit.h(range(69))
+    circuit.cx(range(69), 69)
+    runner, options = runner_with(coins=SimpleNamespace(run=StubGateAdapter().run)), ExecutionOptions(shots=500)
+    records = runner.sweep([circuit], ["qlockstep_cpu", "stim", "coins"], [options])
+    assert [own.status for own in records] == ["ok", "ok", "wrong"]
+    circuit.t(0)
+    assert runner.run(circuit, "coins", options).status == "unchecked"
 
 
 @pytest.mark.parametrize(

@@ -97,6 +97,24 @@ def check_rates(bits: Any, reference_bits: Any, label: str) -> Verdict:
     return Verdict("ok")
 
 
+def check_parities(counts: Mapping[str, int], reference: Mapping[str, int], label: str) -> Verdict:
+    """The outcomes of a Clifford circuit fill an affine space, which many more samples than qubits are sure to span."""
+    origin, basis = int(next(iter(reference)), 2), dict[int, int]()
+
+    def remainder(key: str) -> int:
+        row = int(key, 2) ^ origin
+        while row.bit_length() in basis:
+            row ^= basis[row.bit_length()]
+        return row
+
+    for key in reference:
+        if row := remainder(key):
+            basis[row.bit_length()] = row
+    if any(remainder(key) for key, count in counts.items() if count):
+        return Verdict("wrong", f"An outcome breaks a parity that all the samples of {label} keep.")
+    return Verdict("ok")
+
+
 def check_probabilities(found: Mapping[str, float], known: KnownAnswer) -> Verdict:
     keys = sorted(found.keys() | known.probabilities.keys())
     own, theirs = (np.array([chances.get(key, 0.0) for key in keys]) for chances in (found, known.probabilities))

@@ -8,6 +8,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from importlib import metadata
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -47,7 +48,7 @@ def this_process(packages: Iterable[str], gpu: Gpu | None) -> Environment:
         with suppress(metadata.PackageNotFoundError):
             versions[package] = metadata.version(package)
     blas = getattr(np.__config__, "CONFIG", {}).get("Build Dependencies", {}).get("blas", {})
-    own = {
+    own: dict[str, Any] = {
         "gpu": gpu and gpu.name,
         "driver": gpu and gpu.driver,
         "python": platform.python_version(),

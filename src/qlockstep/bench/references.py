@@ -25,6 +25,8 @@ WIDEST_CHECKED = 28
 # Up to here Qiskit's plain NumPy evaluator is quick, and it is nobody's rival.
 _WIDEST_PLAIN = 14
 _MOST_SAMPLES = 16_384
+# The reference's samples must far outnumber the qubits to show every parity.
+_WIDEST_CLIFFORD = 16_000
 
 
 class Referee:
@@ -36,7 +38,8 @@ class Referee:
 
     @property
     def needs_state(self) -> bool:
-        return self._options.check and self._workload.info.width <= WIDEST_CHECKED
+        info = self._workload.info
+        return self._options.check and info.kind == "gates" and info.width <= WIDEST_CHECKED
 
     def judge(self, answer: QuantumResult, provider: str, precision: str) -> Verdict:
         kind, known = self._workload.info.kind, self._workload.known
@@ -46,14 +49,19 @@ class Referee:
             return Verdict("unchecked", "The check was turned off.")
         if known is not None:
             return checks.check_probabilities(answer.probabilities or {}, known)
-        if kind == "gates" and not self.needs_state:
-            return Verdict("unchecked", f"There is no reference for more than {WIDEST_CHECKED} qubits.")
+        is_wide = kind == "gates" and not self.needs_state
+        too_wide = f"Above {WIDEST_CHECKED} qubits only the counts of a Clifford circuit have a reference."
+        if is_wide and (not answer.counts or self._workload.info.width > _WIDEST_CLIFFORD):
+            return Verdict("unchecked", too_wide)
         try:
             label, reference = self._reference(provider)
         except RunError as error:
-            return Verdict("unchecked", f"No other simulator gave a reference. {error.reason}")
-        if kind != "gates":
-            return checks.check_rates(_bits(answer), _bits(reference), label)
+            return Verdict("unchecked", f"{too_wide if is_wide else 'No simulator gave a reference.'} {error.reason}")
+        if not self.needs_state:
+            verdict = checks.check_rates(_bits(answer), _bits(reference), label)
+            if is_wide and verdict.status == "ok":
+                return checks.check_parities(answer.counts or {}, reference.counts or {}, label)
+            return verdict
         state = np.load(reference.statevector, mmap_mode="r")
         verdicts = [checks.check_counts(answer.counts, state, label)] if answer.counts else []
         if answer.statevector is not None:
@@ -83,8 +91,11 @@ class Referee:
             "dynamic": {"Qiskit Aer": AerAdapter(), **ours},
             "stim": {"Stim": StimAdapter(), **ours},
         }[self._workload.info.kind]
-        if self._workload.info.kind == "gates" and self._workload.info.width <= _WIDEST_PLAIN:
+        if self.needs_state and self._workload.info.width <= _WIDEST_PLAIN:
             candidates = plain | candidates
+        elif self._workload.info.kind == "gates" and not self.needs_state:
+            # Only an answer from Stim proves that the circuit is Clifford.
+            candidates = ours if provider == "stim" else {"Stim": StimAdapter()}
         failures = []
         for label, adapter in candidates.items():
             if adapter.provider == provider:
@@ -99,7 +110,7 @@ class Referee:
     def _computed(self, label: str, adapter: Any) -> QuantumResult | RunError:
         options = replace(
             self._options,
-            shots=0 if self._workload.info.kind == "gates" else _MOST_SAMPLES,
+            shots=0 if self.needs_state else _MOST_SAMPLES,
             seed=((self._options.seed or 0) + LARGEST_SEED // 2) % LARGEST_SEED,
             precision="double",
             # The limits are there to test the backends, and the reference is not under test.
@@ -120,5 +131,9 @@ def _bits(answer: QuantumResult) -> Any:
     if answer.samples is not None:
         return np.unpackbits(np.atleast_2d(answer.samples), axis=1, bitorder="little")
     counts = answer.counts or {}
-    rows = np.array([[bit == "1" for bit in key.replace(" ", "")] for key in counts])
-    return np.repeat(rows, list(counts.values()), axis=0)
+    hits = np.array(list(counts.values()))
+    if hits.sum() > 16 * _MOST_SAMPLES:
+        # More rows than the reference has would cost memory and show nothing more.
+        hits = np.random.default_rng(0).multinomial(_MOST_SAMPLES, hits / hits.sum())
+    digits = np.frombuffer("".join(counts).replace(" ", "").encode(), np.uint8)
+    return np.repeat(digits.reshape(len(counts), -1) == ord("1"), hits, axis=0)

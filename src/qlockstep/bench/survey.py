@@ -41,11 +41,14 @@ def survey(progress: Callable[[float, str], None]) -> Iterator[Finding]:
         yield Finding(name, backend.spec.device, True, ", ".join(filter(None, parts)))
 
 
-def default_backends(kind: str) -> list[str]:
+def default_backends(kind: str, shots: int) -> list[str]:
     """The real simulators that are installed for a kind of circuit, and that have their device."""
     names = []
     for name, backend in known_backends().items():
         if kind not in backend.adapter.kinds or backend.spec.synthetic or backend.spec.simulation:
+            continue
+        # A density matrix of ordinary widths would take minutes, and Stim gives no state.
+        if name == "braket_dm" or (name == "stim" and kind == "gates" and not shots):
             continue
         try:
             environments.interpreter(backend.adapter)

@@ -6,6 +6,7 @@ import math
 import operator
 import pickle
 import time
+from contextlib import suppress
 from dataclasses import replace
 from multiprocessing.connection import Connection
 from typing import Any
@@ -20,6 +21,8 @@ from qlockstep.bench.records import Environment, FidelityMetric, FidelityResult,
 
 # A first run that takes longer is mostly real work, unless it is the worker's very first, and is not repeated.
 _LONG_RUN_S = 0.5
+# A shorter run would mostly measure caches and threads that went cold during the rivals' turns.
+_SHORT_RUN_S = 0.05
 _LONGEST_SETTLING_S = 0.3
 _LONGEST_REASON = 1000
 _SIGNS_OF_NO_MEMORY = ("bad_alloc", "out of memory", "insufficient memory", "notenoughmemory")
@@ -43,6 +46,10 @@ class Session:
     def warm_up(self, settings: dict[str, Any], must_time: bool) -> tuple[float, float] | None:
         """Converts and runs with one setting. If it is the best yet, gives the seconds to convert and to run."""
         job = replace(self.job, settings=settings)
+        if job.kind != "gates" or self.adapter.basis is None:
+            # Unpickling is the bench's cost, so it comes before the clock starts. Not every worker has Qiskit.
+            with suppress(ImportError):
+                _ = job.circuit
         if self.is_cold and must_time:
             self.adapter.convert(job)
         start = time.perf_counter()
@@ -60,6 +67,8 @@ class Session:
 
     def repeat(self, state_file: str | None) -> tuple[float, float, int, QuantumResult | None]:
         """Seconds to run and to read, the peak memory, and the answer if a file is named for its state."""
+        if 0 < self.best_s < _SHORT_RUN_S:
+            self._execute(self.program)
         machine.forget_peak_memory()
         run_s, output = self._execute(self.program)
         peak = machine.peak_memory()

@@ -19,7 +19,7 @@ import psutil
 import qlockstep
 from qlockstep.bench import environments, machine
 from qlockstep.bench.errors import RunError
-from qlockstep.bench.records import Environment, ExecutionOptions
+from qlockstep.bench.records import ExecutionOptions
 from qlockstep.bench.registry import Backend
 
 _POLL_S = 0.05
@@ -67,11 +67,10 @@ class Worker:
             theirs.close()
         self.is_alive = True
 
-    def load(self) -> Environment:
+    def load(self) -> None:
         sdk = self.backend.adapter.sdk
         packages = environments.SDKS[sdk].packages if sdk in environments.SDKS else ()
         self.environment = self.call(ExecutionOptions(timeout_s=_LOADING_S), "load", self.backend.pickled, packages)
-        return self.environment
 
     def call(self, limits: ExecutionOptions, method: str, *arguments: object, runs: int = 1) -> Any:
         try:

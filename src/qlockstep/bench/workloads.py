@@ -23,6 +23,9 @@ from qlockstep.bench.records import CircuitInfo, ExecutionOptions
 # For circuits that have no single final state.
 _DEFAULT_SHOTS = {"dynamic": 1024, "stim": 100_000}
 _WIDEST_STATE = 48
+_LARGEST_FILE = 256 << 20
+# Many files leave the version out.
+_OPENQASM_2 = r'^[ \t]*(OPENQASM\s+2|include\s*"qelib1\.inc")'
 
 
 @dataclass(frozen=True)
@@ -108,12 +111,15 @@ def _of_family(name: str, size: int) -> Workload:
 
 def _of_file(file: Path) -> Workload:
     try:
-        text = file.read_text(encoding="utf-8-sig")
+        with file.open(encoding="utf-8-sig") as stream:
+            text = stream.read(_LARGEST_FILE + 1)
     except (OSError, ValueError) as error:
-        cause = error.strerror if isinstance(error, OSError) else "it is not text"
+        cause = error.strerror if isinstance(error, OSError) else "it is not UTF-8 text"
         raise BenchError(
             f"{file} cannot be read: {cause}. Give an OpenQASM or Stim file, or a family: {', '.join(FAMILIES)}."
         ) from None
+    if len(text) > _LARGEST_FILE:
+        raise BenchError(f"{file} is larger than {_LARGEST_FILE >> 20} MiB, the limit.")
     if file.suffix.lower() != ".stim":
         return _of_qiskit(_parsed(text, str(file), file.parent), file.name)
     try:
@@ -125,7 +131,7 @@ def _of_file(file: Path) -> Workload:
 def _parsed(text: str, place: str, folder: Path) -> QuantumCircuit:
     """With Qiskit's readers, so that no backend under test decides what the file means."""
     try:
-        if re.search(r"^\s*OPENQASM\s+2", text, re.MULTILINE):
+        if re.search(_OPENQASM_2, text, re.MULTILINE):
             return qasm2.loads(text, include_path=[folder], custom_instructions=qasm2.LEGACY_CUSTOM_INSTRUCTIONS)
         return qasm3.loads(text)
     except Exception as error:

@@ -1,6 +1,7 @@
 """`qlockstep bench run`."""
 
 import re
+import shlex
 import sys
 from collections import Counter, defaultdict
 from dataclasses import replace
@@ -17,8 +18,6 @@ if TYPE_CHECKING:
     from qlockstep.bench import BenchmarkRecord
 
 _DEFAULT_FAMILIES = ("random_grid", "fourier")
-# A density matrix of the default widths would take minutes.
-_ONLY_BY_NAME = ("braket_dm",)
 
 
 def run(
@@ -67,7 +66,7 @@ def run(
     named = [name.strip() for names in backends or () for name in names.split(",")]
     runner, run_id, records = BenchmarkRunner(store), run_id or new_run_id(), []
     for kind, workloads in kinds.items():
-        names = named or [name for name in default_backends(kind) if name not in _ONLY_BY_NAME]
+        names = named or default_backends(kind, shots)
         if not names:
             hint = workloads[0].info.name
             raise typer.BadParameter(
@@ -79,7 +78,8 @@ def run(
                     workloads, names, requests, run_id=run_id, tags=tags, notes=notes, resume=resume, progress=progress
                 )
         except KeyboardInterrupt:
-            print(f"\nStopped. To go on, repeat the command with: --run-id {run_id} --resume", file=sys.stderr)
+            flags = shlex.join(["--run-id", run_id, "--resume"])
+            print(f"\nStopped. To go on, repeat the command with: {flags}", file=sys.stderr)
             raise
     _print_results(records)
     print(f"\nThe records are in {store} as run {printable(run_id)}. `qlockstep bench report` plots them.")

@@ -83,9 +83,8 @@ def _page(records: Sequence[BenchmarkRecord], comparisons: list[Comparison], lab
     )
     columns = ["Status", "Backend", "Circuit", "Reason", "Widths"]
     yield _section("failures", "Failed or not ranked", columns, failures, "None.")
-    setups = sorted(set(map(_setup, (record for record in records if record.environment.versions))))
     columns = ["Backend", "Machine", "Threads", "Versions", "Settings chosen"]
-    yield _section("setups", "What ran", columns, setups, "Nothing.")
+    yield _section("setups", "What ran", columns, _setups(records), "Nothing.")
     runs = Counter((own.run_id, ", ".join(own.tags), own.notes) for own in records)
     rows = [[*run, f"{count:,}"] for run, count in runs.items()]
     yield _section("runs", "Runs", ["Run", "Tags", "Notes", "Records"], rows, "None.")
@@ -98,15 +97,18 @@ def _counted(rows: Iterable[tuple[str, str, str, str, int]]) -> list[list[str]]:
     return [[*row, ", ".join(map(str, sorted(own)))] for row, own in sorted(widths.items(), reverse=True)]
 
 
-def _setup(record: BenchmarkRecord) -> tuple[str, ...]:
-    place = record.environment
-    return (
-        record.backend.name,
-        ", ".join(filter(None, [place.host, place.cpu, f"{place.cores} cores", place.gpu, place.driver])),
-        str(record.options.threads),
-        ", ".join(f"{name} {version}" for name, version in place.versions.items()),
-        ", ".join(f"{name}={value}" for name, value in record.settings.items()),
-    )
+def _setups(records: Sequence[BenchmarkRecord]) -> list[list[str]]:
+    chosen: dict[tuple[str, ...], set[str]] = {}
+    for record in records:
+        if (place := record.environment).versions:
+            setup = (
+                record.backend.name,
+                ", ".join(filter(None, [place.host, place.cpu, f"{place.cores} cores", place.gpu, place.driver])),
+                str(record.options.threads),
+                ", ".join(f"{name} {version}" for name, version in place.versions.items()),
+            )
+            chosen.setdefault(setup, set()).add(", ".join(f"{name}={own}" for name, own in record.settings.items()))
+    return [[*setup, "\n".join(sorted(own - {""}))] for setup, own in sorted(chosen.items())]
 
 
 def _section(name: str, title: str, columns: Sequence[str], rows: Sequence[Sequence[str]], if_empty: str) -> str:

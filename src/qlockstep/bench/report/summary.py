@@ -48,7 +48,7 @@ class Comparison:
 
     def ratio(self, series: Series, case: Case) -> tuple[float, float, float] | None:
         baseline = self.series[0].timings.get(case)
-        return baseline and series.timings[case].over(baseline)
+        return None if baseline is None else series.timings[case].over(baseline)
 
 
 def compare(records: Sequence[BenchmarkRecord]) -> list[Comparison]:
@@ -72,7 +72,7 @@ def timing_rows(comparison: Comparison) -> list[list[str]]:
     rows = []
     for case, timing, series in sorted(cells, key=lambda cell: (cell[0], cell[1].median)):
         ratio = comparison.ratio(series, case)
-        against = "" if ratio is None else "{:.3g}x ({:.3g} to {:.3g})".format(*ratio)
+        against = "" if ratio is None else "{}x ({} to {})".format(*map(_factor, ratio))
         rows.append(
             [
                 str(case[0]) if hashes[case[0]] == 1 else f"{case[0]} (circuit {case[1][:8]})",
@@ -99,7 +99,7 @@ def mean_ratios(comparisons: Sequence[Comparison]) -> list[list[str]]:
                 if ratio := comparison.ratio(series, case):
                     ratios[series.label, comparison.series[0].label].append(ratio[0])
     return [
-        [*pair, str(len(own)), *(f"{summed(own):.3g}x" for summed in (statistics.geometric_mean, min, max))]
+        [*pair, str(len(own)), *(f"{_factor(summed(own))}x" for summed in (statistics.geometric_mean, min, max))]
         for pair, own in ratios.items()
     ]
 
@@ -130,6 +130,10 @@ def seconds(value: float | None) -> str:
 
 def why_unranked(record: BenchmarkRecord) -> str:
     return record.reason or ("It is synthetic." if record.backend.synthetic else "It is a simulation of hardware.")
+
+
+def _factor(value: float) -> str:
+    return f"{value:.3g}" if value < 999 else f"{value:,.0f}"
 
 
 def _labels(records: Sequence[BenchmarkRecord]) -> list[str]:
