@@ -5,7 +5,7 @@ VENV ?= .venv
 NATIVE_SOURCES := CMakeLists.txt $(shell find src -name '*.cpp' -o -name '*.h' -o -name CMakeLists.txt)
 CPP_FILES := $(shell find $(wildcard src tests benchmarks) -name '*.cpp' -o -name '*.h' -o -name '*.cu')
 
-.PHONY: install demo test bench-check gpu-check lint format clean
+.PHONY: install demo test dist package-check bench-check gpu-check lint format clean
 
 install: $(VENV)/.installed
 
@@ -14,6 +14,13 @@ demo: $(VENV)/.installed
 
 test: $(VENV)/.installed
 	$(VENV)/bin/python -m pytest
+
+dist: $(VENV)/.builders
+	$(VENV)/bin/python -m build
+
+# Installs a wheel, an sdist and the last commit, each in a new environment. Needs qemu-user and Icarus Verilog.
+package-check: $(VENV)/.installed
+	$(VENV)/bin/python -m pytest -m package
 
 # Runs each CPU simulator's adapter against its real SDK, and opens the report in Chromium, which must be installed.
 bench-check: export QLOCKSTEP_BENCH_HOME = $(abspath build/sdks)
@@ -50,7 +57,7 @@ $(VENV)/.builders: pyproject.toml
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Needs Python 3.11 or later: set PYTHON=...")'
 	test -x $(VENV)/bin/pip || $(PYTHON) -m venv $(VENV)
 	$(call requirements,["build-system"]["requires"]) > $@.txt
-	$(VENV)/bin/python -m pip install --quiet --disable-pip-version-check -r $@.txt cmake ninja
+	$(VENV)/bin/python -m pip install --quiet --disable-pip-version-check -r $@.txt build cmake ninja
 	touch $@
 
 $(VENV)/.installed: $(VENV)/.builders $(NATIVE_SOURCES)

@@ -21,7 +21,7 @@ def failing(error):
 @pytest.mark.parametrize(
     ("spoil", "cause", "cure"),
     [
-        (lambda cuda: sys.modules.update(cupy=None), "extra", r"qlockstep\[cuda\]"),
+        (lambda cuda: sys.modules.update(cupy=None), "extra", r"\.\[cuda\]"),
         (lambda cuda: setattr(cuda.runtime, "getDeviceCount", failing(CudaError(35))), "driver", "580"),
         (lambda cuda: setattr(cuda, "devices", 0), "device", "CUDA_VISIBLE_DEVICES"),
         (lambda cuda: setattr(cuda.nvrtc, "getSupportedArchs", lambda: (100, 120)), "device", "sm_90"),

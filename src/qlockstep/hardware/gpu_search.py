@@ -7,7 +7,7 @@ from typing import Any
 from qlockstep.errors import NoGpuError
 from qlockstep.hardware.gpu import Gpu
 
-_INSTALL = 'pip install "qlockstep[cuda]"'
+_INSTALL = 'pip install ".[cuda]" (in a clone of qlockstep)'
 # cudaErrorStubLibrary, cudaErrorInsufficientDriver, cudaErrorSystemDriverMismatch, cudaErrorCompatNotSupportedOnDevice
 _DRIVER_STATUSES = (34, 35, 803, 804)
 

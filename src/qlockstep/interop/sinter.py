@@ -13,7 +13,8 @@ from qlockstep import QlockstepError
 try:
     import sinter
 except ModuleNotFoundError as error:
-    raise ModuleNotFoundError(f'{error}. Install it with: pip install ".[sinter]"', name=error.name) from None
+    message = f'{error}. Install it with: pip install ".[sinter]" (in a clone of qlockstep)'
+    raise ModuleNotFoundError(message, name=error.name) from None
 
 __all__ = ["Sampler"]
 
