@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 from qiskit import ClassicalRegister, QuantumCircuit, QuantumRegister, transpile
-from qiskit.circuit import Clbit, Parameter, library
+from qiskit.circuit import Clbit, Instruction, Parameter, library
 from qiskit.circuit.random import random_circuit
 from qiskit.exceptions import QiskitError
 from qiskit.primitives import BackendEstimatorV2, BackendSamplerV2
@@ -122,6 +122,20 @@ def test_loose_clbits_lose_no_counts():
 def test_a_circuit_with_no_clbits_has_no_counts():
     with pytest.raises(QiskitError, match="No counts"):
         Backend().run(QuantumCircuit(1)).result().get_counts()
+
+
+def test_an_instruction_that_cannot_run_is_refused_even_with_no_clbits():
+    circuit = QuantumCircuit(1)
+    circuit.append(Instruction("save_statevector", 1, 0, []), [0])
+    with pytest.raises(ql.QlockstepError, match="save_statevector"):
+        Backend().run(circuit)
+
+
+@pytest.mark.parametrize(("shots", "limit"), [(10**15, None), (10**7, 2**25)])
+def test_single_shots_that_do_not_fit_are_refused_before_they_are_drawn(shots, limit):
+    for runner in (Backend(memory=True, memory_limit=limit), Sampler(memory_limit=limit)):
+        with pytest.raises(ql.QlockstepError, match="Take fewer shots"):
+            runner.run([coins(2)], shots=shots)
 
 
 def test_qiskits_backend_primitives_run_on_it():

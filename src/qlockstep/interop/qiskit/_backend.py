@@ -18,9 +18,10 @@ import qlockstep as ql
 from qlockstep.interop.qiskit._errors import InvalidTypeError, placed
 from qlockstep.interop.qiskit._job import FinishedJob, new_job_id
 from qlockstep.interop.qiskit._options import ENGINE_DEFAULTS, SEED_LIMIT, checked_integer, refuse_unknown, run_keywords
-from qlockstep.interop.qiskit._shots import clbit_counts, shuffled_shots
+from qlockstep.interop.qiskit._shots import check_room, clbit_counts, shuffled_shots
 
 _DEFAULTS = {"shots": 1024, "memory": False, "seed_simulator": None, **ENGINE_DEFAULTS}
+_BYTES_PER_KEPT_SHOT = 16  # A reference in an array, and one in the list that is made from it.
 # PauliEvolutionGate is left out, so that transpiling gives its product formula, as for every other backend.
 _OF_ANY_WIDTH = {
     "unitary": library.UnitaryGate,
@@ -108,8 +109,11 @@ def _experiment(circuit: Any, seed: int, options: dict[str, Any]) -> Any:
     if not isinstance(circuit, qk.QuantumCircuit):
         raise InvalidTypeError(f"expected a QuantumCircuit, not a {type(circuit).__name__}.")
     start, counts, memory = time.perf_counter(), None, None
+    if options["memory"]:
+        check_room(options["shots"], _BYTES_PER_KEPT_SHOT, options)
+    # A circuit with no clbits has no counts, but it runs too, so that what cannot run is not passed over.
+    [by_bits] = clbit_counts(circuit, np.empty((1, 0)), options["shots"], seed, run_keywords(options))
     if circuit.num_clbits:
-        [by_bits] = clbit_counts(circuit, np.empty((1, 0)), options["shots"], seed, run_keywords(options))
         counts = {hex(int(key.replace(" ", ""), 2)): tally for key, tally in by_bits.items()}
         if options["memory"]:
             memory = np.array(list(counts), object)[shuffled_shots(counts, np.random.default_rng(seed))].tolist()

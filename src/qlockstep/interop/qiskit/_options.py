@@ -29,6 +29,8 @@ _WAYS_OUT = {
     "device": "Use compute_backend.",
     "backend": "Use compute_backend.",
     "method": "Use engine, or leave the choice to the planner.",
+    "default_precision": "Give default_precision as a keyword of its own.",
+    "seed_simulator": "Use seed.",
     "max_parallel_threads": "Use threads.",
     "max_memory_mb": "Use memory_limit, in bytes.",
     "parameter_binds": "Assign the parameters, or pass them to the Sampler.",

@@ -20,7 +20,7 @@ from qlockstep.interop.qiskit._options import (
     run_keywords,
 )
 from qlockstep.interop.qiskit._pubs import sampler_pub
-from qlockstep.interop.qiskit._shots import clbit_counts, shuffled_shots
+from qlockstep.interop.qiskit._shots import check_room, clbit_counts, shuffled_shots
 
 
 class Sampler(BaseSamplerV2):  # type: ignore[misc]
@@ -70,7 +70,9 @@ class Sampler(BaseSamplerV2):  # type: ignore[misc]
         sets = values.reshape(math.prod(shape), values.shape[-1])
         registers = circuit.cregs
         columns = [[-1 - circuit.find_bit(clbit).index for clbit in register] for register in registers]
-        arrays = [np.empty((len(sets), shots, (register.size + 7) // 8), np.uint8) for register in registers]
+        widths = [(register.size + 7) // 8 for register in registers]
+        check_room(shots, (len(sets) + 1) * sum(widths), self._keywords)
+        arrays = [np.empty((len(sets), shots, width), np.uint8) for width in widths]
         if registers and len(sets):
             seed = int(generator.integers(SEED_LIMIT))
             for row, counts in enumerate(clbit_counts(circuit, sets, shots, seed, self._keywords)):

@@ -1,12 +1,18 @@
 """Counts of a circuit's clbits, and the single shots behind them."""
 
+from numbers import Real
 from typing import Any
 
 import numpy as np
+import psutil
 from numpy.typing import NDArray
 from qiskit.circuit import Clbit, Qubit
 
 from qlockstep.interop.qiskit._cache import results_for
+from qlockstep.interop.qiskit._errors import InvalidValueError
+
+# Less than this is not worth the time that it takes to ask what is free.
+_SMALL_BYTES = 1 << 24
 
 
 def clbit_counts(
@@ -20,6 +26,20 @@ def clbit_counts(
         circuit.measure(qubit, clbit)
     results = results_for(circuit, parameter_sets, seed, {"shots": shots, **keywords})
     return [result.counts or {} for result in results]
+
+
+def check_room(shots: int, bytes_per_shot: int, keywords: dict[str, Any]) -> None:
+    """Refuses single shots that could not be kept, before any is drawn."""
+    needed = shots * (bytes_per_shot + np.intp().itemsize)
+    if needed <= _SMALL_BYTES:
+        return
+    limit = keywords.get("memory_limit")
+    room = float(limit) if isinstance(limit, Real) else psutil.virtual_memory().available
+    if needed > room:
+        raise InvalidValueError(
+            f"{shots:,} single shots need {needed >> 20:,} MiB, but there is room for {room / 2**20:,.0f} MiB. "
+            "Take fewer shots, or only their counts, from a Backend with memory=False."
+        )
 
 
 def shuffled_shots(counts: dict[str, int], generator: np.random.Generator) -> NDArray[np.intp]:
