@@ -3,6 +3,8 @@
 import doctest
 import re
 import runpy
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -48,3 +50,9 @@ def test_the_demo_finds_the_factors(capsys):
     output = capsys.readouterr().out
     assert "247 = 19 x 13" in output
     assert "engine=dense backend=cpu" in output
+
+
+def test_the_threshold_campaign_draws_its_plot(tmp_path):
+    picture = tmp_path / "threshold.png"
+    subprocess.run([sys.executable, ROOT / "examples" / "threshold.py", picture, "--shots", "100"], check=True)
+    assert picture.read_bytes().startswith(b"\x89PNG")

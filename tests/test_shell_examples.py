@@ -1,0 +1,50 @@
+"""Runs the shell commands in the README and the manual, each page in a folder of its own."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+SHELL_BLOCK = re.compile(r"^```(sh|console)\n(.*?)^```", re.DOTALL | re.MULTILINE)
+# What a command prints of the machine, such as the plan's estimates, starts with one of these.
+MACHINE_REPORT = re.compile(r"^(strategy=|SIMD:).*", re.DOTALL | re.MULTILINE)
+
+
+def commands_of(page):
+    """Each command, and the output that the page shows for it."""
+    commands = []
+    for kind, text in SHELL_BLOCK.findall(page.read_text(encoding="utf-8")):
+        if kind == "sh":
+            commands += [(line, "") for line in text.replace("\\\n", "").splitlines()]
+        else:
+            commands += [entry.split("\n", 1) for entry in re.split(r"^\$ ", text, flags=re.MULTILINE)[1:]]
+    return commands
+
+
+def case_of(page):
+    needs_sdks = any("bench install" in command for command, _ in commands_of(page))
+    return pytest.param(page, id=page.name, marks=[pytest.mark.sdks] * needs_sdks)
+
+
+@pytest.mark.parametrize("page", [case_of(page) for page in PAGES if commands_of(page)])
+def test_the_commands_of_a_page_run_in_order(page, tmp_path, monkeypatch):
+    (tmp_path / "examples").symlink_to(ROOT / "examples")
+    monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
+    monkeypatch.setenv("QLOCKSTEP_BENCH_HOME", str(tmp_path / "sdks"))
+    for command, shown in commands_of(page):
+        if command.startswith("pip "):
+            continue  # tests/test_package.py installs.
+        if command.startswith("make "):
+            # Most targets are checks of their own, and one of them runs this test.
+            command = f"make -n -C '{ROOT}' {command.removeprefix('make ')}"
+        if ("iverilog" in command or "--rtl" in command) and not shutil.which("iverilog") and "CI" not in os.environ:
+            pytest.skip("needs Icarus Verilog")
+        process = subprocess.run(command, shell=True, cwd=tmp_path, capture_output=True, encoding="utf-8")
+        assert process.returncode == 0, f"{command}\n{process.stderr}"
+        assert process.stdout.startswith(MACHINE_REPORT.sub("", shown)), command
