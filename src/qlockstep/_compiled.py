@@ -110,7 +110,7 @@ class CompiledCircuit:
 def compile(circuit: CircuitSource) -> CompiledCircuit:
     """Reads a circuit once, for many runs. Later changes to the circuit or its file have no effect on the result.
 
-    >>> turn = compile("OPENQASM 3; input float angle; qubit q; U(angle, 0, 0) q;")
+    >>> turn = compile("OPENQASM 3; input float theta; qubit q; U(theta, 0, 0) q;")
     >>> [round(float(result.expectations[0]), 3) for result in turn.sweep([[0.0], [1.0]], observables="Z")]
     [1.0, 0.54]
     """

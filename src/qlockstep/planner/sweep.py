@@ -61,10 +61,10 @@ class Sweep:
         if count > 1:
             first = self._job(0, self.request)
             if self._is_small(first.plan):
-                threads = self._threads_that_fit(first.plan)
+                threads = min(self._threads_that_fit(first.plan), count)
                 if first.runs_in_batches and (done := self._in_batches(first.plan, threads)):
                     return done
-                if 1 < threads <= count and first.plan.seconds >= _LEAST_POOL_SECONDS:
+                if threads > 1 and first.plan.seconds >= _LEAST_POOL_SECONDS:
                     return self._in_pool(threads)
         return [self._run_one(index, share_of(self.progress, index, count)) for index in range(count)]
 
