@@ -14,7 +14,10 @@ from numpy.typing import NDArray
 from qlockstep.circuit import is_stim, read_circuit
 from qlockstep.errors import RequestError
 from qlockstep.planner import Plan, PlannedRun, Request, checked_request
+from qlockstep.planner.cluster import site_of
 from qlockstep.planner.planned_run import Outputs
+from qlockstep.planner.site import ONE_PROCESS, Site
+from qlockstep.planner.state_file import StateFile
 from qlockstep.planner.terms import checked_sums
 
 if TYPE_CHECKING:
@@ -63,6 +66,8 @@ def run(
     threads: int | None = None,
     memory_limit: float | None = None,
     progress: Callable[[float], None] | None = None,
+    save_state: os.PathLike[str] | str | None = None,
+    comm: Any = None,
 ) -> Result:
     """Simulates a circuit and returns any combination of counts, expectations and the statevector.
 
@@ -80,6 +85,9 @@ def run(
         threads: By default, as many as this process has cores. The answer does not depend on it.
         memory_limit: In bytes, on the host. By default, what is free. The answer does not depend on it.
         progress: Called now and then with the estimated share that is done, and with 1.0 at the end.
+        save_state: A path under which to save the statevector as a .npy file. Ranks each write their own slice.
+        comm: An mpi4py communicator of a power-of-two size, all of whose ranks make the same call and share the
+            job. Only rank 0 gets the statevector. `threads` and `memory_limit` are then those of one rank.
 
     Raises:
         QlockstepError: The circuit or an argument is invalid, the job does not fit in memory, or the backend
@@ -88,18 +96,29 @@ def run(
     >>> run("OPENQASM 2.0; qreg q[2]; U(pi, 0, pi) q[0];", shots=10).counts
     {'01': 10}
     """
-    request = checked_request(
-        shots=shots,
-        statevector=statevector,
-        seed=seed,
-        precision=precision,
-        engine=engine,
-        backend=backend,
-        threads=threads,
-        memory_limit=memory_limit,
-    )
-    job = _prepare(circuit, parameters, observables, request, progress, needs_output=True)
-    return executed(job, request.seed, progress)
+    with site_of(comm) as site:
+        request = checked_request(
+            shots=shots,
+            statevector=statevector,
+            seed=seed,
+            precision=precision,
+            engine=engine,
+            backend=backend,
+            threads=threads,
+            memory_limit=memory_limit,
+        )
+        request = site.settled(request, save_state, has_seed=seed is not None, has_threads=threads is not None)
+        job = _prepare(circuit, parameters, observables, request, progress, site, needs_output=True)
+        file = None if save_state is None else StateFile(save_state, job.num_qubits, request.single, site.ranks)
+        if file:
+            file.check()
+        outputs = job.execute(progress)
+        if file:
+            file.save(site.factors(outputs.statevector), request.threads)
+        described = site.described(job.plan, has_run=True)
+    if progress is not None:
+        progress(1.0)
+    return result_of(outputs if statevector else outputs._replace(statevector=None), request.seed, described)
 
 
 def plan(
@@ -116,25 +135,32 @@ def plan(
     threads: int | None = None,
     memory_limit: float | None = None,
     progress: Callable[[float], None] | None = None,
+    save_state: os.PathLike[str] | str | None = None,
+    comm: Any = None,
+    ranks: int | None = None,
 ) -> Plan:
     """Says how `run` would serve the same arguments, or refuses them as it would. Allocates no state.
 
-    With no output asked for, it plans the gates alone.
+    With no output asked for, it plans the gates alone. With `ranks` in place of `comm`, it predicts the memory
+    and the traffic of a job on that many, and needs no MPI.
 
     >>> plan("OPENQASM 2.0; qreg q[40]; CX q[3], q[7];").regions[0].qubits
     (3, 7)
     """
-    request = checked_request(
-        shots=shots,
-        statevector=statevector,
-        seed=seed,
-        precision=precision,
-        engine=engine,
-        backend=backend,
-        threads=threads,
-        memory_limit=memory_limit,
-    )
-    return _prepare(circuit, parameters, observables, request, progress, needs_output=False).plan
+    with site_of(comm, ranks) as site:
+        request = checked_request(
+            shots=shots,
+            statevector=statevector,
+            seed=seed,
+            precision=precision,
+            engine=engine,
+            backend=backend,
+            threads=threads,
+            memory_limit=memory_limit,
+        )
+        request = site.settled(request, save_state, has_seed=seed is not None, has_threads=threads is not None)
+        job = _prepare(circuit, parameters, observables, request, progress, site, needs_output=False)
+        return site.described(job.plan, has_run=False)
 
 
 def calibrate() -> Path:
@@ -167,15 +193,20 @@ def _prepare(
     observables: Observables | None,
     request: Request,
     progress: object,
+    site: Site,
     needs_output: bool,
 ) -> PlannedRun | StimRun:
     check_outputs(is_stim(source), observables, request, progress)
     if is_stim(source):
         from qlockstep.circuit.from_stim import read_stim
 
-        return stim_run(read_stim(source), parameters, request, needs_output)
+        stabilizer = read_stim(source)
+        site.require_same(circuits=(stabilizer.original, stabilizer.arguments))
+        return stim_run(stabilizer, parameters, request, needs_output, site)
     circuit = read_circuit(source, parameters)
-    return PlannedRun(circuit, checked_sums(observables, circuit.num_qubits, request, needs_output), request)
+    sums = checked_sums(observables, circuit.num_qubits, request, needs_output)
+    site.require_same(circuits=circuit, observables=sums)
+    return PlannedRun(circuit, sums, request, site=site)
 
 
 def executed(job: PlannedRun | StimRun, seed: int, progress: Callable[[float], None] | None) -> Result:
@@ -198,11 +229,17 @@ def check_outputs(for_stim: bool, observables: object, request: Request, progres
         raise RequestError(f"The frames engine gives counts, but no expectations and no statevector. {way_out}")
 
 
-def stim_run(circuit: StabilizerCircuit, parameters: object, request: Request, needs_output: bool = True) -> StimRun:
+def stim_run(
+    circuit: StabilizerCircuit,
+    parameters: object,
+    request: Request,
+    needs_output: bool = True,
+    site: Site = ONE_PROCESS,
+) -> StimRun:
     from qlockstep.planner.stim_run import StimRun
 
     if parameters is not None:
         raise RequestError("A Stim circuit has no parameters. Leave them out.")
     if needs_output and not request.shots:
         raise RequestError("The request asks for nothing. Ask for shots.")
-    return StimRun(circuit, request)
+    return StimRun(circuit, request, site)

@@ -54,6 +54,17 @@ class GpuError(QlockstepError):
     """The GPU or its driver failed during a job."""
 
 
+class RankError(QlockstepError):
+    """A job on several ranks has ended on all of them, because it failed on `rank` or because the ranks differ."""
+
+    def __init__(self, message: str, rank: int) -> None:
+        super().__init__(message, rank)
+        self.rank = rank
+
+    def __str__(self) -> str:
+        return str(self.args[0])
+
+
 class RandomStateError(RequestError):
     """The statevector is requested, but a random outcome on `qubit` leaves no single final state."""
 

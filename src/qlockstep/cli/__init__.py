@@ -6,6 +6,7 @@ import sys
 from typing import NoReturn
 
 from qlockstep import QlockstepError
+from qlockstep.cli.mpi import one_voice
 
 _REFUSED = 1
 _INTERNAL_ERROR = 70
@@ -16,6 +17,14 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
+    try:
+        with one_voice():
+            _run_command()
+    except QlockstepError as error:  # MPI is missing, and the command has ended before it needed that.
+        _fail(str(error), _REFUSED)
+
+
+def _run_command() -> None:
     try:
         # Imported here so that Ctrl-C during start-up is caught too.
         from qlockstep.cli.app import app

@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from qlockstep.cli import mpi, options
 from qlockstep.cli import stim_flags as flags
 from qlockstep.cli.progress_bar import progress_bar
 
@@ -26,12 +27,15 @@ def detect(
     ] = flags.Format.TEXT,
     backend: flags.Backend = "auto",
     threads: flags.Threads = None,
+    on_ranks: options.Mpi = False,
 ) -> None:
     """Sample the detection events of a Stim circuit, as `stim detect` does."""
     from qlockstep import frames
 
-    source = flags.circuit_source(file, out, obs_out)
-    sampler = frames.compile_detector_sampler(source, seed=seed, backend=backend, threads=threads)
+    source = flags.circuit_source(file, on_ranks, out, obs_out)
+    sampler = frames.compile_detector_sampler(
+        source, seed=seed, backend=backend, threads=threads, comm=mpi.world(on_ranks)
+    )
     with nullcontext() if flags.shows_shots(out) else progress_bar() as progress:
         sampler.sample_write(
             shots,

@@ -8,6 +8,8 @@ from typing import Annotated
 
 import typer
 
+from qlockstep.cli import mpi
+
 _DEFAULT_SHOTS = 1024
 _SIZE = re.compile(r"([0-9]{1,30}(?:\.[0-9]{1,30})?) *(?:([kmgtp])(ib|b)?|b)?")
 
@@ -64,6 +66,7 @@ PrecisionOption = Annotated[Precision, typer.Option(help="Single takes half the 
 Threads = Annotated[int | None, typer.Option(metavar="N", help="By default, all usable cores.")]
 Backend = Annotated[str, typer.Option(metavar="NAME", help="auto, cpu or cuda.")]
 Engine = Annotated[str, typer.Option(metavar="NAME", help="auto, dense or frames.")]
+Mpi = Annotated[bool, typer.Option(mpi.FLAG, help="Share the job among the ranks of mpiexec. Rank 0 prints.")]
 MemoryLimit = Annotated[
     int | None, typer.Option(parser=parse_size, metavar="SIZE", help="Such as 4GiB. By default, what is free.")
 ]

@@ -21,6 +21,7 @@ def plan(
     backend: options.Backend = "auto",
     engine: options.Engine = "auto",
     memory_limit: options.MemoryLimit = None,
+    ranks: Annotated[int | None, typer.Option(metavar="N", help="Predict a run with --mpi on this many.")] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object, with all regions.")] = False,
 ) -> None:
     """Say how a circuit would run, how long it would take, and why."""
@@ -28,7 +29,6 @@ def plan(
         file,
         shots=options.shots_or_default(shots, asks_for_more=bool(labels) or statevector),
         observables=labels or None,
-        statevector=statevector,
         parameters=options.parse_parameters(assignments or []) or None,
         seed=seed,
         precision=precision.value,
@@ -36,5 +36,7 @@ def plan(
         backend=backend,
         threads=threads,
         memory_limit=memory_limit,
+        save_state="state.npy" if statevector else None,  # A plan writes nothing.
+        ranks=ranks,
     )
     print(json.dumps(planned.to_dict()) if as_json else planned, flush=True)

@@ -9,10 +9,9 @@ from typing import Annotated, Any
 import typer
 
 import qlockstep
-from qlockstep.cli import options
+from qlockstep.cli import mpi, options
 from qlockstep.cli.histogram import histogram
 from qlockstep.cli.progress_bar import progress_bar
-from qlockstep.cli.state_file import check_writable, save_state
 
 
 def run(
@@ -29,22 +28,20 @@ def run(
     backend: options.Backend = "auto",
     engine: options.Engine = "auto",
     memory_limit: options.MemoryLimit = None,
+    on_ranks: options.Mpi = False,
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object, with all counts.")] = False,
 ) -> None:
     """Simulate a circuit and print its counts and expectations."""
     parameters = options.parse_parameters(assignments or [])
     shots = options.shots_or_default(shots, asks_for_more=bool(labels or state_file))
-    if state_file:
-        check_writable(state_file)
-        if state_file.exists() and file.exists() and state_file.samefile(file):
-            raise qlockstep.QlockstepError(f"Saving the state as {state_file} would overwrite the circuit.")
+    if state_file and state_file.exists() and file.exists() and state_file.samefile(file):
+        raise qlockstep.QlockstepError(f"Saving the state as {state_file} would overwrite the circuit.")
 
     with progress_bar() as progress:
         result = qlockstep.run(
             file,
             shots=shots,
             observables=labels or None,
-            statevector=state_file is not None,
             parameters=parameters or None,
             seed=seed,
             precision=precision.value,
@@ -53,10 +50,10 @@ def run(
             threads=threads,
             memory_limit=memory_limit,
             progress=progress,
+            save_state=state_file,
+            comm=mpi.world(on_ranks),
         )
 
-    if state_file and result.statevector is not None:
-        save_state(state_file, result.statevector)
     print(_as_json(result) if as_json else _as_text(result, labels or [], state_file), flush=True)
 
 

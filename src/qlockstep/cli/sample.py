@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from qlockstep.cli import mpi, options
 from qlockstep.cli import stim_flags as flags
 from qlockstep.cli.progress_bar import progress_bar
 
@@ -23,16 +24,18 @@ def sample(
     ] = False,
     backend: flags.Backend = "auto",
     threads: flags.Threads = None,
+    on_ranks: options.Mpi = False,
 ) -> None:
     """Sample the measurements of a Stim circuit, as `stim sample` does."""
     from qlockstep import frames
 
     sampler = frames.compile_sampler(
-        flags.circuit_source(file, out),
+        flags.circuit_source(file, on_ranks, out),
         skip_reference_sample=skip_reference_sample,
         seed=seed,
         backend=backend,
         threads=threads,
+        comm=mpi.world(on_ranks),
     )
     with nullcontext() if flags.shows_shots(out) else progress_bar() as progress:
         sampler.sample_write(shots, filepath=flags.destination(out), format=out_format.value, progress=progress)

@@ -28,8 +28,10 @@ Backend = Annotated[str, typer.Option(metavar="NAME", help="auto, cpu or cuda.")
 Threads = Annotated[int | None, typer.Option(metavar="N", help="By default, all usable cores.")]
 
 
-def circuit_source(file: Path | None, *outputs: Path | None) -> Path | BinaryIO:
+def circuit_source(file: Path | None, on_ranks: bool, *outputs: Path | None) -> Path | BinaryIO:
     if file is None:
+        if on_ranks:
+            raise QlockstepError("Standard input does not reach every rank. Name the circuit with --in.")
         if sys.stdin is None:
             raise QlockstepError("Standard input is closed. Name the circuit with --in.")
         if sys.stdin.isatty():

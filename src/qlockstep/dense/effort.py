@@ -1,6 +1,6 @@
 """Counts what a run does, in the quantities that its time is proportional to."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from qlockstep.kernels import _native
 
@@ -32,6 +32,10 @@ class Effort:
     sampled: float = 0.0
     shots: float = 0.0
     keys: float = 0.0
+
+    def on_slice(self, slices: int) -> "Effort":
+        shared = ("allocated", "moved", "multiply_adds", "swept", "paired", "summed", "downloaded", "sampled")
+        return replace(self, **{name: getattr(self, name) / slices for name in shared})
 
     def add_program(self, program: _native.Program, times: float) -> None:
         self.calls += times

@@ -82,13 +82,15 @@ class CpuState:
 
         It only decides how early an endless loop is reported, so NumPy's own rounding reaches no result.
         """
+        return tuple(np.abs(self.random_overlaps()).tolist())
+
+    def random_overlaps(self) -> NDArray[np.complex128]:
         columns = 1 << self.amplitudes.size.bit_length() // 2
         matrix = self.amplitudes.reshape(-1, columns)
         # The entries must differ in size as well as phase, or all basis states would look alike.
         parts = np.random.default_rng(0).uniform(-1, 1, (sum(matrix.shape), 2 * _FINGERPRINT_LENGTH))
         factors = parts.view(np.complex128).astype(matrix.dtype)
-        overlaps = (matrix @ factors[:columns] * factors[columns:]).sum(axis=0, dtype=np.complex128)
-        return tuple(np.abs(overlaps).tolist())
+        return np.asarray((matrix @ factors[:columns] * factors[columns:]).sum(axis=0, dtype=np.complex128))
 
     def into_statevector(self, active_qubits: int) -> Amplitudes:
         """Gives up the state's own memory, with its qubits moved to the places in the mask."""

@@ -1,25 +1,30 @@
 """The sampler of detection events and observable flips."""
 
-from collections.abc import Callable
-from contextlib import ExitStack
-from typing import Any, Literal, overload
+from collections.abc import Callable, Sequence
+from typing import Any, BinaryIO, Literal, overload
 
 import numpy as np
 from numpy.typing import NDArray
 
 from qlockstep.errors import RequestError
-from qlockstep.frames._sampler import Sampler, StimSource, new_table, refused_allocations
-from qlockstep.frames._writing import Destination, batch_shots, batches, check_distinct, check_format, opened
+from qlockstep.frames._sampler import Sampler, StimSource, new_table
+from qlockstep.frames._streaming import stream
+from qlockstep.frames._writing import Destination, batch_shots, check_distinct, check_format
 from qlockstep.pauli_frames.cuda import CudaRunner
 from qlockstep.pauli_frames.formats import prepended, write_rows
-from qlockstep.pauli_frames.task import row_bytes
+from qlockstep.pauli_frames.task import Progress, row_bytes
 from qlockstep.planner.request import checked_shots
 
 _Table = NDArray[Any]
 
 
 def compile_detector_sampler(
-    circuit: StimSource, *, seed: int | None = None, backend: str = "auto", threads: int | None = None
+    circuit: StimSource,
+    *,
+    seed: int | None = None,
+    backend: str = "auto",
+    threads: int | None = None,
+    comm: Any = None,
 ) -> "CompiledDetectorSampler":
     """Prepares to sample a circuit's detectors and observables, as `stim.Circuit.compile_detector_sampler` does.
 
@@ -28,6 +33,8 @@ def compile_detector_sampler(
         seed: An integer from 0 up. By default one is drawn, and kept in the sampler's `seed`.
         backend: "auto", "cpu" or "cuda". The shots do not depend on it.
         threads: By default, as many as this process has cores. The shots do not depend on it.
+        comm: An mpi4py communicator, all of whose ranks make the same calls and share the shots out. Every rank
+            gets the arrays, and rank 0 writes the files. The shots do not depend on it.
 
     Raises:
         QlockstepError: The circuit or an argument is invalid, or the circuit does not fit in memory.
@@ -35,16 +42,24 @@ def compile_detector_sampler(
     >>> compile_detector_sampler("X_ERROR(1) 0 \\n M 0 \\n DETECTOR rec[-1]").sample(1)
     array([[ True]])
     """
-    return CompiledDetectorSampler(circuit, seed=seed, backend=backend, threads=threads)
+    return CompiledDetectorSampler(circuit, seed=seed, backend=backend, threads=threads, comm=comm)
 
 
 class CompiledDetectorSampler(Sampler):
     """What `compile_detector_sampler` returns. Each call goes on from the shots of the last."""
 
     def __init__(
-        self, circuit: StimSource, *, seed: int | None = None, backend: str = "auto", threads: int | None = None
+        self,
+        circuit: StimSource,
+        *,
+        seed: int | None = None,
+        backend: str = "auto",
+        threads: int | None = None,
+        comm: Any = None,
     ) -> None:
-        super().__init__(circuit, seed, backend, threads, detectors=True)
+        super().__init__(comm)
+        with self._together():
+            self._compile(circuit, seed, backend, threads, detectors=True)
         self._detectors, self._observables = self._circuit.num_detectors, self._circuit.num_observables
 
     @overload
@@ -91,23 +106,23 @@ class CompiledDetectorSampler(Sampler):
             dets_out: An array of the right shape and type, to be filled and returned.
             obs_out: The same for the observables.
         """
-        shots, packed = checked_shots(shots), bool(bit_packed)
-        if separate_observables and (append_observables or prepend_observables):
-            raise RequestError("separate_observables excludes append_observables and prepend_observables.")
-        columns = self._detectors + self._observables * bool(append_observables)
-        all_columns = columns + self._observables * bool(prepend_observables)
-        _check_table("dets_out", dets_out, shots, all_columns, packed)
-        _check_table("obs_out", obs_out, shots, self._observables, packed)
-        shot_bytes = row_bytes(columns, packed)
-        copies = 4 if prepend_observables else not _is_direct(dets_out)
-        has_observables = separate_observables or prepend_observables or obs_out is not None
-        self._require_room(shots, copies * shot_bytes + has_observables * row_bytes(self._observables, packed))
+        with self._taking_shots():
+            shots, packed = checked_shots(shots), bool(bit_packed)
+            if separate_observables and (append_observables or prepend_observables):
+                raise RequestError("separate_observables excludes append_observables and prepend_observables.")
+            columns = self._detectors + self._observables * bool(append_observables)
+            all_columns = columns + self._observables * bool(prepend_observables)
+            _check_table("dets_out", dets_out, shots, all_columns, packed)
+            _check_table("obs_out", obs_out, shots, self._observables, packed)
+            shot_bytes = row_bytes(columns, packed)
+            copies = 4 if prepend_observables else not _is_direct(dets_out)
+            has_observables = separate_observables or prepend_observables or obs_out is not None
+            self._require_room(shots, copies * shot_bytes + has_observables * row_bytes(self._observables, packed))
 
-        with refused_allocations():
             rows = _direct_table(None if prepend_observables else dets_out, shots, columns, packed)
             observables = _direct_table(obs_out, shots, self._observables, packed) if has_observables else None
             finals = None if observables is None else observables.view(np.uint8)
-            runner = self._backends.runner(shots, shot_bytes)
+            runner = self._table_runner(shots, shot_bytes)
             self._shots.fill(runner, rows.view(np.uint8), columns, finals=finals, packed=packed)
             if observables is None:
                 return _delivered(rows, dets_out)
@@ -152,37 +167,42 @@ class CompiledDetectorSampler(Sampler):
             append_observables: Whether they come after.
             progress: Called now and then with the share that is done, and with 1.0 at the end.
         """
-        shots = checked_shots(shots)
-        check_format("format", format, shots)
-        check_format("obs_out_format", obs_out_format, 0 if obs_out_filepath is None else shots)
-        if bool(prepend_observables) + bool(append_observables) + (obs_out_filepath is not None) > 1:
-            raise RequestError("Observables go to one place: before the detectors, after them, or in their own file.")
-        if obs_out_filepath is not None:
-            check_distinct(filepath, obs_out_filepath)
-        own = [("L", self._observables)]
-        labels = own * bool(prepend_observables) + [("D", self._detectors)] + own * bool(append_observables)
-        columns = self._detectors + self._observables * bool(append_observables)
-        has_observables = prepend_observables or obs_out_filepath is not None
-        shot_bytes = row_bytes(columns) + has_observables * row_bytes(self._observables)
-        formats = (format,) if obs_out_filepath is None else (format, obs_out_format)
+        with self._taking_shots():
+            shots = checked_shots(shots)
+            check_format("format", format, shots)
+            check_format("obs_out_format", obs_out_format, 0 if obs_out_filepath is None else shots)
+            if bool(prepend_observables) + bool(append_observables) + (obs_out_filepath is not None) > 1:
+                raise RequestError(
+                    "Observables go to one place: before the detectors, after them, or in their own file."
+                )
+            if obs_out_filepath is not None:
+                check_distinct(filepath, obs_out_filepath)
+            own = [("L", self._observables)]
+            labels = own * bool(prepend_observables) + [("D", self._detectors)] + own * bool(append_observables)
+            columns = self._detectors + self._observables * bool(append_observables)
+            has_observables = prepend_observables or obs_out_filepath is not None
+            shot_bytes = row_bytes(columns) + has_observables * row_bytes(self._observables)
+            formats = (format,) if obs_out_filepath is None else (format, obs_out_format)
+            self._require_same(shots=(self._shots.taken, shots), formats=(formats, labels))
 
-        with refused_allocations(), ExitStack() as files:
-            runner = self._backends.runner(shots, shot_bytes)
-            size = batch_shots(shots, shot_bytes, formats, self._threads, isinstance(runner, CudaRunner))
-            rows, observables = (
-                new_table(size, columns, True),
-                new_table(size, has_observables * self._observables, True),
+            runner = self._backends.runner(self._own_shots(shots), shot_bytes)
+            size = batch_shots(
+                self._own_shots(shots), shot_bytes, formats, self._threads, isinstance(runner, CudaRunner)
             )
-            file = files.enter_context(opened(filepath))
-            own_file = None if obs_out_filepath is None else files.enter_context(opened(obs_out_filepath))
-            for count, report in batches(shots, size, progress):
+            rows = new_table(size, columns, True)
+            observables = new_table(size, has_observables * self._observables, True)
+
+            def write(count: int, files: Sequence[BinaryIO], report: Progress) -> None:
                 part, finals = rows[:count], observables[:count]
                 self._shots.fill(runner, part, columns, finals=finals if has_observables else None, progress=report)
                 if prepend_observables:
                     part = prepended(finals, self._observables, part, columns)
-                write_rows(file, part, format, labels)
-                if own_file is not None:
-                    write_rows(own_file, finals, obs_out_format, own)
+                write_rows(files[0], part, format, labels)
+                if obs_out_filepath is not None:
+                    write_rows(files[1], finals, obs_out_format, own)
+
+            destinations = [filepath] if obs_out_filepath is None else [filepath, obs_out_filepath]
+            stream(self._ranks, self._shots, destinations, shots, size, write, progress)
 
 
 def _check_table(name: str, table: object, shots: int, columns: int, packed: bool) -> None:

@@ -1,14 +1,15 @@
 """The sampler of measurement results."""
 
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import Any, BinaryIO
 
 import numpy as np
 from numpy.typing import NDArray
 
 from qlockstep.errors import RequestError
-from qlockstep.frames._sampler import Sampler, StimSource, new_table, refused_allocations, require_memory
-from qlockstep.frames._writing import Destination, batch_shots, batches, check_format, opened
+from qlockstep.frames._sampler import Sampler, StimSource, new_table, require_memory
+from qlockstep.frames._streaming import stream
+from qlockstep.frames._writing import Destination, batch_shots, check_format
 from qlockstep.pauli_frames.cuda import CudaRunner
 from qlockstep.pauli_frames.formats import write_rows
 from qlockstep.pauli_frames.reference import reference_bytes, reference_sample
@@ -24,6 +25,7 @@ def compile_sampler(
     reference_sample: NDArray[Any] | None = None,
     backend: str = "auto",
     threads: int | None = None,
+    comm: Any = None,
 ) -> "CompiledMeasurementSampler":
     """Prepares to sample a circuit's measurements, as `stim.Circuit.compile_sampler` does.
 
@@ -35,6 +37,8 @@ def compile_sampler(
             Stim finds them, when the first shots are asked for.
         backend: "auto", "cpu" or "cuda". The shots do not depend on it.
         threads: By default, as many as this process has cores. The shots do not depend on it.
+        comm: An mpi4py communicator, all of whose ranks make the same calls and share the shots out. Every rank
+            gets the arrays, and rank 0 writes the files. The shots do not depend on it.
 
     Raises:
         QlockstepError: The circuit or an argument is invalid, or the circuit does not fit in memory.
@@ -49,6 +53,7 @@ def compile_sampler(
         reference_sample=reference_sample,
         backend=backend,
         threads=threads,
+        comm=comm,
     )
 
 
@@ -64,25 +69,29 @@ class CompiledMeasurementSampler(Sampler):
         reference_sample: NDArray[Any] | None = None,
         backend: str = "auto",
         threads: int | None = None,
+        comm: Any = None,
     ) -> None:
-        if skip_reference_sample and reference_sample is not None:
-            raise RequestError("Give a reference_sample or skip it, not both.")
-        super().__init__(circuit, seed, backend, threads, detectors=False)
-        self._columns = self._circuit.num_measurements
-        self._reference = None if reference_sample is None else _packed_reference(reference_sample, self._columns)
-        self._lacks_reference = reference_sample is None and not skip_reference_sample
-        if self._lacks_reference:
-            way_out = "Use fewer qubits or measurements, sample detectors, or skip the reference sample."
-            require_memory(reference_bytes(self._circuit), "The noiseless reference run", way_out)
+        super().__init__(comm)
+        with self._together():
+            if skip_reference_sample and reference_sample is not None:
+                raise RequestError("Give a reference_sample or skip it, not both.")
+            self._compile(circuit, seed, backend, threads, detectors=False)
+            self._columns = self._circuit.num_measurements
+            self._reference = None if reference_sample is None else _packed_reference(reference_sample, self._columns)
+            self._lacks_reference = reference_sample is None and not skip_reference_sample
+            self._require_same(references=(self._reference, self._lacks_reference))
+            if self._lacks_reference:
+                way_out = "Use fewer qubits or measurements, sample detectors, or skip the reference sample."
+                require_memory(reference_bytes(self._circuit), "The noiseless reference run", way_out)
 
     def sample(self, shots: int, *, bit_packed: bool = False) -> NDArray[Any]:
         """A row for each shot: a boolean for each measurement, or if packed, bit `m % 8` of byte `m // 8`."""
-        shots, packed = checked_shots(shots), bool(bit_packed)
-        shot_bytes = row_bytes(self._columns, packed)
-        self._require_room(shots, shot_bytes)
-        with refused_allocations():
+        with self._taking_shots():
+            shots, packed = checked_shots(shots), bool(bit_packed)
+            shot_bytes = row_bytes(self._columns, packed)
+            self._require_room(shots, shot_bytes)
             table = new_table(shots, self._columns, packed)
-            runner, reference = self._backends.runner(shots, shot_bytes), self._reference_bits(None)
+            runner, reference = self._table_runner(shots, shot_bytes), self._reference_bits(None)
             self._shots.fill(runner, table.view(np.uint8), self._columns, packed=packed, reference=reference)
         return table
 
@@ -106,16 +115,21 @@ class CompiledMeasurementSampler(Sampler):
             format: "01", "b8", "r8", "ptb64", "hits" or "dets", as Stim defines them.
             progress: Called now and then with the share that is done, and with 1.0 at the end.
         """
-        shots, shot_bytes = checked_shots(shots), row_bytes(self._columns)
-        check_format("format", format, shots)
-        with refused_allocations():
-            runner = self._backends.runner(shots, shot_bytes)
-            size = batch_shots(shots, shot_bytes, (format,), self._threads, isinstance(runner, CudaRunner))
+        with self._taking_shots():
+            shots, shot_bytes = checked_shots(shots), row_bytes(self._columns)
+            check_format("format", format, shots)
+            self._require_same(shots=(self._shots.taken, shots), formats=format)
+            runner = self._backends.runner(self._own_shots(shots), shot_bytes)
+            size = batch_shots(
+                self._own_shots(shots), shot_bytes, (format,), self._threads, isinstance(runner, CudaRunner)
+            )
             rows, reference = new_table(size, self._columns, True), self._reference_bits(progress)
-            with opened(filepath) as file:
-                for count, report in batches(shots, size, progress):
-                    self._shots.fill(runner, rows[:count], self._columns, reference=reference, progress=report)
-                    write_rows(file, rows[:count], format, [("M", self._columns)])
+
+            def write(count: int, files: Sequence[BinaryIO], report: Progress) -> None:
+                self._shots.fill(runner, rows[:count], self._columns, reference=reference, progress=report)
+                write_rows(files[0], rows[:count], format, [("M", self._columns)])
+
+            stream(self._ranks, self._shots, [filepath], shots, size, write, progress)
 
     def _reference_bits(self, progress: Progress) -> NDArray[np.uint8] | None:
         if self._lacks_reference:

@@ -9,11 +9,14 @@ import numpy as np
 import stim
 from numpy.typing import NDArray
 
+from qlockstep.circuit.digest import digest
 from qlockstep.circuit.from_stim import read_stim
 from qlockstep.errors import NotEnoughMemoryError, RequestError
 from qlockstep.hardware import free_memory
+from qlockstep.hardware.ranks import Ranks, together
+from qlockstep.pauli_frames.sharing import SharedRunner, own_shots
 from qlockstep.pauli_frames.shots import Shots, compile_program
-from qlockstep.pauli_frames.task import row_bytes
+from qlockstep.pauli_frames.task import Runner, row_bytes
 from qlockstep.planner.frame_backends import FrameBackends
 from qlockstep.planner.request import checked_backend, checked_seed, checked_threads, generator_key
 from qlockstep.planner.sizes import format_bytes
@@ -25,11 +28,42 @@ _SMALL_BYTES = 32 << 20
 
 
 class Sampler:
-    def __init__(self, circuit: StimSource, seed: object, backend: object, threads: object, detectors: bool) -> None:
+    """With a communicator, the constructor and the methods that take shots run inside `_together`."""
+
+    def __init__(self, comm: object) -> None:
+        self._comm = comm
+        self._ranks: Ranks | None = None
+
+    @contextmanager
+    def _together(self) -> Iterator[None]:
+        if self._comm is None:
+            yield
+            return
+        with together(self._comm) as self._ranks:
+            yield
+
+    @contextmanager
+    def _taking_shots(self) -> Iterator[None]:
+        """Ranks get unequally far in a call that fails, so it takes no shots from any."""
+        taken = self._shots.taken
+        try:
+            with self._together(), refused_allocations():
+                yield
+        except BaseException:
+            if self._comm is not None:
+                self._shots.taken = taken
+            raise
+
+    def _compile(self, circuit: StimSource, seed: object, backend: object, threads: object, detectors: bool) -> None:
         self._seed, self._threads = checked_seed(seed), checked_threads(threads)
+        if self._ranks:
+            self._require_same(seeds=None if seed is None else self._seed, samplers=detectors)
+            self._seed = self._ranks.from_rank(0, self._seed)
+            self._threads = self._ranks.cores if threads is None else self._threads
         backend = checked_backend(backend)
         with refused_allocations():
             self._circuit = read_stim(circuit)
+            self._require_same(circuits=(self._circuit.original, self._circuit.arguments))
             program = compile_program(self._circuit, detectors=detectors)
             way_out = "Use fewer qubits or shorter look-backs."
             require_memory(program.block_bytes, "The frames and records of this circuit", way_out)
@@ -41,8 +75,21 @@ class Sampler:
         """The seed that was given or drawn. Passing it again repeats the shots."""
         return self._seed
 
+    def _require_same(self, **inputs: object) -> None:
+        if self._ranks:
+            self._ranks.require_same({name: digest(value) for name, value in inputs.items()})
+
+    def _own_shots(self, shots: int) -> int:
+        """The most that one rank takes."""
+        return len(own_shots(shots, 0, self._ranks.size)) if self._ranks else shots
+
+    def _table_runner(self, shots: int, shot_bytes: int) -> Runner:
+        runner = self._backends.runner(self._own_shots(shots), shot_bytes)
+        return SharedRunner(runner, self._ranks) if self._ranks else runner
+
     def _require_room(self, shots: int, shot_bytes: int) -> None:
         needed = shots * shot_bytes + self._shots.program.block_bytes
+        needed *= len(self._ranks.on_host) if self._ranks else 1
         require_memory(needed, f"{shots:,} shots", "Take fewer at a time, pack the bits, or write them to a file.")
 
 

@@ -61,10 +61,14 @@ def trajectories(
     >>> trajectories("CX 0 1", 1, initial_frames=([[1, 0]], [[0, 0]])).x
     array([[ True,  True]])
     """
-    return _Propagator(circuit, seed, backend, threads, detectors=False).run(checked_shots(shots), initial_frames)
+    return _Propagator(circuit, seed, backend, threads).run(checked_shots(shots), initial_frames)
 
 
 class _Propagator(Sampler):
+    def __init__(self, circuit: StimSource, seed: object, backend: object, threads: object) -> None:
+        super().__init__(comm=None)
+        self._compile(circuit, seed, backend, threads, detectors=False)
+
     def run(self, shots: int, initial_frames: Frames | None) -> Trajectories:
         used, measurements = self._circuit.qubits, self._circuit.num_measurements
         width = self._circuit.original.num_qubits

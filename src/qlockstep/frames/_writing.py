@@ -2,11 +2,12 @@
 
 import os
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from typing import BinaryIO, TypeAlias
 
 from qlockstep.errors import RequestError
 from qlockstep.frames._sampler import require_memory
+from qlockstep.hardware.whole_file import partial_file
 from qlockstep.kernels._frames import BLOCK_SHOTS
 from qlockstep.pauli_frames.formats import FORMATS, PTB64_SHOTS
 from qlockstep.pauli_frames.task import Progress
@@ -63,8 +64,8 @@ def check_distinct(first: Destination, second: Destination) -> None:
 
 
 @contextmanager
-def opened(destination: Destination) -> Iterator[BinaryIO]:
-    """A file that the caller opened is left open."""
+def opened(destination: Destination, whole: bool = False) -> Iterator[BinaryIO]:
+    """A file that the caller opened is left open. A path that is to be `whole` changes only if the block ends well."""
     if not isinstance(destination, str | os.PathLike):
         if not hasattr(destination, "readinto"):
             raise RequestError(f"Shots go to a path or a binary file, not to a {type(destination).__name__}.")
@@ -72,7 +73,7 @@ def opened(destination: Destination) -> Iterator[BinaryIO]:
         destination.flush()
         return
     try:
-        with open(destination, "wb") as file:
+        with partial_file(destination) if whole else nullcontext(destination) as path, open(path, "wb") as file:
             yield file
     except BrokenPipeError:
         raise

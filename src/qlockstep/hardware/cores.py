@@ -2,15 +2,25 @@
 
 import math
 import os
+from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 
 from qlockstep.hardware.cgroups import OWN_PROCESS, group_folders, read_text
 
 
+def allowed_cores() -> set[int]:
+    return os.sched_getaffinity(0) if hasattr(os, "sched_getaffinity") else set(range(os.cpu_count() or 1))
+
+
 def usable_cores(process: Path = OWN_PROCESS) -> int:
-    allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    return min((allowed, *_quotas(process)))
+    return min((len(allowed_cores()), *_quotas(process)))
+
+
+def shared_cores(own: set[int], on_host: Sequence[set[int]], process: Path = OWN_PROCESS) -> int:
+    """This process's share, given the allowed cores of all the job's processes on its host, itself included."""
+    rivals = sum(not own.isdisjoint(cores) for cores in on_host)
+    return max(1, min((len(own) // rivals, *(quota // len(on_host) for quota in _quotas(process)))))
 
 
 @cache

@@ -1,5 +1,8 @@
 """Finds the GPUs that this process can use, or says why there is none."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import cache
 from importlib.util import find_spec
 from typing import Any
@@ -10,6 +13,7 @@ from qlockstep.hardware.gpu import Gpu
 _INSTALL = 'pip install ".[cuda]" (in a clone of qlockstep)'
 # cudaErrorStubLibrary, cudaErrorInsufficientDriver, cudaErrorSystemDriverMismatch, cudaErrorCompatNotSupportedOnDevice
 _DRIVER_STATUSES = (34, 35, 803, 804)
+_share = ContextVar("share of the GPUs", default=(0, 1))
 
 
 def has_cuda_extra() -> bool:
@@ -26,7 +30,18 @@ def find_gpus() -> tuple[Gpu, ...]:
     found = _search()
     if isinstance(found, NoGpuError):
         raise NoGpuError(str(found), found.cause)
-    return found
+    index, processes = _share.get()
+    return found[index % len(found) :: processes]
+
+
+@contextmanager
+def dealt_gpus(index: int, processes: int) -> Iterator[None]:
+    """Deals the GPUs out among the processes of one host. If there are too few, they go round again."""
+    token = _share.set((index, processes))
+    try:
+        yield
+    finally:
+        _share.reset(token)
 
 
 def find_gpu() -> Gpu:

@@ -63,17 +63,17 @@ def expectations_of_each(
     """Runs the gates from zero for each row of angles, a row to a thread. The rows' means follow one another."""
 
 class Slice:
-    """Some steps of a program, on the part of the state in which the qubits that are not listed have `values`.
+    """Some passes of a program, on the part of the state in which the qubits that are not listed have `values`.
 
-    `qubits` lists the qubit of each bit of that part's index. The steps must target no others.
+    `qubits` lists the qubit of each bit of that part's index. The passes must target no others.
     """
 
     def __init__(
-        self, program: Program, qubits: Sequence[int], values: int, first_step: int, end_step: int
+        self, program: Program, qubits: Sequence[int], values: int, first_pass: int, end_pass: int
     ) -> None: ...
 
-def stretches(program: Program, counted: int, most: int) -> list[tuple[int, int, int]]:
-    """The passes, cut until each has at most `most` targets in the mask `counted`: end step, live mask, targets."""
+def pass_masks(program: Program) -> list[tuple[int, int]]:
+    """For each pass, the qubits that may be 1 before it, and its targets."""
 
 def run_program(
     program: Program,
@@ -134,6 +134,13 @@ def block_weights(state: _State, qubit: int, threads: int) -> NDArray[np.float64
 
 def permute(state: _State, positions: Sequence[int], threads: int) -> None:
     """Moves bit `positions[q]` of the index to bit q, in place."""
+
+def pack(state: _State, base: int, qubits: int, buffer: _State, threads: int) -> None:
+    """Fills the buffer with the amplitudes at `base` plus each subset of the mask `qubits`, in order."""
+
+def unpack(state: _State, base: int, qubits: int, buffer: _State, threads: int) -> None: ...
+def rescale(state: _State, scale: float, threads: int) -> None:
+    """Rounds as `collapse` does."""
 
 def collapse(state: _State, qubit: int, outcome: int, weight: float, reset: bool, threads: int) -> None:
     """Keeps the half with this outcome and weight, normalised. With `reset`, the qubit ends as 0."""

@@ -24,10 +24,10 @@ def write_rows(file: BinaryIO, rows: NDArray[np.uint8], format: str, labels: Lab
     shots = unit * max(1, _BITS_AT_ONCE // (unit * (columns + 1)))
     for first in range(0, len(rows), shots):
         part = rows[first : first + shots]
-        _write_all(file, part.reshape(-1).data if format == "b8" else _frames.encode(part, columns, format, labels))
+        write_all(file, part.reshape(-1).data if format == "b8" else _frames.encode(part, columns, format, labels))
 
 
-def _write_all(file: BinaryIO, data: bytes | memoryview) -> None:
+def write_all(file: BinaryIO, data: bytes | memoryview) -> None:
     """An unbuffered file, such as standard output under `python -u`, may take only a part."""
     rest = memoryview(data)
     while rest:

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from qlockstep.circuit.open_angles import Angles
-from qlockstep.dense import Answers, Job, Program
+from qlockstep.dense import Answers, Job, NewState, Program
 from qlockstep.dense.cuda import CudaState, device_bytes
 from qlockstep.dense.expectations import means_of_each, on_state
 from qlockstep.dense.program import Survey
@@ -81,17 +81,11 @@ class DenseRegion:
 
     def execute(self, backend: str, seed: int, progress: Callable[[float], None] | None) -> Answers:
         program, _ = self._compile()
-        on_gpu = backend == "cuda"
-        if not program.may_branch:
-            spare_states = 0
-        elif on_gpu:
-            spare_states = budget.spare_device_states(self.device_bytes())
-        else:
-            spare_states = budget.spare_states(self._job, self._request, self.host_bytes(backend))
+        spare_states = self._spare_states(backend) if program.may_branch else 0
         try:
             return self._job.run(
                 program,
-                new_state=CudaState.zero if on_gpu else CpuState.zero,
+                new_state=self._new_state(backend),
                 seed=seed,
                 simd=self._simd,
                 threads=self._request.threads,
@@ -99,10 +93,18 @@ class DenseRegion:
                 progress=progress,
             )
         except MemoryError:
-            if on_gpu:
+            if backend == "cuda":
                 owner = "GPU or the system" if self._job.reads_amplitudes else "GPU"
                 raise budget.allocation_failure(self.device_bytes(), owner) from None
             raise budget.allocation_failure(self.host_bytes(backend)) from None
+
+    def _new_state(self, backend: str) -> NewState:
+        return CudaState.zero if backend == "cuda" else CpuState.zero
+
+    def _spare_states(self, backend: str) -> int:
+        if backend == "cuda":
+            return budget.spare_device_states(self.device_bytes())
+        return budget.spare_states(self._job, self._request, self.host_bytes(backend))
 
     def _compile(self) -> tuple[Program, Survey]:
         if self._compiled is None:

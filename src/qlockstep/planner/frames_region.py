@@ -1,5 +1,6 @@
 """A region on the Pauli-frame engine. Importing this loads Stim."""
 
+from collections import Counter
 from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import Self
@@ -16,12 +17,14 @@ from qlockstep.dense import Answers, Task
 from qlockstep.dense.counts import most_keys
 from qlockstep.errors import NotEnoughMemoryError
 from qlockstep.hardware import find_gpus
+from qlockstep.hardware.ranks import Ranks
 from qlockstep.kernels._frames import Program
 from qlockstep.pauli_frames.counts import count_shots, counting_bytes
 from qlockstep.pauli_frames.cpu import CpuRunner
 from qlockstep.pauli_frames.cuda import CudaRunner, least_device_bytes
 from qlockstep.pauli_frames.effort import block_count, frame_effort
 from qlockstep.pauli_frames.reference import reference_bytes, reference_sample
+from qlockstep.pauli_frames.sharing import own_shots
 from qlockstep.pauli_frames.shots import Shots, compile_program
 from qlockstep.pauli_frames.task import Runner, row_bytes
 from qlockstep.planner.calibration import Calibration
@@ -49,6 +52,8 @@ class FramesRegion:
         self.qubits: tuple[int, ...] = tuple(circuit.qubits.tolist())
         self._circuit, self._request, self._shots, self._keys = circuit, request, shots, keys
         self._groups, self._key_bits = groups, key_bits
+        self._own_shots = range(shots)
+        self._ranks: Ranks | None = None
         self._shot_bytes = row_bytes(sum(groups))
         self._counts_bytes = held_bytes + counting_bytes(sum(groups), len(groups), shots, keys)
         self.data_bytes = self._counts_bytes + reference_bytes(circuit) + self._program.block_bytes
@@ -67,6 +72,10 @@ class FramesRegion:
             circuit = read_stim(circuit.original + stim.Circuit(f"M {qubits}"))
         keys = min(request.shots, 1 << min(circuit.num_measurements, 64))
         return cls(circuit, request, request.shots, keys, [circuit.num_measurements])
+
+    def share_shots(self, size: int, ranks: Ranks | None) -> None:
+        """Without `ranks`, the region is only predicted."""
+        self._own_shots, self._ranks = own_shots(self._shots, ranks.rank if ranks else 0, size), ranks
 
     def host_bytes(self, backend: str) -> int:
         return self.data_bytes
@@ -87,11 +96,11 @@ class FramesRegion:
         return int(self._program.work.batches), frame_effort(self._program, self._shots, 0).rows
 
     def seconds(self, backend: str, calibration: Calibration) -> float:
-        circuit, host = self._circuit, calibration.cpu.double
-        effort = frame_effort(self._program, self._shots, self._shot_bytes)
-        sampling = calibration.frame_seconds(effort, block_count(self._shots), backend, self._request.threads)
+        circuit, host, shots = self._circuit, calibration.cpu.double, len(self._own_shots)
+        effort = frame_effort(self._program, shots, self._shot_bytes)
+        sampling = calibration.frame_seconds(effort, block_count(shots), backend, self._request.threads)
         reference = work.tableau_work(len(self.qubits), circuit.num_operations, circuit.num_collapses)
-        counting = self._shots * host.shots + self._keys * host.keys
+        counting = shots * host.shots + self._keys * host.keys
         return sampling + calibration.work_seconds(reference) + counting + len(circuit.targets) * host.gates
 
     def execute(self, backend: str, seed: int, progress: Callable[[float], None] | None) -> Answers:
@@ -100,7 +109,14 @@ class FramesRegion:
         reference = self._reference(None if progress is None else lambda: progress(0.0))
         runner: Runner = CudaRunner(self._program, find_gpus()) if backend == "cuda" else self._cpu_runner()
         source, is_reversed = Shots(self._program, seed, may_be_certain=False), self._key_bits is None
-        return Answers(count_shots(source, runner, self._shots, reference, self._groups, is_reversed, progress))
+        source.taken, shots = self._own_shots.start, len(self._own_shots)
+        counts = count_shots(source, runner, shots, reference, self._groups, is_reversed, progress) if shots else {}
+        if self._ranks:
+            total: Counter[str] = Counter()
+            for rank in range(self._ranks.size):
+                total.update(self._ranks.from_rank(rank, counts))
+            counts = dict(total)
+        return Answers(counts)
 
     @cached_property
     def _program(self) -> Program:

@@ -18,6 +18,7 @@ class Region:
     `passes` over the state and `work`, in real multiply-adds, count every gate once, however the circuit branches
     or loops. `memory_bytes` are on the host and `device_bytes` on the GPU. `reasons` say why the alternatives lost.
     On the frames engine, `passes` are batches of gates, and `work` counts rows of 1,024 shots over the whole run.
+    `ranks` is how many share the region; bytes and seconds are those of one of them.
     """
 
     qubits: tuple[int, ...]
@@ -29,6 +30,7 @@ class Region:
     memory_bytes: int
     device_bytes: int
     reasons: tuple[str, ...]
+    ranks: int = 1
 
     def __str__(self) -> str:
         device = f" device={format_bytes(self.device_bytes)}" if self.device_bytes else ""
@@ -37,12 +39,15 @@ class Region:
             f"engine={self.engine} backend={self.backend} qubits={len(self.qubits)} ({_ranges(self.qubits)}) "
             f"time={format_seconds(self.seconds)} memory={format_bytes(self.memory_bytes)}{device} "
             f"passes={self.passes} work={self.work:.3g} {unit}"
-        )
+        ) + (f" ranks={self.ranks}" if self.ranks > 1 else "")
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Plan:
-    """How a job runs. `memory_bytes` is the least `memory_limit` that lets it, and `seconds` is an estimate."""
+    """How a job runs. `memory_bytes` is the least `memory_limit` that lets it, and `seconds` is an estimate.
+
+    With several `ranks`, `memory_bytes` and `sent_bytes` of amplitudes are the most of any one rank.
+    """
 
     strategy: str
     regions: tuple[Region, ...]
@@ -53,6 +58,9 @@ class Plan:
     seconds: float
     calibrated: bool
     reasons: tuple[str, ...]
+    ranks: int = 1
+    exchanges: int = 0
+    sent_bytes: int = 0
 
     def __str__(self) -> str:
         lines = [
@@ -60,6 +68,11 @@ class Plan:
             f"memory={format_bytes(self.memory_bytes)} time={format_seconds(self.seconds)}"
             + ("" if self.calibrated else " (uncalibrated)")
         ]
+        if self.ranks > 1:
+            lines.append(
+                f"ranks={self.ranks} exchanges={self.exchanges} sent={format_bytes(self.sent_bytes)} "
+                "(memory and bytes sent are per rank)"
+            )
         shown, hidden = self.regions, self.regions[:0]
         if len(shown) > _SHOWN_REGIONS:
             slowest = tuple(sorted(shown, key=lambda region: -region.seconds))

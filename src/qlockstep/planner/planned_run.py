@@ -20,12 +20,13 @@ from qlockstep.errors import RequestError
 from qlockstep.hardware import simd_level
 from qlockstep.kernels import _native
 from qlockstep.planner import budget
-from qlockstep.planner.backends import Placement, place
+from qlockstep.planner.backends import Placement
 from qlockstep.planner.calibration import current_calibration
 from qlockstep.planner.dense_region import DenseRegion
 from qlockstep.planner.plan import Plan, Region
-from qlockstep.planner.regions import RegionRun, region_run
+from qlockstep.planner.regions import RegionRun
 from qlockstep.planner.request import Request, generator_key
+from qlockstep.planner.site import ONE_PROCESS, Site
 from qlockstep.planner.strategies import Part, choose_strategy, spread_state
 from qlockstep.planner.strategies.strategy import Direct
 from qlockstep.planner.terms import Terms
@@ -41,11 +42,17 @@ class Outputs(NamedTuple):
 
 class PlannedRun:
     def __init__(
-        self, circuit: Circuit, observables: Sequence[Observable] | None, request: Request, angles: Angles | None = None
+        self,
+        circuit: Circuit,
+        observables: Sequence[Observable] | None,
+        request: Request,
+        angles: Angles | None = None,
+        site: Site = ONE_PROCESS,
     ) -> None:
         """With `angles`, which are the values of the circuit's open ones, the job can run `again`."""
         self._simd = simd_level()
-        self._request, self._seed = request, request.seed
+        self._request, self._seed, self._site = request, request.seed, site
+        self.num_qubits = circuit.num_qubits
         self._task = _whole_task(circuit, request)
         self._terms = None if observables is None else Terms(observables, self._task.used.driven)
         self._task.products = self._terms.products if self._terms else ()
@@ -54,7 +61,7 @@ class PlannedRun:
         parts = list(self._strategy.parts())
         self._index_of = {id(part.task): index for index, part in enumerate(parts)}
         self._region_reasons = list(map(_reasons, parts))
-        self._runs = [region_run(part, request, self._simd) for part in parts]
+        self._runs = site.regions(parts, request, self._simd)
         self.plan = self._placed(angles)
 
     def again(self, angles: Angles, seed: int) -> Self:
@@ -89,7 +96,7 @@ class PlannedRun:
         if angles is not None:
             self._runs = [run.with_angles(angles) if isinstance(run, DenseRegion) else run for run in self._runs]
         request, calibration = self._request, current_calibration(self._simd)
-        placements, start_seconds, calibrated = place(self._runs, request, calibration)
+        placements, start_seconds, calibrated = self._site.place(self._runs, request, calibration)
         regions = tuple(map(described, self._runs, placements, self._region_reasons))
         joining_seconds = calibration.work_seconds(self._strategy.joining_work)
         return Plan(

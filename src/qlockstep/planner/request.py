@@ -13,6 +13,7 @@ from qlockstep.hardware import usable_cores
 
 MAX_SHOTS = 2**53
 MAX_THREADS = 1024
+MAX_RANKS = 2**30
 # A drawn seed survives JSON readers that keep numbers as doubles.
 _DRAWN_SEED_BITS = 53
 
@@ -76,6 +77,16 @@ def checked_shots(shots: object) -> int:
 
 def checked_seed(seed: object) -> int:
     return secrets.randbits(_DRAWN_SEED_BITS) if seed is None else _integer("seed", seed, 0)
+
+
+def checked_ranks(ranks: object) -> int:
+    count = _integer("ranks", ranks, 1, MAX_RANKS)
+    if count.bit_count() != 1:
+        fewer = 1 << count.bit_length() - 1
+        raise RequestError(
+            f"The number of ranks must be a power of two, not {count:,}. Use {fewer:,} or {2 * fewer:,}."
+        )
+    return count
 
 
 def checked_backend(backend: object) -> str:

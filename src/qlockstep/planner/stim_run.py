@@ -6,22 +6,23 @@ from qlockstep.circuit.stabilizer import StabilizerCircuit
 from qlockstep.errors import RequestError
 from qlockstep.hardware import simd_level
 from qlockstep.planner import budget
-from qlockstep.planner.backends import place
 from qlockstep.planner.calibration import current_calibration
 from qlockstep.planner.frames_region import FramesRegion
 from qlockstep.planner.plan import Plan
 from qlockstep.planner.planned_run import Outputs, described
 from qlockstep.planner.request import Request
+from qlockstep.planner.site import Site
 
 
 class StimRun:
-    def __init__(self, circuit: StabilizerCircuit, request: Request) -> None:
+    def __init__(self, circuit: StabilizerCircuit, request: Request, site: Site) -> None:
         if request.engine == "dense":
             raise RequestError("A Stim circuit runs on the frames engine only. Choose the engine 'auto' or 'frames'.")
         simd = simd_level()
+        self.num_qubits = circuit.original.num_qubits
         self._key = request.generator_key
         self._region = FramesRegion.of_stim(circuit, request)
-        (placement,), start_seconds, calibrated = place([self._region], request, current_calibration(simd))
+        (placement,), start_seconds, calibrated = site.place([self._region], request, current_calibration(simd))
         region = described(self._region, placement, ("dense: it does not run Stim circuits",))
         self.plan = Plan(
             strategy="direct",

@@ -6,8 +6,9 @@ import os
 import sys
 import warnings
 from collections.abc import Callable, Iterable, Mapping
+from io import BytesIO
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
 import typer
 
@@ -16,6 +17,8 @@ from qlockstep.cli import options
 from qlockstep.cli.progress_bar import progress_bar
 
 if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
     from qlockstep.mbqc import MBQCPattern
 
 _MAX_FILE_BYTES = 128 << 20
@@ -81,15 +84,24 @@ def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path | None])
         taken.add(str(target))
 
 
-def write_files(texts: Mapping[Path, str]) -> None:
-    for file, text in texts.items():
+def as_npy(array: NDArray[Any]) -> bytes:
+    import numpy as np
+
+    stream = BytesIO()
+    np.save(stream, array)
+    return stream.getvalue()
+
+
+def write_files(contents: Mapping[Path, str | bytes]) -> None:
+    for file, content in contents.items():
+        data = content.encode() if isinstance(content, str) else content
         target = Path(os.path.realpath(file))
         partial = target.with_name(f".qlockstep-{os.urandom(8).hex()}.partial")
         try:
             if file.exists() and not file.is_file():
-                file.write_bytes(text.encode())
+                file.write_bytes(data)
                 continue
-            partial.write_bytes(text.encode())
+            partial.write_bytes(data)
             partial.replace(target)
         except OSError as error:
             raise QlockstepError(f"Cannot write {file}: {error.strerror or error}.") from None

@@ -12,7 +12,6 @@ from qlockstep.cli import options
 from qlockstep.cli.histogram import histogram
 from qlockstep.cli.mbqc import files
 from qlockstep.cli.progress_bar import progress_bar
-from qlockstep.cli.state_file import check_writable, save_state
 
 # A drawn seed survives JSON readers that keep numbers as doubles.
 _DRAWN_SEED_BITS = 53
@@ -45,8 +44,6 @@ def run(
     elif seed < 0:
         raise typer.BadParameter("it must be 0 or more.", param_hint="--seed")
     files.check_outputs([trace_file, state_file], [file])
-    if state_file:
-        check_writable(state_file)
     pattern = files.load_pattern(file, assignments, rows)
     start = "+" * pattern.num_logical_qubits if plus else None
     controller: Literal["model", "rtl"] = "rtl" if rtl else "model"
@@ -63,7 +60,7 @@ def run(
             else:
                 result = mbqc.replay(pattern, outcomes, controller=controller, progress=progress)
         if state_file and result.statevector is not None:
-            save_state(state_file, result.statevector)
+            files.write_files({state_file: files.as_npy(result.statevector)})
         if trace_file:
             files.write_files({trace_file: result.to_multi_qubit_csv()})
 

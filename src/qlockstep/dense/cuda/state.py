@@ -75,18 +75,18 @@ class CudaState:
         self.device.gpu.synchronize()
 
     def sample(self, qubits: int, shots: int, seed: int, place: int) -> tuple[NDArray[np.uint64], NDArray[np.uint64]]:
-        return self._host().sample(qubits, shots, seed, place)
+        return self.on_host().sample(qubits, shots, seed, place)
 
     def pauli_expectations(self, x_masks: Sequence[int], z_masks: Sequence[int]) -> NDArray[np.float64]:
         return sums.pauli_expectations(self.device, x_masks, z_masks)
 
     def fingerprint(self) -> tuple[float, ...]:
-        return sums.fingerprint(self.device)
+        return tuple(np.abs(sums.random_overlaps(self.device)).tolist())
 
     def into_statevector(self, active_qubits: int) -> Amplitudes:
-        return self._host().into_statevector(active_qubits)
+        return self.on_host().into_statevector(active_qubits)
 
-    def _host(self) -> CpuState:
+    def on_host(self) -> CpuState:
         if self._on_host is None:
             device = self.device
             host = CpuState.zero(device.qubits, self.allocated_qubits, device.single, self.simd, self.threads)

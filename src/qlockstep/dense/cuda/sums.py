@@ -1,6 +1,5 @@
 """Sums over a state, taken on the device in a fixed order. One number for each sum comes back."""
 
-import math
 from collections import defaultdict
 from collections.abc import Sequence
 
@@ -16,13 +15,14 @@ _SUMS_PER_LAUNCH = 8  # kSumsPerLaunch in measure_kernels.h
 
 def outcome_weights(device: DeviceAmplitudes, position: int) -> tuple[float, float]:
     """Bitwise the CPU's, so that both draw the same outcomes."""
-    half = 1 << device.qubits - 1
-    block_size = min(half, _BLOCK_SIZE)
-    blocks = half // block_size
-    device.reserve_data(2 * 8 * blocks)
-    device.launch("sum_blocks", blocks, 1 << position, block_size, shared_bytes=8 * block_size)
-    zero, one = _folded(device, 2, blocks)
+    zero, one = _folded(device, 2, _sum_blocks(device, position))
     return zero, one
+
+
+def block_weights(device: DeviceAmplitudes, position: int) -> NDArray[np.float64]:
+    weights = np.empty(2 * _sum_blocks(device, position))
+    device.gpu.download(weights, device.reserve_data(0))
+    return weights
 
 
 def pauli_expectations(device: DeviceAmplitudes, x_masks: Sequence[int], z_masks: Sequence[int]) -> NDArray[np.float64]:
@@ -41,9 +41,18 @@ def pauli_expectations(device: DeviceAmplitudes, x_masks: Sequence[int], z_masks
     return values
 
 
-def fingerprint(device: DeviceAmplitudes) -> tuple[float, ...]:
-    parts = _sums(device, "sum_random_overlaps", _SUMS_PER_LAUNCH, device.all_qubits)
-    return tuple(map(math.hypot, parts[::2], parts[1::2]))
+def random_overlaps(device: DeviceAmplitudes) -> NDArray[np.complex128]:
+    return np.array(_sums(device, "sum_random_overlaps", _SUMS_PER_LAUNCH, device.all_qubits)).view(np.complex128)
+
+
+def _sum_blocks(device: DeviceAmplitudes, position: int) -> int:
+    """Leaves a row of sums for each outcome in the data, and returns its length."""
+    half = 1 << device.qubits - 1
+    block_size = min(half, _BLOCK_SIZE)
+    blocks = half // block_size
+    device.reserve_data(2 * 8 * blocks)
+    device.launch("sum_blocks", blocks, 1 << position, block_size, shared_bytes=8 * block_size)
+    return blocks
 
 
 def _sums(device: DeviceAmplitudes, kernel: str, rows: int, summed: int, *arguments: int) -> list[float]:

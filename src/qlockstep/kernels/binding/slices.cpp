@@ -1,5 +1,5 @@
 // What a rank needs to work on its slice of a state.
-#include <nanobind/stl/tuple.h>
+#include <nanobind/stl/pair.h>
 #include <nanobind/stl/vector.h>
 
 #include "binding/binding.h"
@@ -23,38 +23,39 @@ Mask distinct_bits(const std::vector<int>& places, int width) {
 }
 
 void make_slice(Slice* self, const Program& program, const std::vector<int>& qubits, Mask values,
-                std::size_t first_step, std::size_t end_step) {
+                std::size_t first_pass, std::size_t end_pass) {
     const Mask fixed = bits_below(program.num_qubits) ^ distinct_bits(qubits, program.num_qubits);
-    Slice slice{{fixed, values}, 0, {}, first_step, end_step};
+    Slice slice{{fixed, values}, 0, {}, first_pass, end_pass};
     for (int position = 0; position < int(qubits.size()); position++) {
         slice.moved |= qubits[position] == position ? 0 : bit(qubits[position]);
         slice.position_of[qubits[position]] = std::uint8_t(position);
     }
     require(qubits.size() >= kMinTileBits && !((slice.moved | fixed) & bits_below(kMaxLaneBits)),
             "a slice holds a tile, and the lowest qubits stay in place");
-    require(within(values, fixed) && first_step <= end_step && end_step <= program.steps.size(), "no such slice");
-    for (std::size_t i = first_step; i < end_step; i++)
-        require(!(program.steps[i].targets() & fixed), "a step targets a qubit outside the slice");
+    require(within(values, fixed) && first_pass <= end_pass && end_pass <= program.passes.size(), "no such slice");
+    for (std::size_t i = first_pass; i < end_pass; i++)
+        require(!(program.passes[i].targets & fixed), "a pass targets a qubit outside the slice");
     new (self) Slice(slice);
 }
 
-auto stretches(const Program& program, Mask counted, int most) {
-    std::vector<std::tuple<std::size_t, Mask, Mask>> found;
-    for (const Pass& pass : program.passes) {
-        Mask live = pass.live, targets = 0;
-        const std::size_t end = pass.first_step + pass.num_steps;
-        for (std::size_t i = pass.first_step; i < end; i++) {
-            const Mask own = program.steps[i].targets();
-            require(count(own & counted) <= most, "a step has too many targets for a slice");
-            if (count((targets | own) & counted) > most) {
-                found.emplace_back(i, live, targets);
-                live |= std::exchange(targets, 0);
-            }
-            targets |= own;
-        }
-        found.emplace_back(end, live, targets);
-    }
-    return found;
+auto pass_masks(const Program& program) {
+    std::vector<std::pair<Mask, Mask>> masks;
+    for (const Pass& pass : program.passes) masks.emplace_back(pass.live, pass.targets);
+    return masks;
+}
+
+template <bool kUnpacks>
+void move_packed(const StateArray& array, Mask base, Mask qubits, const StateArray& buffer, int threads) {
+    require((base | qubits) < array.size() && !(base & qubits), "the state has no such amplitudes");
+    require(buffer.dtype() == array.dtype() && buffer.size() == bit(count(qubits)), "the buffer does not fit them");
+    with_state(array, [&]<class Real>(State<Real> state) {
+        auto* const packed = static_cast<Amplitude<Real>*>(buffer.data());
+        with_team(threads, [&](Team& team) { pack(state, base, qubits, packed, kUnpacks, team); });
+    });
+}
+
+void rescale_state(const StateArray& array, double scale, int threads) {
+    with_state(array, [&](auto state) { with_team(threads, [&](Team& team) { rescale(state, scale, team); }); });
 }
 
 auto weights_of_blocks(const StateArray& array, int qubit, int threads) {
@@ -96,11 +97,14 @@ auto sample_own(const StateArray& array, const SumTree& blocks, const std::vecto
 void bind_slices(nb::module_& module) {
     const auto state = "state"_a.noconvert();
     nb::class_<Slice>(module, "Slice")
-        .def("__init__", make_slice, "program"_a, "qubits"_a, "values"_a, "first_step"_a, "end_step"_a);
+        .def("__init__", make_slice, "program"_a, "qubits"_a, "values"_a, "first_pass"_a, "end_pass"_a);
     nb::class_<SumTree>(module, "SumTree")
         .def("__init__", make_tree, state, "threads"_a)
         .def_prop_ro("total", &SumTree::total);
-    module.def("stretches", stretches, "program"_a, "counted"_a, "most"_a);
+    module.def("pass_masks", pass_masks, "program"_a);
+    module.def("pack", move_packed<false>, state, "base"_a, "qubits"_a, "buffer"_a.noconvert(), "threads"_a);
+    module.def("unpack", move_packed<true>, state, "base"_a, "qubits"_a, "buffer"_a.noconvert(), "threads"_a);
+    module.def("rescale", rescale_state, state, "scale"_a, "threads"_a);
     module.def("block_weights", weights_of_blocks, state, "qubit"_a, "threads"_a);
     module.def("permute", permute_state, state, "positions"_a, "threads"_a);
     module.def("sample_slice", sample_own, state, "blocks"_a, "totals"_a, "own"_a, "qubits"_a, "shots"_a, "seed"_a,

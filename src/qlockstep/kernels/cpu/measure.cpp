@@ -66,6 +66,24 @@ void collapse(State<Real> state, int qubit, int outcome, double weight, bool res
 }
 
 template <class Real>
+void rescale(State<Real> state, double scale, Team& team) {
+    for_each_index(state.size() - 1, team, [=](Mask index) { state[index] = rescaled(state[index], Real(scale)); });
+}
+
+template <class Real>
+void pack(State<Real> state, Mask base, Mask qubits, Amplitude<Real>* packed, bool unpacks, Team& team) {
+    const Mask total = bit(count(qubits)), chunk = std::min(total, kChunk);
+    const Mask run = std::min(lowest_bit(~qubits), chunk), starts = qubits & ~(run - 1);
+    team.for_each(total / chunk, double(total), [&](std::size_t item, int) {
+        Mask index = deposit(item * chunk, qubits);
+        for (Mask i = item * chunk; i < (item + 1) * chunk; i += run, index = next_subset(index, starts)) {
+            Amplitude<Real>* const own = &state[base | index];
+            unpacks ? std::copy_n(packed + i, run, own) : std::copy_n(own, run, packed + i);
+        }
+    });
+}
+
+template <class Real>
 void prepare(State<Real> state, std::span<const int> qubits, std::span<const Complex> amplitudes, Team& team) {
     Mask prepared = 0;
     for (const int qubit : qubits) prepared |= bit(qubit);
@@ -134,6 +152,8 @@ void permute(State<Real> state, std::span<const int> positions, Team& team) {
     template void collapse(State<Real>, int, int, double, bool, Team&);                        \
     template void prepare(State<Real>, std::span<const int>, std::span<const Complex>, Team&); \
     template std::vector<double> block_weights(State<Real>, int, Team&);                       \
+    template void rescale(State<Real>, double, Team&);                                         \
+    template void pack(State<Real>, Mask, Mask, Amplitude<Real>*, bool, Team&);                \
     template void permute(State<Real>, std::span<const int>, Team&);                           \
     template void spread(State<Real>, Mask, Team&);
 QLOCKSTEP_INSTANTIATE(float)

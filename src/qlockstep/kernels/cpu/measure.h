@@ -24,6 +24,13 @@ template <class Real>
 void collapse(State<Real> state, int qubit, int outcome, double weight, bool reset, Team& team);
 
 template <class Real>
+void rescale(State<Real> state, double scale, Team& team);
+
+// Copies the amplitudes at `base` plus each subset of `qubits` to `packed`, or back.
+template <class Real>
+void pack(State<Real> state, Mask base, Mask qubits, Amplitude<Real>* packed, bool unpacks, Team& team);
+
+template <class Real>
 void prepare(State<Real> state, std::span<const int> qubits, std::span<const Complex> amplitudes, Team& team);
 
 template <class Real>

@@ -1,4 +1,4 @@
-// Packs the amplitudes that go to another rank, and unpacks those that come from it.
+// What only the slice of a rank needs. Every argument takes eight bytes; dense/split/ packs them in this order.
 #pragma once
 
 #include "amplitudes.h"
@@ -22,6 +22,32 @@ QLOCKSTEP_KERNEL(pack_amplitudes, PackArguments, 1 << kThreadBits, 1) {
             *own = state[subset];
         }
     });
+}
+
+struct SwapArguments {
+    Buffers buffers;
+    Index others, first, second;
+};
+
+QLOCKSTEP_KERNEL(swap_qubits, SwapArguments, 1 << kThreadBits, 1) {
+    Stored* const state = state_of(arguments.buffers);
+    for_each_subset(arguments.others, [&](Index index) {
+        const Stored held = state[index | arguments.first];
+        state[index | arguments.first] = state[index | arguments.second];
+        state[index | arguments.second] = held;
+    });
+}
+
+struct RescaleArguments {
+    Buffers buffers;
+    Index qubits;
+    double scale;
+};
+
+QLOCKSTEP_KERNEL(rescale_amplitudes, RescaleArguments, 1 << kThreadBits, 1) {
+    Stored* const state = state_of(arguments.buffers);
+    for_each_subset(arguments.qubits,
+                    [&](Index index) { store(state + index, rescaled(load(state + index), Real(arguments.scale))); });
 }
 
 }  // namespace qlockstep

@@ -1,4 +1,4 @@
-// The part of a state that one rank holds, and the steps that it takes before the next exchange.
+// The part of a state that one rank holds, and the passes that it takes before the next exchange.
 #pragma once
 
 #include <algorithm>
@@ -14,7 +14,7 @@ struct Slice {
     Controls fixed;  // the qubits that number the slices, with their values in this one
     Mask moved = 0;  // the other qubits whose bit of the slice's index is not their own
     std::array<std::uint8_t, kMaxQubits> position_of{};  // for moved qubits
-    std::size_t first_step = 0, end_step = SIZE_MAX;
+    std::size_t first_pass = 0, end_pass = SIZE_MAX;
 
     int position(int qubit) const { return moved & bit(qubit) ? position_of[qubit] : qubit; }
 
@@ -29,22 +29,14 @@ struct Slice {
 
     bool is_reached_by(const Step& step) const { return step.controls.among(fixed.qubits).hold_for(fixed.values); }
 
-    // The program's passes, cut to the slice's steps and with positions for qubits. None while it holds only zeros.
+    // The slice's share of its passes, with positions for qubits. None while it holds only zeros.
     std::vector<Pass> passes(const Program& program) const {
         std::vector<Pass> shares;
-        const auto end_of = [](const Pass& pass) { return pass.first_step + pass.num_steps; };
-        auto pass = std::ranges::upper_bound(program.passes, first_step, {}, end_of);
-        for (; pass != program.passes.end() && pass->first_step < end_step; ++pass) {
-            const std::size_t first = std::max(first_step, pass->first_step), end = std::min(end_step, end_of(*pass));
-            Mask live = pass->live, targets = pass->targets;
-            if (end - first < pass->num_steps) {
-                targets = 0;
-                for (std::size_t i = pass->first_step; i < end; i++)
-                    (i < first ? live : targets) |= program.steps[i].targets();
-            }
-            if (first == end || !within(fixed.values, live)) continue;
-            const double share = double(end - first) / double(pass->num_steps << count(live & fixed.qubits));
-            shares.push_back({positions(live), positions(targets), first, end - first, share * pass->multiply_adds});
+        for (std::size_t i = first_pass; i < std::min(end_pass, program.passes.size()); i++) {
+            const Pass& pass = program.passes[i];
+            if (!pass.num_steps || !within(fixed.values, pass.live)) continue;
+            shares.push_back({positions(pass.live), positions(pass.targets), pass.first_step, pass.num_steps,
+                              pass.multiply_adds / double(bit(count(pass.live & fixed.qubits)))});
         }
         return shares;
     }
