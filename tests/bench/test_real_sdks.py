@@ -68,6 +68,14 @@ def test_aer_and_qlockstep_check_each_other_where_qiskit_cannot():
     assert [record.result.fidelities[0].reference_label for record in records[2:]] == ["Qulacs", "Qiskit Aer"]
 
 
+def test_a_fault_of_the_first_reference_is_not_blamed_on_the_others():
+    # Aer takes this gate for the library's gate of that name.
+    text = 'OPENQASM 2.0; include "qelib1.inc"; gate ecr a, b { x a; cx a, b; } qreg q[15]; ecr q[0], q[1];'
+    ours, aer = BenchmarkRunner().sweep([text], ["qlockstep_cpu", "aer_cpu"], ONCE)
+    assert ours.status == "ok"
+    assert ours.result.fidelities[0].reference_label == {"wrong": "Qulacs", "ok": "Qiskit Aer"}[aer.status]
+
+
 @pytest.mark.parametrize("name", ["sf_fock", "sf_tf", "thewalrus"])
 def test_a_photonic_simulator_gives_the_known_answers(name):
     records = BenchmarkRunner().sweep(PHOTONIC, [name], ONCE)

@@ -112,6 +112,13 @@ def test_a_failure_becomes_a_record_and_the_sweep_goes_on():
     assert [own.result.qpu_time_s for own in records[:-1]] == [None] * 7
 
 
+def test_a_state_that_cannot_fit_is_not_attempted():
+    options = ExecutionOptions(shots=10, memory_limit=1 << 30)
+    records = BenchmarkRunner().sweep([QuantumCircuit(28), QuantumCircuit(130)], ["qsim"], [options])
+    assert [own.status for own in records] == ["out_of_memory"] * 2
+    assert "2,048 MiB" in records[0].reason
+
+
 def test_a_hung_worker_is_ended():
     before = psutil.Process().children()
     own = runner_with(hangs=Recites(lambda: time.sleep(1000))).run(lopsided(), "hangs", timeout_s=0.1)
@@ -234,6 +241,7 @@ def test_a_wide_clifford_circuit_is_checked_by_its_parities():
         (lambda runner: runner.run("qaoa:2", "qsim"), "sizes from 6"),
         (lambda runner: runner.run("missing.qasm", "qsim"), "missing.qasm cannot be read"),
         (lambda runner: runner.run("OPENQASM 2.0; foo;", "qsim"), "'foo'"),
+        (lambda runner: runner.run("OPENQASM 2.0;\nqreg q[4000000000];", "qsim"), "million or more on line 2"),
         (lambda runner: runner.sweep(lopsided(), ["qsim"]), "brackets"),
         (lambda runner: runner.sweep([lopsided()], ["qsim"], resume=True), "run_id"),
         (lambda runner: runner.register(Recites), "no adapter"),

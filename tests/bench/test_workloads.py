@@ -48,3 +48,8 @@ def test_a_gate_after_a_measurement_makes_a_circuit_dynamic():
     assert read_workload(circuit).info.kind == "gates"
     circuit.h(0)
     assert read_workload(circuit).info.kind == "dynamic"
+
+
+def test_a_file_keeps_its_own_meaning_of_a_well_known_name():
+    text = 'include "qelib1.inc"; gate swap a, b { x b; } qreg q[2]; swap q[0], q[1]; sx q[0]; sx q[0]; // gate sx'
+    assert Statevector(read_workload(text).circuit).equiv(Statevector.from_label("11"))

@@ -1,7 +1,9 @@
 """Finds the reference for an answer. No simulator is ever checked against itself."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -24,6 +26,7 @@ from qlockstep.bench.workloads import Workload
 WIDEST_CHECKED = 28
 # Up to here Qiskit's plain NumPy evaluator is quick, and it is nobody's rival.
 _WIDEST_PLAIN = 14
+_PLAIN = "Qiskit's Statevector"
 _MOST_SAMPLES = 16_384
 # The reference's samples must far outnumber the qubits to show every parity.
 _WIDEST_CLIFFORD = 16_000
@@ -53,13 +56,21 @@ class Referee:
         too_wide = f"Above {WIDEST_CHECKED} qubits only the counts of a Clifford circuit have a reference."
         if is_wide and (not answer.counts or self._workload.info.width > _WIDEST_CLIFFORD):
             return Verdict("unchecked", too_wide)
+        verdicts = []
         try:
-            label, reference = self._reference(provider)
+            # A rival that serves as the reference may be the one at fault, so a second one is heard.
+            for label, reference in islice(self._references(provider), 2):
+                verdicts.append(self._compared(answer, reference, label, precision))
+                if verdicts[-1].status == "ok" or label == _PLAIN:
+                    return verdicts[-1]
         except RunError as error:
             return Verdict("unchecked", f"{too_wide if is_wide else 'No simulator gave a reference.'} {error.reason}")
+        return verdicts[0]
+
+    def _compared(self, answer: QuantumResult, reference: QuantumResult, label: str, precision: str) -> Verdict:
         if not self.needs_state:
             verdict = checks.check_rates(_bits(answer), _bits(reference), label)
-            if is_wide and verdict.status == "ok":
+            if self._workload.info.kind == "gates" and verdict.status == "ok":
                 return checks.check_parities(answer.counts or {}, reference.counts or {}, label)
             return verdict
         state = np.load(reference.statevector, mmap_mode="r")
@@ -84,8 +95,9 @@ class Referee:
         form = re.compile(f"[01]{{{width}}}" if kind == "gates" else f"(?: *[01]){{{width}}}")
         return next((f"The key {key!r} is not {width} bits." for key in counts if not form.fullmatch(key)), None)
 
-    def _reference(self, provider: str) -> tuple[str, QuantumResult]:
-        plain, ours = {"Qiskit's Statevector": StatevectorAdapter()}, {"qlockstep": QlockstepAdapter()}
+    def _references(self, provider: str) -> Iterator[tuple[str, QuantumResult]]:
+        """Raises the first failure if there is none at all."""
+        plain, ours = {_PLAIN: StatevectorAdapter()}, {"qlockstep": QlockstepAdapter()}
         candidates: dict[str, Any] = {
             "gates": {"Qiskit Aer": AerAdapter(), "Qulacs": QulacsAdapter(), **plain, **ours},
             "dynamic": {"Qiskit Aer": AerAdapter(), **ours},
@@ -96,16 +108,17 @@ class Referee:
         elif self._workload.info.kind == "gates" and not self.needs_state:
             # Only an answer from Stim proves that the circuit is Clifford.
             candidates = ours if provider == "stim" else {"Stim": StimAdapter()}
+        others = {label: adapter for label, adapter in candidates.items() if adapter.provider != provider}
         failures = []
-        for label, adapter in candidates.items():
-            if adapter.provider == provider:
-                continue
+        for label, adapter in others.items():
             if label not in self._answers:
                 self._answers[label] = self._computed(label, adapter)
-            if not isinstance(answer := self._answers[label], RunError):
-                return label, answer
-            failures.append(answer)
-        raise failures[0]
+            if isinstance(answer := self._answers[label], RunError):
+                failures.append(answer)
+            else:
+                yield label, answer
+        if len(failures) == len(others):
+            raise failures[0]
 
     def _computed(self, label: str, adapter: Any) -> QuantumResult | RunError:
         options = replace(

@@ -50,8 +50,8 @@ class Workload:
             raise RunError("unavailable", f"This backend has no {precision} precision.")
         if adapter.max_width is not None and width > adapter.max_width:
             raise RunError("unavailable", f"This backend holds at most {adapter.max_width} qubits.")
-        if kind == "gates" and width > _WIDEST_STATE and not options.shots:
-            raise RunError("out_of_memory", f"No machine holds the state of {width} qubits. Ask for shots.")
+        if kind == "gates" and (adapter.is_dense or not options.shots):
+            _check_room(width, precision, options.memory_limit if adapter.device == "CPU" else None)
         circuit, gates, start = self.circuit, None, time.perf_counter()
         if kind == "gates" and adapter.basis is not None:
             try:
@@ -75,6 +75,16 @@ class Workload:
 
     def user_counts(self, counts: dict[str, int]) -> dict[str, int]:
         return circuits.keyed_by_registers(counts, self.given, self.sources)
+
+
+def _check_room(width: int, precision: str, memory_limit: int | None) -> None:
+    """Several SDKs crash on a state that cannot fit, and the others first fill the machine's memory."""
+    if width > _WIDEST_STATE:
+        raise RunError("out_of_memory", f"No machine holds the state of {width} qubits.")
+    needed = (8 if precision == "single" else 16) << width
+    if memory_limit and needed > memory_limit:
+        sizes = f"{needed >> 20:,} MiB, and the memory limit is {memory_limit >> 20:,} MiB"
+        raise RunError("out_of_memory", f"The state of {width} qubits takes {sizes}.")
 
 
 def read_workload(source: object) -> Workload:
@@ -130,9 +140,18 @@ def _of_file(file: Path) -> Workload:
 
 def _parsed(text: str, place: str, folder: Path) -> QuantumCircuit:
     """With Qiskit's readers, so that no backend under test decides what the file means."""
+    code = re.sub(r"//.*", "", text)
+    # A few bytes can declare more bits than the memory holds.
+    if huge := re.search(r"\[\s*0*[1-9][0-9]{6,}\s*\]", code):
+        line = code.count("\n", 0, huge.start()) + 1
+        raise BenchError(
+            f"{place} has a size or an index of a million or more on line {line}, which is past the limit."
+        )
     try:
-        if re.search(_OPENQASM_2, text, re.MULTILINE):
-            return qasm2.loads(text, include_path=[folder], custom_instructions=qasm2.LEGACY_CUSTOM_INSTRUCTIONS)
+        if re.search(_OPENQASM_2, code, re.MULTILINE):
+            own = set(re.findall(r"\bgate\s+(\w+)", code))
+            assumed = [gate for gate in qasm2.LEGACY_CUSTOM_INSTRUCTIONS if gate.name not in own]
+            return qasm2.loads(text, include_path=[folder], custom_instructions=assumed)
         return qasm3.loads(text)
     except Exception as error:
         cause = str(error) or "it has a syntax error"

@@ -17,6 +17,7 @@ class AerAdapter(Adapter):
     """Aer's statevector method, on the device "CPU" or "GPU". `python` names another interpreter."""
 
     provider = "aer"
+    is_dense = True
     kinds = ("gates", "dynamic")
     precisions = ("double", "single")
 

@@ -22,6 +22,7 @@ class Adapter:
     precisions: tuple[str, ...] = ("double",)  # The first is the backend's own.
     basis: tuple[str, ...] | None = None  # Asks for `job.gates`, made of these and of "u" and "cx".
     max_width: int | None = None
+    is_dense = False  # Whether it holds every amplitude, whatever the circuit.
     synthetic = False
     simulation = False
 

@@ -21,6 +21,7 @@ class CudaqAdapter(Adapter):
     def __init__(self, target: str, python: str | None = None) -> None:
         self.target, self.python = target, python
         self.device = "CPU" if target == "qpp-cpu" else "GPU"
+        self.is_dense = target != "tensornet"
         # qpp-cpu accepts a request for single precision and ignores it.
         self.precisions = {"qpp-cpu": ("double",), "nvidia": ("single", "double")}.get(target, ("double", "single"))
 

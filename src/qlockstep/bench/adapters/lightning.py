@@ -28,6 +28,7 @@ class PennyLaneLightningAdapter(Adapter):
     """
 
     provider = "lightning"
+    is_dense = True
     precisions = ("double", "single")
     basis = (*_GATES, "unitary")
 

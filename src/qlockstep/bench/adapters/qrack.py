@@ -13,6 +13,8 @@ from qlockstep.bench.job import Job
 from qlockstep.bench.records import DEVICES, FidelityMetric, FidelityResult, QuantumResult
 
 _CONTROLLED = ("cx", "cy", "cz", "ch", "cp", "crx", "cry", "crz", "ccx", "ccz")
+# A wider state fits few machines, while the layers may well hold the circuit.
+_WIDEST_DENSE = 30
 
 
 class QrackAdapter(Adapter):
@@ -48,7 +50,9 @@ class QrackAdapter(Adapter):
 
     def settings(self, job: Job) -> list[dict[str, Any]]:
         # The default layers keep separable qubits on the CPU, whatever the device.
-        return [{"layers": "none"}, {"layers": "default"}] if self.device == "CPU" else [{"layers": "none"}]
+        if self.device == "GPU":
+            return [{"layers": "none"}]
+        return [{"layers": layers} for layers in ("none", "default") if layers != "none" or job.width <= _WIDEST_DENSE]
 
     def convert(self, job: Job) -> Any:
         calls: list[tuple[str, tuple[Any, ...]]] = []

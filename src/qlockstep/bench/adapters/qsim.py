@@ -9,6 +9,7 @@ from qlockstep.bench.records import QuantumResult
 
 class QsimAdapter(Adapter):
     provider = "qsim"
+    is_dense = True
     sdk = "qsim"
     precisions = ("single",)
     # qsim fuses every gate into a dense matrix, whatever its name.

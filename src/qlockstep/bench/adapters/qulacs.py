@@ -19,6 +19,7 @@ _GATES = {
 
 class QulacsAdapter(Adapter):
     provider = "qulacs"
+    is_dense = True
     sdk = "qulacs"
     basis = (*_GATES, "unitary")
 
