@@ -139,6 +139,9 @@ def pack(state: _State, base: int, qubits: int, buffer: _State, threads: int) ->
     """Fills the buffer with the amplitudes at `base` plus each subset of the mask `qubits`, in order."""
 
 def unpack(state: _State, base: int, qubits: int, buffer: _State, threads: int) -> None: ...
+def release(state: _State) -> None:
+    """Gives the memory of these amplitudes back to the system, as far as it can. Their values are lost."""
+
 def rescale(state: _State, scale: float, threads: int) -> None:
     """Rounds as `collapse` does."""
 

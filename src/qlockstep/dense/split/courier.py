@@ -10,8 +10,10 @@ from qlockstep.dense.split.layout import Clone, Exchange, Swap, Traffic
 from qlockstep.dense.split.slices import Slice
 from qlockstep.dense.state import Amplitudes
 from qlockstep.hardware.ranks import Ranks
+from qlockstep.kernels import _native
 
 PIECE_BYTES = 1 << 20
+_GATHERED_BYTES = 32 << 20
 
 
 class Courier:
@@ -38,11 +40,14 @@ class Courier:
                     own.unpack(base | offset, piece, incoming)
 
     def gather(self, own: Amplitudes, whole: Amplitudes) -> None:
-        """On rank 0, `own` is the start of `whole` already. No other rank's `whole` is used."""
-        rank = self.ranks.rank
-        for source in range(1, self.ranks.size):
-            array = own if rank else whole[source * own.size : (source + 1) * own.size]
-            self.ranks.send_to_first(source, array, own.nbytes)
+        """On rank 0, `own` is the start of `whole` already. The others give up their memory as that fills."""
+        rank, size = self.ranks.rank, min(own.size, _GATHERED_BYTES // own.itemsize)
+        for first in range(own.size, self.ranks.size * own.size, size):
+            source, offset = divmod(first, own.size)
+            run = own[offset : offset + size] if rank else whole[first : first + size]
+            self.ranks.send_to_first(source, run, run.nbytes)
+            if rank == source:
+                _native.release(run)
         self.traffic.exchanges += 1
         self.traffic.amplitudes += own.size if rank else 0
 

@@ -13,6 +13,8 @@ from qlockstep.kernels import _native
 _PINNED = 4
 # Room for the targets of any pass.
 MIN_SLICE_QUBITS = _PINNED + MAX_MATRIX_QUBITS
+# A pass over a state this many qubits smaller than a slice is worth an exchange to share it out.
+_BALANCED_FROM = 2
 
 
 def can_split(qubits: int, rank_bits: int) -> bool:
@@ -81,7 +83,8 @@ class Layout:
     def for_program(self, program: _native.Program) -> Iterator[Swap | range]:
         """Swaps, and the passes that can run between them."""
         masks = _native.pass_masks(program)
-        yield from self._serve([targets for _, targets in masks], [live for live, _ in masks])
+        needs = [targets | self._sleepers(live, targets, program.live_after) for live, targets in masks]
+        yield from self._serve(needs, [live for live, _ in masks])
         self.live = program.live_after
 
     def for_products(self, x_masks: Sequence[int]) -> Iterator[Exchange | list[int]]:
@@ -136,6 +139,12 @@ class Layout:
         positions = list(map(self.qubits.index, range(self.slice_bits)))
         self.qubits.sort()
         return positions
+
+    def _sleepers(self, live: int, targets: int, live_after: int) -> int:
+        """Qubits that have yet to wake, if they are worth keeping in the slice: on the ranks, each idles half of them."""
+        is_large = (live | targets).bit_count() >= self.slice_bits - _BALANCED_FROM
+        has_others = ((live & ~targets) >> _PINNED).bit_count() >= len(self.qubits) - self.slice_bits
+        return live_after & ~live if is_large and has_others else 0
 
     def _serve(self, needs: Sequence[int], lives: Sequence[int]) -> Iterator[Swap | range]:
         """Each need is a mask of qubits that must be in the slice together."""

@@ -54,6 +54,8 @@ void move_packed(const StateArray& array, Mask base, Mask qubits, const StateArr
     });
 }
 
+void release_pages(const StateArray& array) { release(array.data(), array.nbytes()); }
+
 void rescale_state(const StateArray& array, double scale, int threads) {
     with_state(array, [&](auto state) { with_team(threads, [&](Team& team) { rescale(state, scale, team); }); });
 }
@@ -104,6 +106,7 @@ void bind_slices(nb::module_& module) {
     module.def("pass_masks", pass_masks, "program"_a);
     module.def("pack", move_packed<false>, state, "base"_a, "qubits"_a, "buffer"_a.noconvert(), "threads"_a);
     module.def("unpack", move_packed<true>, state, "base"_a, "qubits"_a, "buffer"_a.noconvert(), "threads"_a);
+    module.def("release", release_pages, state);
     module.def("rescale", rescale_state, state, "scale"_a, "threads"_a);
     module.def("block_weights", weights_of_blocks, state, "qubit"_a, "threads"_a);
     module.def("permute", permute_state, state, "positions"_a, "threads"_a);

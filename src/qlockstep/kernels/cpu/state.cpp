@@ -44,6 +44,11 @@ Pages::Pages(std::size_t bytes) : bytes_(bytes) {
 #endif
 }
 
+void release(void* data, std::size_t bytes) {
+    if (reinterpret_cast<std::uintptr_t>(data) % kHugePage == 0)
+        madvise(data, bytes - bytes % kHugePage, MADV_DONTNEED);
+}
+
 Pages::~Pages() {
     if (mapping_) {
         munmap(mapping_, bytes_ + kHugePage);

@@ -36,4 +36,7 @@ class Pages {
     std::size_t bytes_;
 };
 
+// Gives whole huge pages of a state back to the system, which leaves their contents undefined.
+void release(void* data, std::size_t bytes);
+
 }  // namespace qlockstep
