@@ -3,6 +3,7 @@
 import gc
 import math
 import pickle
+import threading
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 
@@ -10,7 +11,7 @@ import numpy as np
 import pytest
 import stim
 from qiskit import QuantumCircuit
-from qiskit.circuit import AnnotatedOperation, Parameter, ParameterVector, PowerModifier, library
+from qiskit.circuit import AnnotatedOperation, Gate, Parameter, ParameterVector, PowerModifier, library
 from qiskit.quantum_info import SparsePauliOp, Statevector
 
 import qlockstep as ql
@@ -185,6 +186,79 @@ def test_later_changes_to_the_source_have_no_effect(tmp_path):
         assert [result.counts for result in kept.sweep([values] * 2, shots=3)] == [{"1": 3}] * 2
 
 
+def test_changes_inside_operations_have_no_effect():
+    empty, flip, operator = Gate("empty", 1, []), QuantumCircuit(1), SparsePauliOp("XX")
+    empty.definition = QuantumCircuit(1)
+    flip.x(0)
+    circuit = QuantumCircuit(2, 1)
+    circuit.ry(A, 0)
+    circuit.append(empty, [0])
+    circuit.append(library.PauliEvolutionGate(operator, 0.4), [0, 1])
+    with circuit.if_test((0, 0)):
+        circuit.append(flip.to_gate(), [1])
+    circuit.measure(1, 0)
+    # Shots at an angle of 0 read the circuit again.
+    arguments = {"parameters": [0.0], "shots": 5, "observables": ["ZI", "IZ"], "seed": 1}
+    compiled, expected = ql.compile(circuit), bits(ql.run(circuit, **arguments))
+    empty.definition.h(0)
+    operator.coeffs[0] = 3
+    circuit.data[3].operation.blocks[0].data[0].operation.definition.h(0)
+    assert bits(compiled.run(**arguments)) == expected != bits(ql.run(circuit, **arguments))
+
+
+def test_custom_gates_in_control_flow_keep_their_parameters():
+    def custom(angle):
+        turn = QuantumCircuit(1)
+        turn.ry(angle, 0)
+        return turn.to_gate()
+
+    circuit = QuantumCircuit(1, 1)
+    with circuit.if_test((0, 0)):
+        circuit.append(custom(A), [0])
+    with circuit.for_loop(range(3)) as counter, circuit.if_test((0, 0)):
+        circuit.append(custom(counter * B), [0])
+    compiled = ql.compile(circuit)
+    for a, b in [(0.1, 0.2), (0.7, -0.4), (0.0, 1.0)]:
+        plain = ql.run(circuit, parameters=[a, b], observables="Z")
+        assert plain.expectations[0] == pytest.approx(math.cos(a + 3 * b))
+        assert bits(compiled.run(parameters=[a, b], observables="Z")) == bits(plain)
+
+
+@pytest.mark.parametrize("listed", [[], [A]])
+def test_a_parameter_that_its_gate_does_not_list_gets_no_value(listed):
+    gate, circuit = Gate("hiding", 1, listed), QuantumCircuit(1)
+    gate.definition = QuantumCircuit(1)
+    gate.definition.rx(A * B, 0)
+    circuit.ry(A + B, 0)
+    circuit.append(gate, [0])
+    with pytest.raises(ql.QlockstepError, match="no value is given"):
+        ql.run(circuit, parameters=[1.0, 2.0], observables="Z")
+    with pytest.raises(ql.QlockstepError, match="no value is given"):
+        ql.compile(circuit).run(parameters=[1.0, 2.0], observables="Z")
+
+
+def test_metadata_that_cannot_be_copied_is_a_circuit_error():
+    circuit = ansatz(2)
+    circuit.metadata = {"lock": threading.Lock()}
+    with pytest.raises(ql.QlockstepError, match="metadata"):
+        ql.compile(circuit)
+
+
+def test_values_may_come_from_iterators():
+    def in_one_array():
+        values = np.zeros(1)
+        for values[0] in range(3):
+            yield values
+
+    circuit = QuantumCircuit(1)
+    circuit.rx(A, 0)
+    compiled = ql.compile(circuit)
+    assert compiled.run(parameters=map(float, "0"), shots=2).counts == {"0": 2}
+    for sets in (in_one_array(), [map(float, digit) for digit in "012"]):
+        means = [result.expectations[0] for result in compiled.sweep(sets, observables="Z")]
+        assert means == pytest.approx(np.cos(range(3)))
+
+
 def test_an_observable_that_changes_in_place_is_noticed():
     compiled, energy = ql.compile("OPENQASM 2.0; qreg q[1]; U(pi, 0, 0) q;"), SparsePauliOp(["Z"], [2.0])
     assert compiled.run(observables=energy).expectations[0] == -2
@@ -208,6 +282,39 @@ def test_bad_values_get_the_error_of_the_plain_run(values):
 def test_a_sweep_needs_a_sequence(sets):
     with pytest.raises(ql.QlockstepError, match="must be a sequence"):
         ql.compile(QASM3).sweep(sets, shots=1)
+
+
+@pytest.mark.parametrize("threads", [1, 2])
+def test_errors_of_planning_and_running_name_their_set(threads, monkeypatch):
+    monkeypatch.setattr(sweep, "_LEAST_POOL_SECONDS", 0)
+    circuit = QuantumCircuit(1)
+    circuit.rx(A, 0)
+    circuit.reset(0)
+    circuit.h(0)
+    endless = QuantumCircuit(1, 1)
+    endless.rx(A, 0)
+    endless.measure(0, 0)
+    with endless.while_loop((0, 1)):
+        endless.z(0)
+    jobs = [(circuit, {"shots": 1, "engine": "frames"}), (circuit, {"statevector": True}), (endless, {"shots": 50})]
+    for source, request in jobs:
+        with pytest.raises(ql.QlockstepError, match="parameter set 2"):
+            ql.compile(source).sweep([[0.0], [0.0], [2.0]], threads=threads, seed=1, **request)
+
+
+def test_a_set_may_need_more_memory_than_the_first(monkeypatch):
+    monkeypatch.setattr(sweep, "_LEAST_POOL_SECONDS", 0)
+    circuit = QuantumCircuit(17)
+    for _ in range(12):
+        circuit.ry(A, range(17))
+        circuit.cx(range(16), range(1, 17))
+    sets, request = [[0.0], [0.3], [0.0]], {"shots": 100, "threads": 3}
+    limit = ql.plan(circuit, parameters=[0.3], **request).memory_bytes
+    results = ql.compile(circuit).sweep(sets, memory_limit=limit, **request)
+    assert [result.plan.regions[0].engine for result in results] == ["frames", "dense", "frames"]
+    assert bits(results[1]) == bits(ql.run(circuit, parameters=[0.3], seed=results[1].seed, **request))
+    with pytest.raises(ql.QlockstepError, match="parameter set 1"):
+        ql.compile(circuit).sweep(sets, memory_limit=limit - 1, **request)
 
 
 def test_threads_and_pickles_share_a_compiled_circuit():

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping
+import copy
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -59,7 +60,8 @@ class CompiledCircuit:
         )
         check_outputs(not isinstance(self._kept, KeptPlans), observables, request, progress)
         if isinstance(self._kept, KeptPlans):
-            return executed(self._kept.planner(observables).job(parameters, request), request.seed, progress)
+            job = self._kept.planner(observables).job(_rereadable(parameters), request)
+            return executed(job, request.seed, progress)
         return executed(stim_run(self._kept, parameters, request), request.seed, progress)
 
     def sweep(
@@ -123,4 +125,11 @@ def _listed(parameter_sets: Any) -> list[Any]:
         raise RequestError(
             f"parameter_sets must be a sequence with the parameters of each run, not a {type(parameter_sets).__name__}."
         )
-    return list(parameter_sets)
+    if isinstance(parameter_sets, Iterator):
+        # A generator may yield one array again and again, with new values in it.
+        return [copy.copy(_rereadable(parameters)) for parameters in parameter_sets]
+    return list(map(_rereadable, parameter_sets))
+
+
+def _rereadable(parameters: Any) -> Any:
+    return list(parameters) if isinstance(parameters, Iterator) else parameters

@@ -1,6 +1,5 @@
 """Picks the reader for a circuit. Each is imported on first use, since their libraries load slowly."""
 
-import copy
 import gc
 import os
 import re
@@ -53,10 +52,14 @@ def read_once(source: Any) -> Reusable:
     if isinstance(source, str | os.PathLike):
         return Reusable(partial(_read, read), None)
 
+    from qlockstep.circuit.from_qiskit.copies import private_copy
     from qlockstep.circuit.from_qiskit.template import read_template
 
     with _reading():
-        source = copy.deepcopy(source)
+        try:
+            source = private_copy(source)
+        except TypeError as error:
+            raise CircuitError(f"cannot copy the circuit or its metadata: {error}.") from None
         return Reusable(partial(read_circuit, source), read_template(source))
 
 

@@ -10,7 +10,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from qlockstep.errors import CircuitError
+from qlockstep.errors import CircuitError, NotEnoughMemoryError, QlockstepError
 from qlockstep.kernels import _native
 from qlockstep.planner import budget
 from qlockstep.planner.kept_plans import Planner
@@ -80,8 +80,12 @@ class Sweep:
             return self.planner.job(self.parameter_sets[index], replace(request, seed=self.seeds[index]))
 
     def _run_one(self, index: int, progress: Progress) -> Done:
-        job = self._job(index, self.request)
-        return job.execute(progress), job.plan
+        return self._run_with(index, self.request, progress)
+
+    def _run_with(self, index: int, request: Request, progress: Progress) -> Done:
+        job = self._job(index, request)
+        with _naming_set(index):
+            return job.execute(progress), job.plan
 
     def _in_batches(self, plan: Plan, threads: int) -> list[Done] | None:
         """None if the circuit keeps no plan for the first set. The sets of a batch share the plan of the first."""
@@ -117,14 +121,17 @@ class Sweep:
             if stopped.is_set():
                 raise _StoppedError
 
-        def work(index: int) -> Done:
-            job = self._job(index, alone)
-            return job.execute(stop_if_asked), job.plan
+        def work(index: int) -> Done | None:
+            try:
+                return self._run_with(index, alone, stop_if_asked)
+            except NotEnoughMemoryError:
+                # It may need more than the first set, such as a state in place of frames. It runs at the end, alone.
+                return None
 
-        done: list[Done] = []
+        done: list[Done | None] = []
         with ThreadPoolExecutor(threads) as pool:
             try:
-                running: deque[Future[Done]] = deque()
+                running: deque[Future[Done | None]] = deque()
                 while len(done) < count:
                     started = len(done) + len(running)
                     running += (
@@ -135,7 +142,7 @@ class Sweep:
                         self.progress(len(done) / count)
             finally:
                 stopped.set()
-        return done
+        return [own or self._run_one(index, None) for index, own in enumerate(done)]
 
 
 @contextmanager
@@ -144,3 +151,7 @@ def _naming_set(index: int) -> Iterator[None]:
         yield
     except CircuitError as error:
         raise CircuitError(f"parameter set {index}: {error.reason}", error.source, error.line) from None
+    except QlockstepError as error:
+        # These carry fields of their own, and their cause may be one that all sets share.
+        error.add_note(f"The sweep stopped at parameter set {index}.")
+        raise

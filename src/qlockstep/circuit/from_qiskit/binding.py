@@ -4,6 +4,7 @@ from typing import Any
 
 from qiskit.exceptions import QiskitError
 
+from qlockstep.circuit.from_qiskit.copies import assigned
 from qlockstep.circuit.parameters import values_by_name
 from qlockstep.errors import CircuitError
 
@@ -19,7 +20,7 @@ def bound(circuit: Any, parameters: Any) -> tuple[Any, dict[Any, int]]:
     if not names:
         return circuit, inputs
     try:
-        return circuit.assign_parameters([float(values[name]) for name in names]), inputs
+        return assigned(circuit, [float(values[name]) for name in names]), inputs
     except (QiskitError, ArithmeticError, RuntimeError, TypeError, ValueError) as error:
         raise CircuitError(f"cannot assign the parameters: {getattr(error, 'message', error)}") from None
 

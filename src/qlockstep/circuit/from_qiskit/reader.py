@@ -12,6 +12,7 @@ from qlockstep.circuit.builder import BlockBuilder
 from qlockstep.circuit.checks import NOT_UNITARY, check_distinct, checked_angle, first_non_unitary
 from qlockstep.circuit.classical import Constant
 from qlockstep.circuit.from_qiskit.binding import bound
+from qlockstep.circuit.from_qiskit.copies import assigned
 from qlockstep.circuit.from_qiskit.errors import InstructionError, placed
 from qlockstep.circuit.from_qiskit.expressions import Clbits, ExpressionReader
 from qlockstep.circuit.from_qiskit.library import (
@@ -336,7 +337,7 @@ def _is_forward_preparation(operation: Any) -> bool:
 
 def _assigned(body: Any, parameter: Any, value: int) -> Any:
     try:
-        return body.assign_parameters({parameter: value})
+        return assigned(body, {parameter: value})
     except (QiskitError, ZeroDivisionError, RuntimeError, TypeError) as error:
         raise CircuitError(f"cannot set {parameter} to {value}: {error}") from None
 

@@ -29,7 +29,8 @@ def read_template(circuit: Any) -> Template | None:
         read = read_unbound(circuit, angles.angle, angles.global_phase)
     except (CircuitError, ValueNeededError):
         return None
-    return Template(read, _Filler(angles))
+    # Reading has built the definitions that are made on demand.
+    return None if _hides_parameters(circuit) else Template(read, _Filler(angles))
 
 
 def _keeps_its_gates(circuit: Any) -> bool:
@@ -52,6 +53,23 @@ def _keeps_its_gates(circuit: Any) -> bool:
         if not keeps:
             return False
     return True
+
+
+def _hides_parameters(circuit: Any) -> bool:
+    """Whether a definition has a parameter that its gate does not list. Assigning leaves that one without a value."""
+    for instruction in circuit.data:
+        if instruction.is_standard_gate():
+            continue
+        operation = instruction.operation
+        while isinstance(operation, qk.AnnotatedOperation):
+            operation = operation.base_op
+        if (definition := getattr(operation, "_definition", None)) is not None:
+            listed = {parameter for value in operation.params for parameter in getattr(value, "parameters", ())}
+            if not listed.issuperset(definition.parameters) or _hides_parameters(definition):
+                return True
+        if isinstance(operation, qk.ControlFlowOp) and any(map(_hides_parameters, operation.blocks)):
+            return True
+    return False
 
 
 class _OpenAngles:
