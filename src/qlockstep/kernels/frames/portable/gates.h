@@ -9,16 +9,19 @@ namespace qlockstep::frames {
 template <Kind kKind, bool kRings, class Word, unsigned kWords>
 QLOCKSTEP_INLINE void apply_gate(const Rows& rows, const unsigned* operands, unsigned arity, unsigned begin) {
     Word* target = reinterpret_cast<Word*>(rows.find<kRings>(operands[0])) + begin;
-    Word result[kWords];
+    Word old[kWords], result[kWords];
     QLOCKSTEP_UNROLL
-    for (unsigned w = 0; w < kWords; w++) result[w] = kKind == Kind::kXor ? target[w] : Word{};
+    for (unsigned w = 0; w < kWords; w++) {
+        old[w] = kKind == Kind::kSum ? Word{} : target[w];
+        result[w] = kKind == Kind::kXor ? old[w] : Word{};
+    }
     for (unsigned i = 1; i < arity; i++) {
         Word* source = reinterpret_cast<Word*>(rows.find<kRings>(operands[i])) + begin;
         QLOCKSTEP_UNROLL
-        for (unsigned w = 0; w < kWords; w++) {
-            result[w] ^= source[w];
-            if (kKind == Kind::kSwap) source[w] = target[w];
-        }
+        for (unsigned w = 0; w < kWords; w++) result[w] ^= source[w];
+        // Loads between these stores made a swap four times slower on Zen 4.
+        QLOCKSTEP_UNROLL
+        for (unsigned w = 0; kKind == Kind::kSwap && w < kWords; w++) source[w] = old[w];
     }
     QLOCKSTEP_UNROLL
     for (unsigned w = 0; w < kWords; w++) target[w] = result[w];

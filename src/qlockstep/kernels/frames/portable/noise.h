@@ -42,6 +42,7 @@ constexpr unsigned kGuideWords = 256 / 8;
 QLOCKSTEP_INLINE unsigned hit_count(const Step& step, const Bits64* tables, Bits64 uniform) {
     const Bits64* table = tables + step.counts;
     unsigned count = reinterpret_cast<const unsigned char*>(table)[uniform >> 56];
+    count += uniform < table[kGuideWords + count];  // nearly always the last, and a branch would be mispredicted
     while (uniform < table[kGuideWords + count]) count++;
     return count;
 }
