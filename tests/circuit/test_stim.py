@@ -65,7 +65,7 @@ def test_a_bad_file_is_refused_with_its_cause(content, cause, line, tmp_path):
     assert (caught.value.source, caught.value.line) == (str(file), line)
 
 
-@pytest.mark.parametrize(("source", "cause"), [("missing.stim", "no such file"), (7, "not int")])
+@pytest.mark.parametrize(("source", "cause"), [("missing.stim", "no such"), ("runs/d5.txt", "no such"), (7, "not int")])
 def test_what_is_no_circuit(source, cause):
     with pytest.raises(CircuitError, match=cause):
         read_stim(source)

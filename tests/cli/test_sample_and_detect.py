@@ -82,7 +82,8 @@ def test_a_refusal_is_one_line_and_touches_no_file(arguments, cause, tmp_path):
 def test_one_long_shot_shows_progress_and_stops_on_ctrl_c(command, tmp_path):
     """For `sample`, the time goes into the reference run."""
     qubits = " ".join(map(str, range(2000)))
-    (tmp_path / "long.stim").write_text(f"REPEAT 1000000000 {{\nC_XYZ {qubits}\nCX {qubits} 1 2 1999 0\n}}\nM 0")
+    loop = f"REPEAT 1000000000 {{\nC_XYZ {qubits}\nCX {qubits} 1 2 1999 0\n}}"
+    (tmp_path / "long.stim").write_text(f"{loop}\nM 0\nDETECTOR rec[-1]")
     terminal, stderr = pty.openpty()
     with subprocess.Popen(
         [*COMMAND, command, "--in", tmp_path / "long.stim"],

@@ -13,6 +13,8 @@ from qlockstep.errors import CircuitError
 
 # Braces in tags and comments open nothing.
 _BRACE = re.compile(r"\[[^\]\n]*\]?|#.*|([{}])")
+# In a circuit, a dot or a slash comes only after one of these marks.
+_FILE_NAME = re.compile(r"[^(\[#./]*[./].*|.*\.stim", re.IGNORECASE)
 _TAG_OR_COMMENT = re.compile(r"\[[^\]]*\]?|#.*")
 
 
@@ -32,7 +34,7 @@ def load_stim(circuit: Any) -> tuple[stim.Circuit, str | None]:
 
 
 def _is_path(text: str) -> bool:
-    return "\n" not in text and (text.lower().endswith(".stim") or os.path.exists(text))
+    return "\n" not in text and bool(_FILE_NAME.fullmatch(text) or os.path.exists(text))
 
 
 def _parse(source: Source) -> stim.Circuit:

@@ -1,7 +1,7 @@
 """The sampler of detection events and observable flips."""
 
 from collections.abc import Callable, Sequence
-from typing import Any, BinaryIO, Literal, overload
+from typing import Any, Literal, overload
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,7 +11,7 @@ from qlockstep.frames._sampler import Sampler, StimSource, new_table
 from qlockstep.frames._streaming import stream
 from qlockstep.frames._writing import Destination, batch_shots, check_distinct, check_format
 from qlockstep.pauli_frames.cuda import CudaRunner
-from qlockstep.pauli_frames.formats import prepended, write_rows
+from qlockstep.pauli_frames.formats import Sink, prepended, write_rows
 from qlockstep.pauli_frames.task import Progress, row_bytes
 from qlockstep.planner.request import checked_shots
 
@@ -192,7 +192,7 @@ class CompiledDetectorSampler(Sampler):
             rows = new_table(size, columns, True)
             observables = new_table(size, has_observables * self._observables, True)
 
-            def write(count: int, files: Sequence[BinaryIO], report: Progress) -> None:
+            def write(count: int, files: Sequence[Sink], report: Progress) -> None:
                 part, finals = rows[:count], observables[:count]
                 self._shots.fill(runner, part, columns, finals=finals if has_observables else None, progress=report)
                 if prepend_observables:

@@ -1,7 +1,7 @@
 """The sampler of measurement results."""
 
 from collections.abc import Callable, Sequence
-from typing import Any, BinaryIO
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,7 +11,7 @@ from qlockstep.frames._sampler import Sampler, StimSource, new_table, require_me
 from qlockstep.frames._streaming import stream
 from qlockstep.frames._writing import Destination, batch_shots, check_format
 from qlockstep.pauli_frames.cuda import CudaRunner
-from qlockstep.pauli_frames.formats import write_rows
+from qlockstep.pauli_frames.formats import Sink, write_rows
 from qlockstep.pauli_frames.reference import reference_bytes, reference_sample
 from qlockstep.pauli_frames.task import Progress, row_bytes
 from qlockstep.planner.request import checked_shots
@@ -125,7 +125,7 @@ class CompiledMeasurementSampler(Sampler):
             )
             rows, reference = new_table(size, self._columns, True), self._reference_bits(progress)
 
-            def write(count: int, files: Sequence[BinaryIO], report: Progress) -> None:
+            def write(count: int, files: Sequence[Sink], report: Progress) -> None:
                 self._shots.fill(runner, rows[:count], self._columns, reference=reference, progress=report)
                 write_rows(files[0], rows[:count], format, [("M", self._columns)])
 

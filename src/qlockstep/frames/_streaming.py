@@ -4,18 +4,17 @@ import os
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from io import BytesIO
-from typing import BinaryIO
 
 import numpy as np
 
 from qlockstep.frames._writing import Destination, batches, opened
 from qlockstep.hardware.ranks import Ranks
-from qlockstep.pauli_frames.formats import write_all
+from qlockstep.pauli_frames.formats import Sink, write_all
 from qlockstep.pauli_frames.shots import Shots
 from qlockstep.pauli_frames.task import Progress
 
 # Takes that many of the next shots and writes them, with a file for each destination.
-WriteBatch = Callable[[int, Sequence[BinaryIO], Progress], None]
+WriteBatch = Callable[[int, Sequence[Sink], Progress], None]
 
 
 def stream(
@@ -71,7 +70,7 @@ def _is_replaceable(destination: Destination) -> bool:
     )
 
 
-def _relay(ranks: Ranks, own: BytesIO, file: BinaryIO | None) -> None:
+def _relay(ranks: Ranks, own: BytesIO, file: Sink | None) -> None:
     for source, size in enumerate(ranks.share(own.tell())):
         data = np.frombuffer(own.getbuffer(), np.uint8) if file is None else np.empty(size, np.uint8)
         ranks.send_to_first(source, data, size)

@@ -3,13 +3,14 @@
 import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
+from io import UnsupportedOperation
 from typing import BinaryIO, TypeAlias
 
 from qlockstep.errors import RequestError
 from qlockstep.frames._sampler import require_memory
 from qlockstep.hardware.whole_file import partial_file
 from qlockstep.kernels._frames import BLOCK_SHOTS
-from qlockstep.pauli_frames.formats import FORMATS, PTB64_SHOTS
+from qlockstep.pauli_frames.formats import FORMATS, PTB64_SHOTS, Sink
 from qlockstep.pauli_frames.task import Progress
 
 Destination: TypeAlias = os.PathLike[str] | str | BinaryIO
@@ -64,20 +65,43 @@ def check_distinct(first: Destination, second: Destination) -> None:
 
 
 @contextmanager
-def opened(destination: Destination, whole: bool = False) -> Iterator[BinaryIO]:
+def opened(destination: Destination, whole: bool = False) -> Iterator[Sink]:
     """A file that the caller opened is left open. A path that is to be `whole` changes only if the block ends well."""
     if not isinstance(destination, str | os.PathLike):
         if not hasattr(destination, "readinto"):
             raise RequestError(f"Shots go to a path or a binary file, not to a {type(destination).__name__}.")
-        yield destination
-        destination.flush()
+        name = getattr(destination, "name", "the file")
+        yield _NamedSink(destination, name)
+        with _failures_of(name):
+            destination.flush()
         return
+    name = os.fspath(destination)
+    with (
+        _failures_of(name),
+        partial_file(destination) if whole else nullcontext(destination) as path,
+        open(path, "wb") as file,
+    ):
+        yield _NamedSink(file, name)
+
+
+class _NamedSink:
+    """Reports its own failures, so that with two files open the right one is blamed."""
+
+    def __init__(self, file: BinaryIO, name: object) -> None:
+        self._file, self._name = file, name
+
+    def write(self, data: memoryview, /) -> int:
+        with _failures_of(self._name):
+            return self._file.write(data)
+
+
+@contextmanager
+def _failures_of(name: object) -> Iterator[None]:
     try:
-        with partial_file(destination) if whole else nullcontext(destination) as path, open(path, "wb") as file:
-            yield file
+        yield
     except BrokenPipeError:
         raise
+    except UnsupportedOperation:
+        raise RequestError(f"Cannot write {name}: it is not open for writing.") from None
     except OSError as error:
-        raise RequestError(
-            f"Cannot write {os.fspath(destination)}: {(error.strerror or str(error)).lower()}."
-        ) from None
+        raise RequestError(f"Cannot write {name}: {(error.strerror or str(error)).lower()}.") from None

@@ -1,7 +1,7 @@
 """Writes packed rows in Stim's result formats."""
 
 from collections.abc import Sequence
-from typing import BinaryIO
+from typing import Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,7 +18,11 @@ _BITS_AT_ONCE = 1 << 22
 Labels = Sequence[tuple[str, int]]
 
 
-def write_rows(file: BinaryIO, rows: NDArray[np.uint8], format: str, labels: Labels) -> None:
+class Sink(Protocol):
+    def write(self, data: memoryview, /) -> int: ...
+
+
+def write_rows(file: Sink, rows: NDArray[np.uint8], format: str, labels: Labels) -> None:
     columns = sum(count for _, count in labels)
     unit = PTB64_SHOTS if format == "ptb64" else 1
     shots = unit * max(1, _BITS_AT_ONCE // (unit * (columns + 1)))
@@ -27,7 +31,7 @@ def write_rows(file: BinaryIO, rows: NDArray[np.uint8], format: str, labels: Lab
         write_all(file, part.reshape(-1).data if format == "b8" else _frames.encode(part, columns, format, labels))
 
 
-def write_all(file: BinaryIO, data: bytes | memoryview) -> None:
+def write_all(file: Sink, data: bytes | memoryview) -> None:
     """An unbuffered file, such as standard output under `python -u`, may take only a part."""
     rest = memoryview(data)
     while rest:

@@ -60,7 +60,8 @@ class Shots:
                 start=start,
                 randomized=self._is_random is not False,
             )
-            runner.run(task, progress)
+            if outputs.size or (finals is not None and finals.size):
+                runner.run(task, progress)
             self.taken += shots
 
     def _varies_without_noise(self, progress: Progress) -> bool:
