@@ -1,5 +1,7 @@
 """The circuits of the frame benchmarks, each with a number of shots that takes Stim about half a second."""
 
+import random
+
 import stim
 
 _SURFACE = "surface_code:rotated_memory_z"
@@ -64,6 +66,18 @@ def biased(distance, p):
     return stim.Circuit(text.replace(f"DEPOLARIZE1({p})", one).replace(f"DEPOLARIZE2({p})", two))
 
 
+def calibrated(distance, p):
+    """A surface code in which each qubit and pair has a rate of its own, as on a real device."""
+    lines = []
+    for line in str(memory(_SURFACE, distance, p)).split("\n"):
+        name, is_noise, targets = line.strip().partition(f"({p}) ")
+        qubits, width = targets.split(), 1 + (name == "DEPOLARIZE2")
+        sites = [" ".join(qubits[first : first + width]) for first in range(0, len(qubits), width)]
+        noise = [f"{name}({p * random.Random(name + site).uniform(0.5, 1.5)}) {site}" for site in sites]
+        lines += noise if is_noise else [line]
+    return stim.Circuit("\n".join(lines))
+
+
 STANDARD = {
     "surface_5": lambda: (memory(_SURFACE, 5, 1e-3), 4_000_000),
     "surface_11": lambda: (memory(_SURFACE, 11, 1e-3), 500_000),
@@ -80,4 +94,5 @@ OTHERS = {
     "surface_9_erasure": lambda: (with_heralds(9, 1e-3, "HERALDED_ERASE(0.01)"), 400_000),
     "surface_9_heralds": lambda: (with_heralds(9, 1e-3, "HERALDED_PAULI_CHANNEL_1(0.005, 0, 0, 0.005)"), 400_000),
     "surface_9_biased": lambda: (biased(9, 1e-3), 200_000),
+    "surface_9_calibrated": lambda: (calibrated(9, 1e-3), 200_000),
 }

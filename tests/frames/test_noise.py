@@ -88,6 +88,16 @@ def test_hits_are_spread_evenly_and_independently_over_a_long_instruction(noise)
         assert sigmas_from((hits[:, distance:] & hits[:, :-distance]).mean(), p * p, hits.size / 2) < SIGMAS
 
 
+@pytest.mark.parametrize(("name", "seen"), [("X_ERROR", 1), ("DEPOLARIZE1", 2 / 3), ("HERALDED_ERASE", 1 / 2)])
+def test_qubits_with_rates_of_their_own_share_steps_and_keep_their_rates(name, seen):
+    rates = np.random.default_rng(1).permutation(np.geomspace(0.0005, 0.016, 200))
+    circuit = "\n".join(f"{name}({p}) {qubit}" for qubit, p in enumerate(rates))
+    assert compile_program(read_stim(circuit), detectors=False).work.steps < 10
+    hits = frames_after(circuit, len(rates), SHOTS).x
+    assert sigmas_from(hits.mean(axis=0), seen * rates, SHOTS) < SIGMAS
+    assert sigmas_from(hits.mean(), seen * rates.mean(), hits.size) < SIGMAS
+
+
 def test_rare_hits_are_counted_right():
     qubits, turns, shots = " ".join(map(str, range(4000))), 250_000, 1024
     circuit = f"REPEAT {turns} {{\nX_ERROR(1e-10) {qubits}\nTICK\nX_ERROR(1e-10) {qubits}\n}}"

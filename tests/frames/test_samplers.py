@@ -3,6 +3,7 @@
 import doctest
 import io
 import itertools
+import os
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -34,7 +35,8 @@ def assert_same(ours, theirs):
 
 
 @pytest.mark.parametrize(
-    ("detectors", "observables"), [(0, 0), (1, 1), (0, 9), (8, 0), (13, 3), (63, 2), (130, 8), (511, 1), (1100, 515)]
+    ("detectors", "observables"),
+    [(0, 0), (1, 1), (0, 9), (8, 0), (13, 3), (63, 2), (120, 1), (130, 8), (511, 1), (1100, 515)],
 )
 def test_arrays_equal_stims(detectors, observables):
     circuit = certain_circuit(detectors, observables)
@@ -101,6 +103,17 @@ def test_the_bits_depend_on_no_simd_level_thread_count_or_split(seed, monkeypatc
         assert_same(shots([300, 700, 0, 1, 23, 1025, 3951], threads), expected)
 
 
+@pytest.mark.parametrize("level", _frames.simd_levels())
+def test_packed_rows_of_every_length_hold_the_bits_of_unpacked_ones(level, monkeypatch):
+    monkeypatch.setenv("QLOCKSTEP_SIMD", level)
+    for columns in range(5, 700, 8):
+        circuit = f"REPEAT {columns} {{\nH 0\nM 0\n}}"
+        packed, plain = (ql.frames.compile_sampler(circuit, seed=1, skip_reference_sample=True) for _ in range(2))
+        for shots in (3, 1100):
+            expected = np.packbits(plain.sample(shots), axis=1, bitorder="little")
+            assert_same(packed.sample(shots, bit_packed=True), expected)
+
+
 def test_flips_and_the_reference_sample_make_the_measurements():
     circuit = memory()
     flips = ql.frames.trajectories(circuit, 2000, seed=5).flips
@@ -164,6 +177,7 @@ def write(shots=2, **options):
         (lambda: write(append_observables=True, obs_out_filepath=io.BytesIO()), "one place"),
         (lambda: write(filepath="same", obs_out_filepath="./same"), "both"),
         (lambda: write(filepath="no/such/folder"), "Cannot write no/such/folder"),
+        (lambda: write(filepath=io.BufferedReader(io.BytesIO())), "not open for writing"),
         (lambda: write(filepath=io.StringIO()), "binary file"),
         (lambda: ql.frames.compile_sampler("M 0", seed=-1), "seed"),
         (lambda: ql.frames.compile_sampler("M 0", backend="tpu"), "backend"),
@@ -194,6 +208,18 @@ def test_too_large_a_request_is_refused_before_it_allocates(call, monkeypatch):
     monkeypatch.setattr(_sampler, "free_memory", lambda: 1 << 30)
     with pytest.raises(NotEnoughMemoryError, match="1 GiB is free"):
         call()
+
+
+@pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs a device that is always full")
+@pytest.mark.parametrize("shots", [1, 100_000])
+def test_of_two_files_the_full_one_is_named(shots, tmp_path):
+    for first, second in itertools.permutations(["/dev/full", tmp_path / "fine"]):
+        with pytest.raises(RequestError, match="/dev/full: no space"):
+            write(shots, filepath=first, obs_out_filepath=second)
+
+
+def test_shots_without_columns_are_not_simulated():
+    assert ql.frames.compile_detector_sampler("H 0\nM 0").sample(10**15).shape == (10**15, 0)
 
 
 def test_stim_loads_only_when_it_is_needed():

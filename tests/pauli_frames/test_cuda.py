@@ -36,6 +36,12 @@ def test_random_circuits_give_the_cpus_bits(gpu, seed):
     assert everything(circuit, "cuda") == everything(circuit, "cpu")
 
 
+def test_operations_that_share_a_step_with_rates_of_their_own_give_the_cpus_bits(gpu):
+    names = ("X_ERROR", "DEPOLARIZE1", "HERALDED_ERASE", "M")
+    circuit = "\n".join(f"{name}({0.003 + qubit / 5000}) {qubit}" for name in names for qubit in range(50))
+    assert everything(circuit, "cuda") == everything(circuit, "cpu")
+
+
 @pytest.mark.parametrize("shared_bytes", [48 << 10, 227 << 10])
 def test_a_whole_circuit_is_one_launch_in_shared_or_global_memory(emulated_gpu, shared_bytes):
     emulated_gpu.shared_bytes = shared_bytes

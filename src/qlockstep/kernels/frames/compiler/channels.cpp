@@ -1,6 +1,7 @@
 #include "frames/compiler/channels.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "frames/portable/noise.h"
 
@@ -11,6 +12,10 @@ namespace {
 constexpr double kMaxMeanHits = 192;
 // Above these, drawing for every shot is cheaper than drawing hits.
 constexpr double kMaxScrambled = 0.5, kMaxExclusive = 0.25;
+// Fewer hits than this take less time than the start of a step.
+constexpr double kFewHits = 24;
+// Channels are numbered below this.
+constexpr unsigned kSharedGroups = 1u << 31;
 
 // The Poisson rate at which a spot gets at least one hit with this probability: -ln(1 - p), as a series of atanh.
 double rate_for(double probability) {
@@ -80,6 +85,13 @@ Channel Channels::make(std::vector<Outcome> outcomes, Marks marks) {
         tables_.push_back(outcomes[i].flips);
     }
     return channel;
+}
+
+unsigned Channels::group(unsigned number, std::size_t operations) const {
+    const Channel& channel = channels_[number];
+    if (channel.kind >= Kind::kExclusive || channel.rate * kBlockShots * double(operations) >= kFewHits) return number;
+    // Rates are below 1, and those of a group are within a factor of 8.
+    return channel.rate > 0 ? kSharedGroups + unsigned(-std::ilogb(channel.rate)) / 3 : number;
 }
 
 double Channels::describe(Step& step, unsigned number) {

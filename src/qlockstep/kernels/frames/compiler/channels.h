@@ -35,6 +35,10 @@ class Channels {
     unsigned number(const std::vector<Outcome>& outcomes, Marks marks);
     const Channel& operator[](unsigned number) const { return channels_[number]; }
 
+    // Operations of one kind and group can share a step. Those of an instruction with few hits get a group for all
+    // nearby rates, as a step for each rate would cost more than drawing too many hits.
+    unsigned group(unsigned number, std::size_t operations) const;
+
     // Fills in the tables and places of a step whose `count` is set. Returns the mean number of hits.
     double describe(Step& step, unsigned number);
 

@@ -70,14 +70,15 @@ unsigned Schedule::claim_batch(std::span<const unsigned> written, std::span<cons
 void Schedule::add(Kind kind, std::span<const unsigned> operands) {
     const std::size_t written = kind == Kind::kXor || kind == Kind::kSum ? 1 : operands.size();
     const unsigned batch = claim_batch(operands.first(written), operands.subspan(written));
-    operations_.push_back({batch, kind, unsigned(operands.size()), 0, unsigned(operands_.size())});
+    operations_.push_back({batch, kind, unsigned(operands.size()), unsigned(operands_.size())});
     operands_.insert(operands_.end(), operands.begin(), operands.end());
 }
 
 void Schedule::add_noise(unsigned channel, unsigned arity, std::span<const unsigned> operands) {
-    const unsigned batch = claim_batch(operands, {});
+    const unsigned batch = claim_batch(operands, {}), group = channels_.group(channel, operands.size() / arity);
+    const Kind kind = channels_[channel].kind;
     for (std::size_t first = 0; first < operands.size(); first += arity) {
-        operations_.push_back({batch, channels_[channel].kind, arity, channel, unsigned(operands_.size() + first)});
+        operations_.push_back({batch, kind, arity, unsigned(operands_.size() + first), channel, group});
     }
     operands_.insert(operands_.end(), operands.begin(), operands.end());
 }
@@ -87,7 +88,7 @@ void Schedule::end_segment_if_full() {
 }
 
 void Schedule::end_segment() {
-    const auto group = [](const Operation& it) { return std::tuple(it.batch, it.kind, it.arity, it.channel); };
+    const auto group = [](const Operation& it) { return std::tuple(it.batch, it.kind, it.arity, it.group); };
     std::ranges::stable_sort(operations_, {}, group);
     for (auto first = operations_.begin(), last = first; first != operations_.end(); first = last) {
         while (last != operations_.end() && last - first < kMaxSites && group(*last) == group(*first)) ++last;
@@ -124,10 +125,21 @@ void Schedule::emit(std::span<const Operation> operations) {
     } else if (step.kind == Kind::kRandomize) {
         program_.work.random_rows += turns_ * step.count;
     } else {
-        program_.work.hits += turns_ * channels_.describe(step, model.channel);
+        program_.work.hits += turns_ * channels_.describe(step, share_rates(step, operations));
     }
     if (std::max(program_.operands.size(), program_.tables.size()) > kIndexMask) throw std::bad_alloc();
     emit_control(step);
+}
+
+// Returns the channel with the highest rate.
+unsigned Schedule::share_rates(Step& step, std::span<const Operation> operations) {
+    const auto rate = [&](const Operation& it) { return channels_[it.channel].rate; };
+    const auto [lowest, highest] = std::ranges::minmax(operations, {}, rate);
+    if (rate(lowest) < rate(highest)) {
+        step.keeps = unsigned(keeps_.size());
+        for (const Operation& it : operations) keeps_.push_back(unsigned(rate(it) / rate(highest) * ~0u));
+    }
+    return highest.channel;
 }
 
 void Schedule::emit_control(const Step& step) {
@@ -174,6 +186,8 @@ void Schedule::finish(unsigned fixed_rows) {
                                  layout.outputs_begin + index};
         operand = rows[operand >> kSpaceShift];
     }
+    for (Step& step : program_.steps) step.keeps += step.keeps ? unsigned(program_.operands.size()) : 0;
+    program_.operands.insert(program_.operands.end(), keeps_.begin(), keeps_.end());
 }
 
 }  // namespace qlockstep::frames

@@ -38,7 +38,8 @@ class Schedule {
     struct Operation {
         unsigned batch;
         Kind kind;
-        unsigned arity, channel, first;
+        unsigned arity, first;
+        unsigned channel = 0, group = 0;  // of noise
     };
     // The last batches that used a row. Batch numbers rise through the whole program.
     struct Use {
@@ -52,6 +53,7 @@ class Schedule {
     Use& use_of(unsigned operand);
     unsigned claim_batch(std::span<const unsigned> written, std::span<const unsigned> read);
     void emit(std::span<const Operation> operations);
+    unsigned share_rates(Step& step, std::span<const Operation> operations);
     void emit_control(const Step& step);
 
     Program& program_;
@@ -59,6 +61,8 @@ class Schedule {
     std::vector<Operation> operations_;
     std::vector<unsigned> operands_;
     std::vector<Use> fixed_uses_, record_uses_, output_uses_;
+    // The thresholds of `is_kept`, which follow the operands once those are laid out. Their first is unused.
+    std::vector<unsigned> keeps_{0};
     Use settled_;
     unsigned batches_before_ = 0, reach_ = 0;
     unsigned record_rows_ = 0, most_outputs_ = 0;

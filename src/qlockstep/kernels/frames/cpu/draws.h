@@ -3,6 +3,7 @@
 
 #include <cstring>
 
+#include "frames/cpu/lookahead.h"
 #include "frames/cpu/wide_philox.h"
 
 namespace qlockstep::frames {
@@ -40,7 +41,7 @@ class Draws {
         }
     }
 
-    void add_noise(const Step& step, const Rows& rows, Bits64 place) {
+    void add_noise(const Step& step, const Rows& rows, Bits64 place, Lookahead<Target>& lookahead) {
         if (step.kind == Kind::kDense) {
             const Stream stream(seed_, block_, place);
             for (unsigned part = 0; part < step.count * kDrawsPerRow; part++) {
@@ -49,7 +50,9 @@ class Draws {
             return;
         }
         for (unsigned chunk = 0; chunk < step.places; chunk++) {
-            const unsigned count = draw_hits(step, place + chunk);
+            lookahead.fetch(step.count < kLinesPerChunk ? step.count : kLinesPerChunk);
+            unsigned count = draw_hits(step, place + chunk);
+            if (step.keeps) count = thin(step, Stream(seed_, block_, place + chunk), count);
             if (!count) continue;
             if (step.kind == Kind::kDepolarize) {
                 step.arity == 2 ? apply<Kind::kDepolarize, false, 2>(step, rows, count)
@@ -69,6 +72,7 @@ class Draws {
 
   private:
     static constexpr unsigned kLanes = Simd::kBytes / 4;
+    static constexpr unsigned kLinesPerChunk = 32;
     // The first draws of a stream are made ahead, for many places at once. A step with few hits needs no others,
     // and any step knows its count without waiting for ten rounds.
     static constexpr unsigned kHeadDraws = 2, kHeadWords = 4 * kHeadDraws, kHeads = 16;
@@ -105,6 +109,22 @@ class Draws {
         *reinterpret_cast<Head*>(words_) = *reinterpret_cast<const Head*>(head);
         if (kCountWords + count > kHeadWords) draw_rest(Stream(seed_, block_, place), kCountWords + count);
         return count;
+    }
+
+    // Leaves only the hits that are kept in `words_`.
+    [[gnu::noinline]] unsigned thin(const Step step, const Stream& stream, unsigned count) {
+        const unsigned end = kCountWords + count;
+        unsigned* const uniforms = offsets_;
+        for (unsigned first = 0; 4 * first < end; first += 2 * Philox::kDraws) {
+            philox_.template draw_from<2>(stream, kThinningDraws + first, uniforms + 4 * first);
+        }
+        const Code code = code_;
+        unsigned kept = kCountWords;
+        for (unsigned hit = kCountWords; hit < end; hit++) {
+            const unsigned random = words_[kept] = words_[hit];
+            kept += is_kept(code, step, Hit<unsigned>(step, random).site, uniforms[hit]);
+        }
+        return kept - kCountWords;
     }
 
     static QLOCKSTEP_INLINE Numbers& lanes_at(unsigned* numbers) { return *reinterpret_cast<Numbers*>(numbers); }

@@ -31,7 +31,10 @@ class Interpreter {
         : job_(job),
           cursor_(rows, job.code.layout),
           draws_(job.code, job.seed, block),
-          transposer_(begin, end, block * kBlockShots + begin - job.first_shot) {
+          first_row_(block * kBlockShots + begin - job.first_shot),
+          shots_(end - begin),
+          transposer_(begin, end, first_row_) {
+        lookahead_.aim(job.outputs, first_row_, shots_, 0);
         const Layout& layout = job.code.layout;
         std::memset(rows, 0, std::size_t(layout.records_begin) * 4);
         if (!job.start) return;
@@ -80,7 +83,7 @@ class Interpreter {
             case Kind::kEnd:
                 return;
             default:
-                if (job_.noisy) draws_.add_noise(step, cursor_.rows, cursor_.place);
+                if (job_.noisy) draws_.add_noise(step, cursor_.rows, cursor_.place, lookahead_);
         }
     }
 
@@ -107,12 +110,16 @@ class Interpreter {
         }
         if (count) transposer_.write(rows, count, job_.outputs, cursor_.flushed);
         cursor_.flushed += count;
+        lookahead_.aim(job_.outputs, first_row_, shots_, cursor_.flushed);
     }
 
     const Job& job_;
     Cursor cursor_;
     Draws<Target> draws_;
+    const Bits64 first_row_;
+    const unsigned shots_;
     Transposer<Target> transposer_;
+    Lookahead<Target> lookahead_;
 };
 
 }  // namespace qlockstep::frames

@@ -25,15 +25,24 @@ struct Lanes {
     // In each 16 bytes, takes elements from the two words in turn: from their lower halves, or their upper ones.
     template <int kHalf, class Vector>
     static QLOCKSTEP_INLINE Vector zip(Vector a, Vector b) {
-        return zip<kHalf>(a, b, std::make_integer_sequence<int, kBytes / sizeof(a[0])>{});
+        return zip<kHalf, 16 / sizeof(a[0]), 1>(a, b, std::make_integer_sequence<int, kBytes / sizeof(a[0])>{});
+    }
+
+    // The same over whole words, whose elements are 16 bytes each.
+    template <int kHalf>
+    static QLOCKSTEP_INLINE Bytes zip_parts(Bytes a, Bytes b) {
+        return Bytes(zip<kHalf, kBytes / 8, 2>(Word(a), Word(b), std::make_integer_sequence<int, kBytes / 8>{}));
     }
 
   private:
-    template <int kHalf, class Vector, int... kLane>
+    // An element is kRun lanes, and stays within its kGroup lanes.
+    template <int kHalf, int kGroup, int kRun, class Vector, int... kLane>
     static QLOCKSTEP_INLINE Vector zip(Vector a, Vector b, std::integer_sequence<int, kLane...>) {
-        constexpr int kCount = sizeof...(kLane), kGroup = 16 / sizeof(a[0]);
+        constexpr int kCount = sizeof...(kLane);
         constexpr auto source = [](int lane) {
-            return lane / kGroup * kGroup + kHalf * kGroup / 2 + lane % kGroup / 2 + lane % 2 * kCount;
+            const int element = lane % kGroup / kRun;
+            return lane / kGroup * kGroup + kHalf * kGroup / 2 + element / 2 * kRun + lane % kRun +
+                   element % 2 * kCount;
         };
 #ifdef __clang__
         return __builtin_shufflevector(a, b, source(kLane)...);

@@ -32,18 +32,25 @@ class Transposer {
                 write_single_bytes(begin, end, out);
                 continue;
             }
-            const Bits64 last_byte = table.packed ? (first_column + count - 1) / 8 : first_column;
-            gather_lines(count, {out + last_byte, table.stride, table.stride < kLineBytes ? 0 : end - begin});
-            if (table.packed) {
-                copy_lines(begin, end, (count + 7) / 8, out + first_column / 8, table.stride);
-            } else {
+            const unsigned size = (count + 7) / 8;
+            if (!table.packed) {
+                gather_lines(size, lines_, kLineBytes);
                 expand_lines(begin, end, count, out + first_column, table.stride);
+            } else if (size >= kSquare && end - begin == kWordShots) {
+                gather_lines(size, out + first_column / 8, table.stride);
+            } else if (size == table.stride && size < kSquare) {
+                gather_lines(size, lines_, kSquare);
+                copy_short_rows(begin, end, size, out);
+            } else {
+                gather_lines(size, lines_, kLineBytes);
+                copy_lines(begin, end, size, out + first_column / 8, table.stride);
             }
         }
     }
 
   private:
     static constexpr unsigned kWordShots = 8 * Simd::kBytes, kLineBytes = kFlushColumns / 8;
+    static constexpr unsigned kSquare = 16, kParts = Simd::kBytes / kSquare;
 
     template <unsigned kDistance>
     static QLOCKSTEP_INLINE void exchange_bits(Word* words, Bits64 mask) {
@@ -75,35 +82,66 @@ class Transposer {
         }
     }
 
-    // Where the lines will go. The hardware does not fetch ahead at such strides.
-    struct Upcoming {
-        const std::uint8_t* first;
-        std::size_t stride;
-        unsigned count;
-    };
-
-    // Transposes squares of 16 by 16 bytes, which four perfect shuffles do.
-    [[gnu::noinline]] void gather_lines(unsigned count, Upcoming upcoming) {
-        for (unsigned b = 0, fetched = 0; b < 8; b++) {
-            for (unsigned group = 0; 8 * group < count; group += 16) {
-                for (unsigned i = 0; i < kWordShots / 32 && fetched < upcoming.count; i++) {
-                    __builtin_prefetch(upcoming.first + upcoming.stride * fetched++, 1, 2);
-                }
-                gather_half<0>(&bytes_[b][group], &lines_[b][group]);
-                gather_half<1>(&bytes_[b][group], &lines_[64 + b][group]);
+    // Transposes squares of 16 by 16 bytes, which four perfect shuffles do, kSquares side by side. The last of these
+    // pieces overlaps the one before it, so that a line of 16 bytes or more is written exactly.
+    template <unsigned kSquares = kParts>
+    [[gnu::noinline]] void gather_lines(unsigned size, std::uint8_t* lines, std::size_t stride) {
+        constexpr unsigned kPiece = kSquares * kSquare;
+        if constexpr (kSquares > 1) {
+            if (size < kPiece) return gather_lines<1>(size, lines, stride);
+        }
+        const unsigned last = size > kPiece ? size - kPiece : 0;
+        for (unsigned b = 0; b < 8; b++, lines += stride) {
+            for (unsigned first = 0; first < size; first += kPiece) {
+                const unsigned group = first < last ? first : last;
+                gather_half<0, kSquares>(&bytes_[b][group], lines + group, 8 * stride);
+                gather_half<1, kSquares>(&bytes_[b][group], lines + group + 64 * stride, 8 * stride);
             }
         }
     }
 
-    // After the first shuffle the halves are independent, and one fits in the registers.
-    template <int kHalf>
-    static QLOCKSTEP_INLINE void gather_half(const Bytes* square, std::uint8_t* lines) {
-        Bytes words[8];
+    // After the first shuffle the halves are independent, and one fits in the registers. Inlined, its many addresses
+    // would be hoisted out of the loop and spilled.
+    template <int kHalf, unsigned kSquares>
+    [[gnu::noinline]] static void gather_half(const Bytes* square, std::uint8_t* lines, std::size_t stride) {
+        Bytes words[kSquares][8];
         QLOCKSTEP_UNROLL
-        for (unsigned i = 0; i < 8; i++) words[i] = Simd::template zip<kHalf>(square[i], square[i + 8]);
-        shuffle_thrice(words);
+        for (unsigned s = 0; s < kSquares; s++, square += kSquare) {
+            QLOCKSTEP_UNROLL
+            for (unsigned i = 0; i < 8; i++) words[s][i] = Simd::template zip<kHalf>(square[i], square[i + 8]);
+            shuffle_thrice(words[s]);
+        }
         QLOCKSTEP_UNROLL
-        for (unsigned j = 0; j < 8; j++) Target::scatter(words[j], lines + 8 * j * kLineBytes, 128 * kLineBytes);
+        for (unsigned j = 0; j < 8; j++, lines += stride) {
+            if constexpr (kSquares == 1) {
+                Target::scatter(words[0][j], lines, kSquare * stride);
+            } else {
+                store_joined(words, j, lines, kSquare * stride);
+            }
+        }
+    }
+
+    // Each part of a word belongs to another shot. Transposing the parts gives each shot one whole word to store.
+    static QLOCKSTEP_INLINE void store_joined(const Bytes (*words)[8], unsigned j, std::uint8_t* out,
+                                              std::size_t stride) {
+        Bytes parts[kParts], mixed[kParts];
+        QLOCKSTEP_UNROLL
+        for (unsigned i = 0; i < kParts; i++) parts[i] = words[i][j];
+        QLOCKSTEP_UNROLL
+        for (unsigned joined = 1; joined < kParts; joined *= 2) {
+            QLOCKSTEP_UNROLL
+            for (unsigned i = 0; i < kParts / 2; i++) {
+                mixed[2 * i] = Simd::template zip_parts<0>(parts[i], parts[i + kParts / 2]);
+                mixed[2 * i + 1] = Simd::template zip_parts<1>(parts[i], parts[i + kParts / 2]);
+            }
+            QLOCKSTEP_UNROLL
+            for (unsigned i = 0; i < kParts; i++) parts[i] = mixed[i];
+        }
+        QLOCKSTEP_UNROLL
+        for (unsigned i = 0; i < kParts; i++) {
+            const Bytes word = parts[i];
+            std::memcpy(out + i * stride, &word, sizeof(word));
+        }
     }
 
     static QLOCKSTEP_INLINE void shuffle_thrice(Bytes* words) {
@@ -130,6 +168,15 @@ class Transposer {
         std::memcpy(out, shots + begin, end - begin);
     }
 
+    // Each move runs over into the rows after it, which later moves then fill.
+    void copy_short_rows(unsigned begin, unsigned end, unsigned size, std::uint8_t* out) const {
+        const std::uint8_t* line = lines_ + begin * kSquare;
+        std::size_t left = (end - begin) * size;
+        QLOCKSTEP_UNROLL_BY_FOUR
+        for (; left >= kSquare; left -= size, out += size, line += kSquare) std::memcpy(out, line, kSquare);
+        for (; left; left -= size, out += size, line += kSquare) std::memcpy(out, line, size);
+    }
+
     // Two moves of a fixed size, which may overlap, cover any length from that size to twice it.
     template <unsigned kSize = kLineBytes / 2>
     QLOCKSTEP_INLINE void copy_lines(unsigned begin, unsigned end, unsigned size, std::uint8_t* out,
@@ -141,8 +188,8 @@ class Transposer {
         for (unsigned shot = begin; shot < end; shot++, out += stride) {
             using Piece = typename VectorOf<std::uint8_t, kSize>::Type;
             Piece front, back;
-            std::memcpy(&front, lines_[shot], kSize);
-            std::memcpy(&back, lines_[shot] + size - kSize, kSize);
+            std::memcpy(&front, lines_ + shot * kLineBytes, kSize);
+            std::memcpy(&back, lines_ + shot * kLineBytes + size - kSize, kSize);
             std::memcpy(out, &front, kSize);
             std::memcpy(out + size - kSize, &back, kSize);
         }
@@ -150,7 +197,7 @@ class Transposer {
 
     void expand_lines(unsigned begin, unsigned end, unsigned count, std::uint8_t* out, std::size_t stride) const {
         for (unsigned shot = begin; shot < end; shot++, out += stride) {
-            const std::uint8_t* line = lines_[shot];
+            const std::uint8_t* line = lines_ + shot * kLineBytes;
             for (unsigned i = 0; i < count / 8; i++) std::memcpy(out + 8 * i, &kSpreadBits.of[line[i]], 8);
             for (unsigned column = count / 8 * 8; column < count; column++)
                 out[column] = line[column / 8] >> column % 8 & 1;
@@ -160,7 +207,7 @@ class Transposer {
     const unsigned begin_, end_;
     const Bits64 first_row_;
     Bytes bytes_[8][kLineBytes];  // past the last column they hold rubbish, which is moved but never written out
-    alignas(64) std::uint8_t lines_[kWordShots][kLineBytes];
+    alignas(64) std::uint8_t lines_[kWordShots * kLineBytes];
 };
 
 }  // namespace qlockstep::frames

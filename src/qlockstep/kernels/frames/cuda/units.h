@@ -57,8 +57,10 @@ QLOCKSTEP_INLINE void apply_chunk(const Code& code, const Step& step, const Rows
     const unsigned end = kCountWords + hit_count(step, code.tables, stream.draw(0).low);
     for (unsigned draw = lane; 4 * draw < end; draw += kLanes) {
         const RandomBits random = stream.draw(draw);
+        const RandomBits uniforms = step.keeps ? stream.draw(kThinningDraws + draw) : RandomBits{0, 0};
         for (unsigned k = draw ? 0 : kCountWords; k < 4 && 4 * draw + k < end; k++) {
             const Hit<unsigned> hit(step, word_of(random, k));
+            if (step.keeps && !is_kept(code, step, hit.site, word_of(uniforms, k))) continue;
             if (step.kind == Kind::kFlip) apply_hit<Kind::kFlip>(code, step, rows, hit);
             if (step.kind == Kind::kDepolarize) apply_hit<Kind::kDepolarize>(code, step, rows, hit);
             if (step.kind == Kind::kErase) apply_hit<Kind::kErase>(code, step, rows, hit);

@@ -21,6 +21,8 @@ constexpr unsigned kCountWords = 2;
 constexpr unsigned kOutcomeDraws = 1u << 31;
 // Draws from here on are those of kRandomize, whose steps are numbered apart.
 constexpr unsigned kCollapseDraws = 1u << 30;
+// The words from this draw on decide, one for each word of the chunk, which hits are kept.
+constexpr unsigned kThinningDraws = 1u << 29;
 
 // 2**32 draws of 128 bits, for one place in the program and one block of shots. Both numbers are below 2**48.
 struct Stream {
@@ -78,6 +80,11 @@ struct Hit {
   private:
     Number random_;
 };
+
+// A step whose operations differ in rate draws hits at the highest, and keeps each operation's share of them.
+QLOCKSTEP_INLINE bool is_kept(const Code& code, const Step& step, unsigned site, unsigned uniform) {
+    return uniform <= code.operands[step.keeps + site];
+}
 
 // `Access` has `flip(word, bits)` and `set(word, bits)`, which returns the old word. On a GPU they are atomic.
 template <Kind kKind, class Access>

@@ -43,6 +43,7 @@ struct Step {
     unsigned uneven;                   // see `Hit`
     unsigned counts;                   // in Code::tables: see `hit_count`
     unsigned outcomes, outcome_count;  // in Code::tables: pairs of a threshold and a mask of operands
+    unsigned keeps;                    // in Code::operands, or 0 if all operations have one rate: see `is_kept`
     Bits64 turns;
 };
 
