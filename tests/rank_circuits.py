@@ -34,6 +34,17 @@ def every_kind_of_gate(qubits, seed, gates=120):
     return circuit
 
 
+def wide_gates(qubits):
+    """Too wide for the kernels' usual loops."""
+    rng = np.random.default_rng(0)
+    circuit = layered(qubits, 2)
+    circuit.append(UnitaryGate(random_unitary(256, seed=rng)), [qubits - 1, 9, 0, qubits - 3, 5, 12, qubits - 2, 7])
+    circuit.append(
+        DiagonalGate(np.exp(1j * rng.uniform(0, 6, 1 << 17))), rng.permutation(range(2, qubits))[:17].tolist()
+    )
+    return circuit
+
+
 def prepared(qubits):
     """One preparation meets qubits that have not woken, and one a state whose qubits have moved."""
     circuit = QuantumCircuit(qubits)

@@ -219,3 +219,16 @@ def test_only_a_communicator_is_one(comm):
     with pytest.raises(RequestError, match="intracommunicator"):
         _run(comm)
     assert "mpi4py.MPI" not in sys.modules
+
+
+@pytest.mark.parametrize("file", [True, 3, b"state.npy", "a\0b", ""])
+def test_only_the_path_of_a_file_takes_a_state(file):
+    with pytest.raises(RequestError, match=r"save_state must be a path|not a regular file"):
+        _run(None, save_state=file)
+
+
+def test_a_state_larger_than_the_disk_is_refused_before_the_run(tmp_path):
+    file = state_file.StateFile(tmp_path / "state.npy", 56, single=False, ranks=None)
+    with pytest.raises(RequestError, match="It takes 1 EiB, but the disk has"):
+        file.check()
+    assert not list(tmp_path.iterdir())

@@ -40,6 +40,7 @@ STATIC = {
     "gates in single": (partial(rank_circuits.every_kind_of_gate, QUBITS, 2), {**ALL, "precision": "single"}),
     "expectations alone": (partial(rank_circuits.every_kind_of_gate, QUBITS, 3), {"observables": ALL["observables"]}),
     "counts alone": (partial(layered, QUBITS + 2, 12), {"shots": 1_100_000, "precision": "single", "threads": 2}),
+    "wide gates": (partial(rank_circuits.wide_gates, QUBITS), {"statevector": True, "precision": "single"}),
     "diagonal": (_diagonal_on_top, ALL),
     "prepared": (partial(rank_circuits.prepared, QUBITS), ALL),
     "groups": (partial(rank_circuits.in_groups, QUBITS), {"shots": 500, "statevector": True, "precision": "single"}),

@@ -141,7 +141,7 @@ class Layout:
         return positions
 
     def _sleepers(self, live: int, targets: int, live_after: int) -> int:
-        """Qubits that have yet to wake, if they are worth keeping in the slice: on the ranks, each idles half of them."""
+        """Qubits that have yet to wake, if they are worth keeping in the slice. Each idles half the ranks."""
         is_large = (live | targets).bit_count() >= self.slice_bits - _BALANCED_FROM
         has_others = ((live & ~targets) >> _PINNED).bit_count() >= len(self.qubits) - self.slice_bits
         return live_after & ~live if is_large and has_others else 0
