@@ -1,6 +1,7 @@
 """`compile` must give the bits of `run`, whatever it keeps between calls."""
 
 import gc
+import inspect
 import math
 import pickle
 import threading
@@ -353,3 +354,13 @@ def test_an_exception_from_progress_ends_a_sweep(monkeypatch):
     for request in ({"shots": 5}, {"observables": "ZZZZ"}):
         with pytest.raises(KeyboardInterrupt):
             ql.compile(nested_gates()).sweep(np.ones((50, 3)), threads=2, progress=interrupt, **request)
+
+
+def test_run_takes_every_keyword_of_the_plain_run(tmp_path):
+    assert (
+        list(inspect.signature(ql.CompiledCircuit.run).parameters)[1:] == list(inspect.signature(ql.run).parameters)[1:]
+    )
+    compiled = ql.compile(nested_gates())
+    assert compiled.run(parameters=[1, 2, 3], save_state=tmp_path / "state.npy").statevector is None
+    expected = compiled.run(parameters=[1, 2, 3], statevector=True).statevector
+    assert np.load(tmp_path / "state.npy").tobytes() == expected.tobytes()

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import copy
+import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, cast
 
-from qlockstep._api import Result, check_outputs, executed, result_of, stim_run
+from qlockstep._api import Result, check_outputs, executed, result_of, run, stim_run
 from qlockstep.circuit import is_stim
 from qlockstep.circuit.reading import read_once
 from qlockstep.errors import RequestError
@@ -46,8 +47,28 @@ class CompiledCircuit:
         threads: int | None = None,
         memory_limit: float | None = None,
         progress: Callable[[float], None] | None = None,
+        save_state: os.PathLike[str] | str | None = None,
+        comm: Any = None,
     ) -> Result:
         """Takes the keywords of `qlockstep.run`, and gives the same bits."""
+        if save_state is not None or comm is not None:
+            # Ranks compare whole circuits, and planning costs nothing beside a state worth saving or splitting.
+            return run(
+                cast("CircuitSource", self._kept.circuit if isinstance(self._kept, KeptPlans) else self._kept.original),
+                shots=shots,
+                observables=observables,
+                statevector=statevector,
+                parameters=parameters,
+                seed=seed,
+                precision=precision,
+                engine=engine,
+                backend=backend,
+                threads=threads,
+                memory_limit=memory_limit,
+                progress=progress,
+                save_state=save_state,
+                comm=comm,
+            )
         request = checked_request(
             shots=shots,
             statevector=statevector,

@@ -98,6 +98,7 @@ JOBS = {
     **{f"saved {name}": partial(_saved, name) for name in SAVED},
     "replayed": _replayed,
     "counted": _counted,
+    "compiled": lambda comm: ql.compile(CASES["diagonal"][0]()).run(comm=comm, seed=5, **ALL),
     "drawn seed": lambda comm: ql.run(layered(QUBITS, 2), shots=50, comm=comm),
 }
 
@@ -166,6 +167,11 @@ def test_the_ranks_write_one_file(outcomes, name):
     assert (result.statevector, result.counts, state.dtype) == (None, alone(name).counts, expected.dtype)
     assert np.array_equal(state.view(np.uint8), expected.view(np.uint8))
     assert not [entry for entry in os.listdir(os.path.dirname(file)) if entry.startswith(".")]
+
+
+def test_a_compiled_circuit_runs_on_ranks(outcomes):
+    assert_same(outcomes["compiled"], alone("diagonal"))
+    assert outcomes["compiled"][0].plan.ranks == len(outcomes["compiled"])
 
 
 def test_the_case_of_groups_is_factorized():

@@ -33,7 +33,7 @@ def read_circuit(source: Any, parameters: Any = None) -> Circuit:
     `parameters` is a mapping from parameters, vectors or their names to values, or a sequence in the order of
     `circuit.parameters`. For OpenQASM 3 it gives the `input` variables.
     """
-    return _read(_opened(source)[0], parameters)
+    return source.read(parameters) if isinstance(source, Reusable) else _read(_opened(source)[0], parameters)
 
 
 class Reusable(NamedTuple):
