@@ -68,6 +68,14 @@ def test_aer_and_qlockstep_check_each_other_where_qiskit_cannot():
     assert [record.result.fidelities[0].reference_label for record in records[2:]] == ["Qulacs", "Qiskit Aer"]
 
 
+def test_qrack_samples_as_wide_a_circuit_as_its_shots_hold():
+    circuits = [QuantumCircuit(width) for width in (32, 33)]
+    for circuit in circuits:
+        circuit.x([0, 31])
+    widest, wider = BenchmarkRunner().sweep(circuits, ["qrack_cpu"], [ExecutionOptions(shots=5, repeats=1)])
+    assert (widest.status, widest.result.counts, wider.status) == ("ok", {f"1{'0' * 30}1": 5}, "unavailable")
+
+
 def test_a_fault_of_the_first_reference_is_not_blamed_on_the_others():
     # Aer takes this gate for the library's gate of that name.
     text = 'OPENQASM 2.0; include "qelib1.inc"; gate ecr a, b { x a; cx a, b; } qreg q[15]; ecr q[0], q[1];'

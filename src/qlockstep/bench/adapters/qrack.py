@@ -25,6 +25,8 @@ class QrackAdapter(Adapter):
 
     provider = "qrack"
     precisions = ("single",)
+    # In release 2.31, measure_shots loses the qubits beyond these.
+    max_width = 32
     basis = ("x", "y", "z", "h", "s", "t", "sx", "p", "rx", "ry", "rz", "swap", *_CONTROLLED)
 
     def __init__(self, device: str = "CPU", *, api: str = "opencl", python: str | None = None) -> None:
