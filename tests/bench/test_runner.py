@@ -139,6 +139,12 @@ def test_rivals_take_turns_after_their_warm_up(tmp_path):
     assert (tmp_path / "turns").read_text() == "aabb" + "ab" + "ba" + "ab"
 
 
+def test_figures_alone_are_an_answer_only_without_the_check():
+    runner = runner_with(energy=SimpleNamespace(run=lambda job: QuantumResult(figures={"energy": -1.5})))
+    checked, unchecked = runner.sweep([lopsided()], ["energy"], ONCE + UNCHECKED)
+    assert (checked.status, unchecked.status, unchecked.result.figures) == ("wrong", "unchecked", {"energy": -1.5})
+
+
 def test_a_gpu_backend_that_never_opens_the_gpu_is_unavailable():
     def on_gpu(is_open):
         def state(device, flags, active):

@@ -85,7 +85,7 @@ class Referee:
         kind, shots, counts = self._workload.info.kind, self._options.shots, answer.counts
         wanted = "probabilities" if self._workload.known else "counts" if shots else "statevector"
         wanted = "samples" if kind == "stim" else wanted
-        if getattr(answer, wanted) is None:
+        if getattr(answer, wanted) is None and (self._options.check or not answer.figures):
             return f"The answer has no {wanted}."
         if counts is None:
             return None
