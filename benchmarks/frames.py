@@ -7,6 +7,7 @@ import sys
 import time
 
 import numpy as np
+from clock import best_seconds
 from frame_circuits import OTHERS, STANDARD
 
 import qlockstep as ql
@@ -14,17 +15,14 @@ import qlockstep as ql
 BATCH_BYTES = 16 << 20
 STIM_BATCH_SHOTS = 1024
 CHECKED_SHOTS = 4096
+# The rivals take turns, so that a slow spell of the machine meets them all.
+TURNS = 5
 PACKED = {"bit_packed": True, "separate_observables": True}
 
 
 def rate(job, shots):
-    """Shots a second, in the best of three runs."""
-    seconds = []
-    for _ in range(3):
-        start = time.perf_counter()
-        job()
-        seconds.append(time.perf_counter() - start)
-    return shots / min(seconds)
+    """Shots a second."""
+    return shots / best_seconds(job)
 
 
 def check_rates(name, circuit):
@@ -67,8 +65,15 @@ def compare(name, circuit, shots, threads):
     start = time.perf_counter()
     ql.frames.compile_detector_sampler(circuit)
     compile_seconds = time.perf_counter() - start
-    one, many = (our_rate(circuit, 2 * shots, backend="cpu", threads=count) for count in (1, threads))
-    writer, arrays = writer_rate(circuit, shots), array_rate(circuit, shots)
+    turns = [
+        (
+            *(our_rate(circuit, shots, backend="cpu", threads=count) for count in (1, threads)),
+            writer_rate(circuit, shots // 4),
+            array_rate(circuit, shots // 4),
+        )
+        for _ in range(TURNS)
+    ]
+    one, many, writer, arrays = np.max(turns, axis=0)
     cells = [f"{one / 1e6:.3g}", f"{one / writer:.1f}x", f"{one / arrays:.0f}x", f"{many / one:.2f}x"]
     print(f"| `{name}` | {' | '.join(cells)} | {1000 * compile_seconds:.0f} ms |", flush=True)
     return one / writer
