@@ -1,10 +1,12 @@
 """Times the detector sampler beside Stim on the CPU, after checking that their firing rates agree."""
 
 import argparse
+import operator
 import os
 import statistics
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 from clock import best_seconds
@@ -35,8 +37,8 @@ def check_rates(name, circuit):
         sys.exit(f"FAILED: the firing rates of {name} differ from Stim's.")
 
 
-def our_rate(circuit, shots, batch_bytes=BATCH_BYTES, **options):
-    """Filling the same packed arrays again and again, as a decoding loop does."""
+def our_job(circuit, shots, batch_bytes=BATCH_BYTES, **options):
+    """Fills the same packed arrays again and again, as a decoding loop does. Also returns how many shots it takes."""
     sampler = ql.frames.compile_detector_sampler(circuit, seed=1, **options)
     batch = min(shots, 1 << (8 * batch_bytes // circuit.num_detectors).bit_length() - 1)
     detectors, observables = sampler.sample(batch, **PACKED)
@@ -46,7 +48,18 @@ def our_rate(circuit, shots, batch_bytes=BATCH_BYTES, **options):
         for _ in range(calls):
             sampler.sample(batch, dets_out=detectors, obs_out=observables, **PACKED)
 
-    return rate(job, calls * batch)
+    return job, calls * batch
+
+
+def our_rate(*arguments, **options):
+    return rate(*our_job(*arguments, **options))
+
+
+def separate_rate(circuit, shots, threads):
+    """Of samplers that share nothing, each on a thread of its own. It shows what the machine's cores can give."""
+    jobs, counts = zip(*(our_job(circuit, shots, backend="cpu", threads=1) for _ in range(threads)), strict=True)
+    with ThreadPoolExecutor(threads) as pool:
+        return rate(lambda: list(pool.map(operator.call, jobs)), sum(counts))
 
 
 def writer_rate(circuit, shots):
@@ -68,13 +81,15 @@ def compare(name, circuit, shots, threads):
     turns = [
         (
             *(our_rate(circuit, shots, backend="cpu", threads=count) for count in (1, threads)),
+            separate_rate(circuit, shots, threads),
             writer_rate(circuit, shots // 4),
             array_rate(circuit, shots // 4),
         )
         for _ in range(TURNS)
     ]
-    one, many, writer, arrays = np.max(turns, axis=0)
+    one, many, separate, writer, arrays = np.max(turns, axis=0)
     cells = [f"{one / 1e6:.3g}", f"{one / writer:.1f}x", f"{one / arrays:.0f}x", f"{many / one:.2f}x"]
+    cells.append(f"{separate / one:.2f}x")
     print(f"| `{name}` | {' | '.join(cells)} | {1000 * compile_seconds:.0f} ms |", flush=True)
     return one / writer
 
@@ -87,8 +102,9 @@ def main():
     options = parser.parse_args()
     for group in (STANDARD, OTHERS):
         if names := [name for name in group if name in options.only]:
-            print(f"| Circuit | Mshots/s | Stim's writer | Stim's arrays | {options.threads} threads | Compiling |")
-            print("|---" * 6 + "|")
+            scaling = f"{options.threads} threads | {options.threads} samplers"
+            print(f"| Circuit | Mshots/s | Stim's writer | Stim's arrays | {scaling} | Compiling |")
+            print("|---" * 7 + "|")
             ratios = [compare(name, *group[name](), options.threads) for name in names]
             print(f"\nGeometric mean {statistics.geometric_mean(ratios):.1f}x, least {min(ratios):.1f}x\n")
 
