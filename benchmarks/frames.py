@@ -1,93 +1,111 @@
-"""Times the detector sampler beside Stim on the CPU, after checking that their firing rates agree."""
+"""Times the detector sampler beside Stim on the CPU. The bench checks its shots against Stim's."""
 
 import argparse
 import operator
 import os
 import statistics
-import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from typing import Any, NamedTuple
 
-import numpy as np
-from clock import best_seconds
+import stim
+from contest import CallAdapter, results_of
 from frame_circuits import OTHERS, STANDARD
 
 import qlockstep as ql
+from qlockstep.bench import QuantumResult
 
 BATCH_BYTES = 16 << 20
 STIM_BATCH_SHOTS = 1024
 CHECKED_SHOTS = 4096
-# The rivals take turns, so that a slow spell of the machine meets them all.
-TURNS = 5
+REPEATS = 9
 PACKED = {"bit_packed": True, "separate_observables": True}
 
 
-def rate(job, shots):
-    """Shots a second."""
-    return shots / best_seconds(job)
+class Sampled(NamedTuple):
+    shots: int
+    last_events: Any = None
 
 
-def check_rates(name, circuit):
-    ours, theirs = (
-        sampler.sample(CHECKED_SHOTS, append_observables=True).mean(axis=0)
-        for sampler in (ql.frames.compile_detector_sampler(circuit, seed=1), circuit.compile_detector_sampler(seed=2))
-    )
-    pooled = (ours + theirs) / 2
-    if np.any(abs(ours - theirs) > 6 * np.sqrt(2 * pooled * (1 - pooled) / CHECKED_SHOTS)):
-        sys.exit(f"FAILED: the firing rates of {name} differ from Stim's.")
-
-
-def our_job(circuit, shots, batch_bytes=BATCH_BYTES, **options):
-    """Fills the same packed arrays again and again, as a decoding loop does. Also returns how many shots it takes."""
+def our_loop(circuit, shots, batch_bytes=BATCH_BYTES, **options):
+    """Fills the same packed arrays again and again, as a decoding loop does."""
     sampler = ql.frames.compile_detector_sampler(circuit, seed=1, **options)
     batch = min(shots, 1 << (8 * batch_bytes // circuit.num_detectors).bit_length() - 1)
     detectors, observables = sampler.sample(batch, **PACKED)
-    calls = shots // batch
 
-    def job():
-        for _ in range(calls):
+    def call():
+        for _ in range(shots // batch):
             sampler.sample(batch, dets_out=detectors, obs_out=observables, **PACKED)
+        return Sampled(shots // batch * batch, detectors)
 
-    return job, calls * batch
-
-
-def our_rate(*arguments, **options):
-    return rate(*our_job(*arguments, **options))
+    return call
 
 
-def separate_rate(circuit, shots, threads):
-    """Of samplers that share nothing, each on a thread of its own. It shows what the machine's cores can give."""
-    jobs, counts = zip(*(our_job(circuit, shots, backend="cpu", threads=1) for _ in range(threads)), strict=True)
-    with ThreadPoolExecutor(threads) as pool:
-        return rate(lambda: list(pool.map(operator.call, jobs)), sum(counts))
+def separate_loops(circuit, shots, threads):
+    """Samplers that share nothing, each on a thread of its own. They show what the machine's cores can give."""
+    loops = [our_loop(circuit, shots, backend="cpu", threads=1) for _ in range(threads)]
+    pool = ThreadPoolExecutor(threads)
+
+    def call():
+        first, *_ = pool.map(operator.call, loops)
+        return first._replace(shots=first.shots * threads)
+
+    return call
 
 
-def writer_rate(circuit, shots):
+def stim_writer(circuit, shots):
     """Stim's fastest path."""
     sampler = circuit.compile_detector_sampler(seed=2)
-    return rate(lambda: sampler.sample_write(shots, filepath=os.devnull, format="b8"), shots)
+
+    def call():
+        sampler.sample_write(shots, filepath=os.devnull, format="b8")
+        return Sampled(shots)
+
+    return call
 
 
-def array_rate(circuit, shots):
-    sampler, calls = circuit.compile_detector_sampler(seed=2), max(1, shots // (8 * STIM_BATCH_SHOTS))
-    return rate(lambda: [sampler.sample(STIM_BATCH_SHOTS, **PACKED) for _ in range(calls)], calls * STIM_BATCH_SHOTS)
+def stim_arrays(circuit, shots):
+    sampler, batches = circuit.compile_detector_sampler(seed=2), max(1, shots // STIM_BATCH_SHOTS)
+
+    def call():
+        for _ in range(batches):
+            sampler.sample(STIM_BATCH_SHOTS, **PACKED)
+        return Sampled(batches * STIM_BATCH_SHOTS)
+
+    return call
+
+
+def rates(circuit, provider_and_calls):
+    """Shots a second, in the best repeat."""
+    adapters = {
+        name: CallAdapter(provider, lambda job, prepare=prepare: prepare(job.circuit), partial(answer, circuit))
+        for name, (provider, prepare) in provider_and_calls.items()
+    }
+    results = results_of(circuit, adapters, shots=CHECKED_SHOTS, repeats=REPEATS)
+    return [result.figures["shots"] / min(result.times_s) for result in results]
+
+
+def answer(circuit, sampled):
+    events = sampled.last_events
+    if events is None:
+        # Stim's shots were thrown away as they came.
+        events = circuit.compile_detector_sampler().sample(CHECKED_SHOTS, bit_packed=True)
+    return QuantumResult(samples=events[:CHECKED_SHOTS], figures={"shots": sampled.shots})
 
 
 def compare(name, circuit, shots, threads):
-    check_rates(name, circuit)
     start = time.perf_counter()
     ql.frames.compile_detector_sampler(circuit)
     compile_seconds = time.perf_counter() - start
-    turns = [
-        (
-            *(our_rate(circuit, shots, backend="cpu", threads=count) for count in (1, threads)),
-            separate_rate(circuit, shots, threads),
-            writer_rate(circuit, shots // 4),
-            array_rate(circuit, shots // 4),
-        )
-        for _ in range(TURNS)
-    ]
-    one, many, separate, writer, arrays = np.max(turns, axis=0)
+    calls = {
+        "one_thread": ("qlockstep", partial(our_loop, shots=shots, backend="cpu", threads=1)),
+        "many_threads": ("qlockstep", partial(our_loop, shots=shots, backend="cpu", threads=threads)),
+        "many_samplers": ("qlockstep", partial(separate_loops, shots=shots, threads=threads)),
+        "stim_writer": ("stim", partial(stim_writer, shots=shots // 4)),
+        "stim_arrays": ("stim", partial(stim_arrays, shots=shots // 32)),
+    }
+    one, many, separate, writer, arrays = rates(circuit, calls)
     cells = [f"{one / 1e6:.3g}", f"{one / writer:.1f}x", f"{one / arrays:.0f}x", f"{many / one:.2f}x"]
     cells.append(f"{separate / one:.2f}x")
     print(f"| `{name}` | {' | '.join(cells)} | {1000 * compile_seconds:.0f} ms |", flush=True)
@@ -100,6 +118,7 @@ def main():
     parser.add_argument("--only", choices=cases, nargs="+", default=list(cases))
     parser.add_argument("--threads", type=int, default=2, help="to compare with one thread")
     options = parser.parse_args()
+    ql.frames.compile_detector_sampler(stim.Circuit())  # so that no circuit's time includes the imports
     for group in (STANDARD, OTHERS):
         if names := [name for name in group if name in options.only]:
             scaling = f"{options.threads} threads | {options.threads} samplers"

@@ -5,9 +5,10 @@ from threading import Event
 
 import numpy as np
 import stim
+from clock import best_seconds
 from frame_baselines import Baselines
 from frame_circuits import biased, memory, toric_products, with_heralds
-from frames import our_rate, rate, writer_rate
+from frames import our_loop, stim_writer
 
 import qlockstep as ql
 from qlockstep.hardware import find_gpu, find_gpus
@@ -51,8 +52,12 @@ def check_same_bits(distance, shots):
 def report_times(distance, blocks):
     """`blocks` of shots go into each run of a baseline."""
     circuit, shots = memory(SURFACE, distance, 0.001), blocks * BLOCK_SHOTS
-    sampled = our_rate(circuit, shots * max(1, blocks // 64), BATCH_BYTES, backend="cuda")
-    cpu, theirs = our_rate(circuit, shots, backend="cpu"), writer_rate(circuit, max(shots // 16, BLOCK_SHOTS))
+    calls = (
+        our_loop(circuit, shots * max(1, blocks // 64), BATCH_BYTES, backend="cuda"),
+        our_loop(circuit, shots, backend="cpu"),
+        stim_writer(circuit, max(shots // 16, BLOCK_SHOTS)),
+    )
+    sampled, cpu, theirs = (call().shots / best_seconds(call) for call in calls)
     print(
         f"  distance {distance}: {sampled / 1e6:.3g} Mshots/s with the copy to the host, "
         f"{sampled / theirs:.3g}x one Stim core, {sampled / cpu:.3g}x the CPU"
@@ -60,13 +65,13 @@ def report_times(distance, blocks):
 
     baselines, flips = Baselines(circuit, find_gpu(), 1, blocks), np.empty((shots, 1), np.uint8)
     task = Task(key=1, first_shot=0, outputs=np.empty((shots, 0), np.uint8), columns=0, finals=flips, randomized=False)
-    batched = rate(lambda: baselines.device.run(task, Event()), shots)
+    batched = best_seconds(baselines.device.run, task, Event())
     for name, job in (
         ("a launch per gate", baselines.launch_per_gate),
         ("a stream per gate", baselines.stream_per_gate),
     ):
         print(
-            f"    one launch is {batched / rate(job, shots):.3g}x {name} ({baselines.launches:,} launches)", flush=True
+            f"    one launch is {best_seconds(job) / batched:.3g}x {name} ({baselines.launches:,} launches)", flush=True
         )
         if not np.array_equal(baselines.first_observable(), flips[:, 0]):
             sys.exit(f"FAILED: {name} gives other bits than one launch.")

@@ -5,14 +5,16 @@ Needs qiskit-aer and pennylane-lightning, except for `--only memory`.
 
 import argparse
 import sys
-import time
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 import psutil
+from contest import CallAdapter, results_of
 from qiskit.circuit.library import efficient_su2
 from qiskit.quantum_info import SparsePauliOp
 
+from qlockstep.bench import QuantumResult
 from qlockstep.interop.qiskit import Estimator
 
 LAYERS = 8
@@ -80,26 +82,34 @@ def through_lightning(ansatz, hamiltonian):
     )
 
 
+def energies_of(estimate, calls):
+    return [estimate(sets) for sets in calls]
+
+
+def as_figures(energies):
+    return QuantumResult(figures={str(index): energy for index, energy in enumerate(np.ravel(energies))})
+
+
 def compare(name, case, locality, rounds):
     rng = np.random.default_rng(1)
     ansatz, hamiltonian = problem(case.qubits, case.terms, locality, rng)
+    calls = rng.uniform(-np.pi, np.pi, (case.calls, case.sets_per_call, ansatz.num_parameters))
     simulators = {
-        "qlockstep": through(Estimator(compute_backend="cpu"), ansatz, hamiltonian),
-        "Aer": through_aer(ansatz, hamiltonian, case.sets_per_call > 1),
-        "Lightning": through_lightning(ansatz, hamiltonian),
+        "qlockstep": lambda: through(Estimator(compute_backend="cpu"), ansatz, hamiltonian),
+        "Aer": partial(through_aer, ansatz, hamiltonian, case.sets_per_call > 1),
+        "Lightning": partial(through_lightning, ansatz, hamiltonian),
     }
-    # The simulators take turns, so that a drift in the machine's speed reaches them all.
-    seconds = {simulator: [] for simulator in simulators}
-    for _ in range(rounds):
-        calls = rng.uniform(-np.pi, np.pi, (case.calls, case.sets_per_call, ansatz.num_parameters))
-        energies = {}
-        for simulator, estimate in simulators.items():
-            start = time.perf_counter()
-            energies[simulator] = [estimate(sets) for sets in calls]
-            seconds[simulator].append(time.perf_counter() - start)
-            if not np.allclose(energies[simulator], energies["qlockstep"], rtol=0, atol=TOLERANCE):
-                sys.exit(f"FAILED: in the case {name}, the energies differ from those of {simulator}.")
-    ours, *rivals = (1000 * min(times) / (case.calls * case.sets_per_call) for times in seconds.values())
+    adapters = {
+        simulator: CallAdapter(simulator, lambda _, start=start: partial(energies_of, start(), calls), as_figures)
+        for simulator, start in simulators.items()
+    }
+    # The bench has no reference for energies, so they are compared here.
+    results = results_of(ansatz.assign_parameters(calls[0, 0]), adapters, repeats=rounds, check=False)
+    energies = [list(result.figures.values()) for result in results]
+    for simulator, own in zip(simulators, energies, strict=True):
+        if not np.allclose(own, energies[0], rtol=0, atol=TOLERANCE):
+            sys.exit(f"FAILED: in the case {name}, the energies differ from those of {simulator}.")
+    ours, *rivals = (1000 * min(result.times_s) / (case.calls * case.sets_per_call) for result in results)
     cells = [f"{milliseconds:.4g}" for milliseconds in (ours, *rivals)]
     print(f"| {name} | {locality} | {' | '.join(cells)} | {min(rivals) / ours:.1f}x | {case.goal}x |", flush=True)
 
