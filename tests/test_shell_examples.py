@@ -20,6 +20,8 @@ def commands_of(page):
     """Each command, and the output that the page shows for it."""
     commands = []
     for kind, text in SHELL_BLOCK.findall(page.read_text(encoding="utf-8")):
+        if "#SBATCH" in text:
+            continue  # A job script needs a Slurm cluster.
         if kind == "sh":
             commands += [(line, "") for line in text.replace("\\\n", "").splitlines()]
         else:
@@ -28,7 +30,7 @@ def commands_of(page):
 
 
 def case_of(page):
-    needs_sdks = any("bench install" in command for command, _ in commands_of(page))
+    needs_sdks = any(re.search("bench (install|run .*-b )", command) for command, _ in commands_of(page))
     return pytest.param(page, id=page.name, marks=[pytest.mark.sdks] * needs_sdks)
 
 
@@ -36,10 +38,14 @@ def case_of(page):
 def test_the_commands_of_a_page_run_in_order(page, tmp_path, monkeypatch):
     (tmp_path / "examples").symlink_to(ROOT / "examples")
     monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
-    monkeypatch.setenv("QLOCKSTEP_BENCH_HOME", str(tmp_path / "sdks"))
     for command, shown in commands_of(page):
         if command.startswith("pip "):
             continue  # tests/test_package.py installs.
+        if "bench install" in command:
+            monkeypatch.setenv("QLOCKSTEP_BENCH_HOME", str(tmp_path / "sdks"))
+        if "bench run" in command and "examples/" not in command:
+            # At their full sizes the families take minutes. The last of a repeated option counts.
+            command = command.partition("#")[0] + " --sizes 8 --repeats 1"
         if command.startswith("make "):
             # Most targets are checks of their own, and one of them runs this test.
             command = f"make -n -C '{ROOT}' {command.removeprefix('make ')}"
