@@ -204,7 +204,7 @@ def test_bad_input_is_refused_with_its_place():
     unbound = QuantumCircuit(1, 1)
     unbound.rx(Parameter("theta"), 0)
     for circuits, options, words in [
-        ([coins(1), unbound], {}, "Circuit 1: no value is given for the parameter theta"),
+        ([coins(1), unbound], {}, "Circuit 1: no value is given for the parameter theta. Assign it"),
         ("OPENQASM 2.0;", {}, "expected a QuantumCircuit, not a str"),
         (coins(1), {"shots": 0}, "shots must be at least 1"),
         (coins(1), {"seed_simulator": 1.5}, "seed_simulator must be an integer"),

@@ -15,7 +15,7 @@ from qiskit.result.models import ExperimentResult, ExperimentResultData
 from qiskit.transpiler import Target
 
 import qlockstep as ql
-from qlockstep.interop.qiskit._errors import InvalidTypeError, placed
+from qlockstep.interop.qiskit._errors import InvalidTypeError, InvalidValueError, placed
 from qlockstep.interop.qiskit._job import FinishedJob, new_job_id
 from qlockstep.interop.qiskit._options import ENGINE_DEFAULTS, SEED_LIMIT, checked_integer, refuse_unknown, run_keywords
 from qlockstep.interop.qiskit._shots import check_room, clbit_counts, shuffled_shots
@@ -108,6 +108,9 @@ class Backend(BackendV2):  # type: ignore[misc]
 def _experiment(circuit: Any, seed: int, options: dict[str, Any]) -> Any:
     if not isinstance(circuit, qk.QuantumCircuit):
         raise InvalidTypeError(f"expected a QuantumCircuit, not a {type(circuit).__name__}.")
+    if circuit.num_parameters:
+        name = circuit.parameters[0].name
+        raise InvalidValueError(f"no value is given for the parameter {name}. Assign it first, or use the Sampler.")
     start, counts, memory = time.perf_counter(), None, None
     if options["memory"]:
         check_room(options["shots"], _BYTES_PER_KEPT_SHOT, options)
