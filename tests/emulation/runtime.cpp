@@ -188,13 +188,11 @@ bool emulate_host_access(std::uintptr_t address, std::size_t size, bool is_write
     void __tsan_write##size(void* address) { access(address, size, kWrite); }         \
     void __tsan_unaligned_read##size(void* address) { access(address, size, kRead); } \
     void __tsan_unaligned_write##size(void* address) { access(address, size, kWrite); }
-HOOKS(1)
-HOOKS(2)
-HOOKS(4) HOOKS(8) HOOKS(16)
+// clang-format off
+HOOKS(1) HOOKS(2) HOOKS(4) HOOKS(8) HOOKS(16)
 
-    void __tsan_read_range(void* address, std::size_t size) {
-    access(address, size, kRead);
-}
+void __tsan_read_range(void* address, std::size_t size) { access(address, size, kRead); }
+// clang-format on
 void __tsan_write_range(void* address, std::size_t size) { access(address, size, kWrite); }
 void __tsan_init() {}
 void __tsan_func_entry(void*) {}
