@@ -8,6 +8,14 @@ from emulation.stand_in import EmulatedCuda, Toolchain
 from qlockstep.hardware import gpu_search
 
 
+@pytest.fixture(scope="session", autouse=True)
+def _not_the_users_cache_folder(tmp_path_factory):
+    """Fixtures of a module start before those of a test, and an emulated kernel must never reach the real cache."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
+        yield
+
+
 @pytest.fixture(autouse=True)
 def _own_cache_folder(tmp_path_factory, monkeypatch):
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))

@@ -1,5 +1,6 @@
 """Ranks on emulated GPUs, and beside ranks on the CPU."""
 
+import os
 import sys
 import tempfile
 from functools import cache, partial
@@ -29,7 +30,9 @@ CASES = {
 @cache
 def _emulate_a_gpu():
     cupy = sys.modules["cupy"] = module_from_spec(ModuleSpec("cupy", None))
-    cupy.cuda = EmulatedCuda(Toolchain(Path(tempfile.mkdtemp(dir=Path.cwd()))))
+    # An emulated kernel is linked to the runtime of the rank that built it, so ranks cannot share a cache.
+    folder = os.environ["XDG_CACHE_HOME"] = tempfile.mkdtemp(dir=Path.cwd())
+    cupy.cuda = EmulatedCuda(Toolchain(Path(folder)))
     return cupy.cuda
 
 
