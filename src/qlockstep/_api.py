@@ -196,8 +196,9 @@ def _prepare(
     site: Site,
     needs_output: bool,
 ) -> PlannedRun | StimRun:
-    check_outputs(is_stim(source), observables, request, progress)
-    if is_stim(source):
+    for_stim = is_stim(source)
+    check_outputs(for_stim, observables, request, progress)
+    if for_stim:
         from qlockstep.circuit.from_stim import read_stim
 
         stabilizer = read_stim(source)
@@ -207,13 +208,6 @@ def _prepare(
     sums = checked_sums(observables, circuit.num_qubits, request, needs_output)
     site.require_same(circuits=circuit, observables=sums)
     return PlannedRun(circuit, sums, request, site=site)
-
-
-def executed(job: PlannedRun | StimRun, seed: int, progress: Callable[[float], None] | None) -> Result:
-    outputs = job.execute(progress)
-    if progress is not None:
-        progress(1.0)
-    return result_of(outputs, seed, job.plan)
 
 
 def result_of(outputs: Outputs, seed: int, plan: Plan) -> Result:

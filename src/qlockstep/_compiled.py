@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Literal, cast
 
-from qlockstep._api import Result, check_outputs, executed, result_of, run, stim_run
+from qlockstep._api import Result, check_outputs, result_of, run, stim_run
 from qlockstep.circuit import is_stim
 from qlockstep.circuit.reading import read_once
 from qlockstep.errors import RequestError
@@ -80,10 +80,15 @@ class CompiledCircuit:
             memory_limit=memory_limit,
         )
         check_outputs(not isinstance(self._kept, KeptPlans), observables, request, progress)
-        if isinstance(self._kept, KeptPlans):
-            job = self._kept.planner(observables).job(_rereadable(parameters), request)
-            return executed(job, request.seed, progress)
-        return executed(stim_run(self._kept, parameters, request), request.seed, progress)
+        job = (
+            self._kept.planner(observables).job(_rereadable(parameters), request)
+            if isinstance(self._kept, KeptPlans)
+            else stim_run(self._kept, parameters, request)
+        )
+        outputs = job.execute(progress)
+        if progress is not None:
+            progress(1.0)
+        return result_of(outputs, request.seed, job.plan)
 
     def sweep(
         self,

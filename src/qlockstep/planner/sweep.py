@@ -66,7 +66,7 @@ class Sweep:
                     return done
                 if threads > 1 and first.plan.seconds >= _LEAST_POOL_SECONDS:
                     return self._in_pool(threads)
-        return [self._run_one(index, share_of(self.progress, index, count)) for index in range(count)]
+        return [self._run_one(index, self.request, share_of(self.progress, index, count)) for index in range(count)]
 
     def _is_small(self, plan: Plan) -> bool:
         return all(region.backend == "cpu" and len(region.qubits) <= _MAX_SMALL_QUBITS for region in plan.regions)
@@ -79,10 +79,7 @@ class Sweep:
         with _naming_set(index):
             return self.planner.job(self.parameter_sets[index], replace(request, seed=self.seeds[index]))
 
-    def _run_one(self, index: int, progress: Progress) -> Done:
-        return self._run_with(index, self.request, progress)
-
-    def _run_with(self, index: int, request: Request, progress: Progress) -> Done:
+    def _run_one(self, index: int, request: Request, progress: Progress) -> Done:
         job = self._job(index, request)
         with _naming_set(index):
             return job.execute(progress), job.plan
@@ -102,7 +99,7 @@ class Sweep:
                 with _naming_set(index):
                     angles = self.planner.angles(self.parameter_sets[index], self.request)
                 if angles is None:
-                    done[index] = self._run_one(index, None)
+                    done[index] = self._run_one(index, self.request, None)
                 else:
                     batch[index] = angles
             if batch:
@@ -123,7 +120,7 @@ class Sweep:
 
         def work(index: int) -> Done | None:
             try:
-                return self._run_with(index, alone, stop_if_asked)
+                return self._run_one(index, alone, stop_if_asked)
             except NotEnoughMemoryError:
                 # It may need more than the first set, such as a state in place of frames. It runs at the end, alone.
                 return None
@@ -142,7 +139,7 @@ class Sweep:
                         self.progress(len(done) / count)
             finally:
                 stopped.set()
-        return [own or self._run_one(index, None) for index, own in enumerate(done)]
+        return [own or self._run_one(index, self.request, None) for index, own in enumerate(done)]
 
 
 @contextmanager
