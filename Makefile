@@ -57,7 +57,7 @@ $(VENV)/.builders: pyproject.toml
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Needs Python 3.11 or later: set PYTHON=...")'
 	test -x $(VENV)/bin/pip || $(PYTHON) -m venv $(VENV)
 	$(call requirements,["build-system"]["requires"]) > $@.txt
-	$(VENV)/bin/python -m pip install --quiet --disable-pip-version-check -r $@.txt build cmake ninja
+	$(VENV)/bin/python -m pip install --quiet --disable-pip-version-check -r $@.txt build cmake ninja "setuptools>=70.1"
 	touch $@
 
 $(VENV)/.installed: $(VENV)/.builders $(NATIVE_SOURCES)
