@@ -20,6 +20,8 @@ MAX_OPERATORS = 1000
 
 _INCLUDE = re.compile(r'\binclude\s*"(?!qelib1\.inc")([^"\n]*)"\s*;')
 _DECLARATION = re.compile(r"\b(gate|opaque|qreg|creg)\s+(\w+)(?:\s*\[\s*0*([0-9]+))?")
+# This is how Qiskit exports a delay.
+_OPAQUE_DELAY = re.compile(r"\bopaque(\s+delay\s*\(\s*\w+\s*\)\s*\w+\s*);")
 _STATEMENT = re.compile(r"\s*+([^;{]*+(?:;|\{[^}]*+\}?|$))")
 _WHOLE_OPERAND = re.compile(r"\b(\w++)\s*+[,;]")
 _NOT_ASCII = re.compile(r"[^\t\n -~]")
@@ -68,7 +70,7 @@ class _Program:
 
     def __init__(self, source: Source) -> None:
         self._pieces = list(_pieces([source], Includes()))
-        self._code = "\n".join(piece.code for piece in self._pieces)
+        self._code = _OPAQUE_DELAY.sub(r"gate\1{}", "\n".join(piece.code for piece in self._pieces))
         self._declarations = list(_DECLARATION.finditer(self._code))
 
     def check(self) -> None:
@@ -111,18 +113,17 @@ class _Program:
         return CircuitError(reason, piece.source, piece.first_line + line - 1)
 
     def _assumed_gates(self) -> list[Any]:
-        """The gates that exporters assume in qelib1.inc, except those whose names the program takes for itself."""
-        declared = {declaration[2]: declaration[1] for declaration in self._declarations}
+        """The gates that exporters assume in qelib1.inc, except those whose names the program takes for itself.
+
+        No name may be both: the parser would number it once and list it twice, and each later gate would be another.
+        """
+        declared = {declaration[2] for declaration in self._declarations}
         idle = [
             qasm2.CustomInstruction("id", 0, 1, IGate),
             qasm2.CustomInstruction("u0", 1, 1, lambda duration: IGate(), builtin=True),
         ]
         extended = [gate for gate in qasm2.LEGACY_CUSTOM_INSTRUCTIONS if gate.builtin and gate.name != "u0"]
-        gates = [gate for gate in idle + extended if gate.name not in declared]
-        if declared.get("delay") == "opaque":
-            # This is how Qiskit exports a delay.
-            gates.append(qasm2.CustomInstruction("delay", 1, 1, lambda duration: IGate()))
-        return gates
+        return [gate for gate in idle + extended if gate.name not in declared]
 
     def _checked_register_sizes(self) -> dict[str, int]:
         sizes = {}
