@@ -6,13 +6,12 @@ find_package(nanobind CONFIG REQUIRED)
 
 add_subdirectory(src/qlockstep/kernels)
 
-set(BINDING src/qlockstep/kernels/binding)
+set(BINDING src/qlockstep/kernels/dense/binding)
 nanobind_add_module(_native NOMINSIZE ${BINDING}/module.cpp ${BINDING}/outputs.cpp ${BINDING}/programs.cpp
                     ${BINDING}/slices.cpp ${BINDING}/states.cpp ${BINDING}/sweeps.cpp)
-target_link_libraries(_native PRIVATE kernels)
+target_link_libraries(_native PRIVATE dense_kernels)
 install(TARGETS _native LIBRARY DESTINATION qlockstep/kernels)
 
-add_subdirectory(src/qlockstep/kernels/frames)
 nanobind_add_module(_frames NOMINSIZE src/qlockstep/kernels/frames/binding.cpp)
 target_link_libraries(_frames PRIVATE frame_kernels)
 install(TARGETS _frames LIBRARY DESTINATION qlockstep/kernels)

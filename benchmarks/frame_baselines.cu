@@ -1,5 +1,5 @@
 // One gate for all shots: what a simulator that does not batch its gates launches. frame_baselines.py drives it.
-#include "cuda/device.h"
+#include "common/device.h"
 #include "frames/cuda/units.h"
 
 namespace qlockstep::frames {

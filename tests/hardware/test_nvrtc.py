@@ -24,10 +24,10 @@ def nvrtc():
 @pytest.mark.parametrize("architecture", ["80", "90", "120"])
 def test_the_dense_kernels_compile_and_spill_nothing(nvrtc, architecture, real):
     options = [f"-DQLOCKSTEP_REAL={real}", "--ptxas-options=-v", "--no-cache"]
-    cubin, log = compile_cubin(nvrtc, "cuda/dense.cu", architecture, options)
+    cubin, log = compile_cubin(nvrtc, "dense/cuda/dense.cu", architecture, options)
     assert cubin.startswith(b"\x7fELF")
     assert "warning" not in log
-    sources = "".join(path.read_text() for path in (SOURCES / "cuda").glob("*_kernel*.h"))
+    sources = "".join(path.read_text() for path in (SOURCES / "dense" / "cuda").glob("*_kernel*.h"))
     kernels = re.findall(r"^QLOCKSTEP_KERNEL\((\w+)", sources, re.MULTILINE)
     assert sorted(re.findall(r"Compiling entry function '(\w+)'", log)) == sorted(kernels)
     spills = re.findall(r"(\d+) bytes stack frame, (\d+) bytes spill stores, (\d+) bytes spill loads", log)
@@ -45,12 +45,12 @@ def test_nothing_is_fused_or_flushed(nvrtc, tmp_path):
 
 def test_a_failure_carries_the_log(nvrtc):
     with pytest.raises(GpuError, match="QLOCKSTEP_REAL"):
-        compile_cubin(nvrtc, "cuda/dense.cu", "90", [])
+        compile_cubin(nvrtc, "dense/cuda/dense.cu", "90", [])
 
 
 def test_the_disk_cache_is_used_unless_it_is_damaged(emulated_gpu):
     def load(real="float"):
-        return cached_cubin(emulated_gpu.nvrtc, "cuda/dense.cu", "90", [f"-DQLOCKSTEP_REAL={real}"])
+        return cached_cubin(emulated_gpu.nvrtc, "dense/cuda/dense.cu", "90", [f"-DQLOCKSTEP_REAL={real}"])
 
     cubin = load()
     assert (load(), emulated_gpu.compilations) == (cubin, 1)
@@ -63,4 +63,4 @@ def test_the_disk_cache_is_used_unless_it_is_damaged(emulated_gpu):
 def test_an_unwritable_cache_does_no_harm(emulated_gpu, monkeypatch, tmp_path):
     (tmp_path / "file").touch()
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "file"))
-    assert cached_cubin(emulated_gpu.nvrtc, "cuda/dense.cu", "90", ["-DQLOCKSTEP_REAL=float"])
+    assert cached_cubin(emulated_gpu.nvrtc, "dense/cuda/dense.cu", "90", ["-DQLOCKSTEP_REAL=float"])

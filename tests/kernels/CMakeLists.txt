@@ -3,8 +3,7 @@ project(kernel_check LANGUAGES CXX)
 
 add_subdirectory(../../src/qlockstep/kernels kernels)
 add_executable(kernel_check kernel_check.cpp target_sixteen_lanes.cpp)
-target_link_libraries(kernel_check PRIVATE kernels)
+target_link_libraries(kernel_check PRIVATE dense_kernels)
 
-add_subdirectory(../../src/qlockstep/kernels/frames frame_kernels)
 add_executable(frame_check frame_check.cpp)
 target_link_libraries(frame_check PRIVATE frame_kernels)

@@ -7,12 +7,12 @@
 #include <deque>
 #include <numeric>
 
-#include "cpu/measure.h"
-#include "cpu/pauli.h"
-#include "cpu/run.h"
-#include "cpu/sample.h"
-#include "cpu/targets.h"
-#include "portable/philox.h"
+#include "common/philox.h"
+#include "dense/cpu/measure.h"
+#include "dense/cpu/pauli.h"
+#include "dense/cpu/run.h"
+#include "dense/cpu/sample.h"
+#include "dense/cpu/targets.h"
 
 namespace qlockstep {
 

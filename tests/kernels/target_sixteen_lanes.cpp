@@ -1,5 +1,5 @@
 // The lanes of AVX-512 from baseline instructions, so that its layout is checked on every CPU.
-#include "cpu/loops.h"
+#include "dense/cpu/loops.h"
 
 namespace qlockstep {
 namespace {

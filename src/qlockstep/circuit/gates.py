@@ -12,7 +12,7 @@ MAX_MATRIX_QUBITS = 12
 
 
 class GateKind(IntEnum):
-    """Matrices and angle order are those of Qiskit's gates. The numbers are shared with kernels/compiler/gate.h."""
+    """Matrices and angle order are those of Qiskit's gates. The numbers are shared with kernels/dense/compiler/gate.h."""
 
     GLOBAL_PHASE = 0
     X = 1

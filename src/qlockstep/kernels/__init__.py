@@ -1,1 +1,4 @@
-"""C++ kernels: the gate compiler, SIMD word types, tile loops, sampling. `_native.pyi` describes the binding."""
+"""Internal. C++: `common/` has words, arithmetic, Philox and threads, and each engine has a folder.
+
+`_native.pyi` describes the binding of the common and the dense kernels, and `_frames.pyi` that of the frame kernels.
+"""

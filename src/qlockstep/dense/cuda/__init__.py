@@ -1,4 +1,4 @@
-"""Internal. The statevector engine's CUDA backend. It runs the CPU's own program, from kernels/cuda/."""
+"""Internal. The statevector engine's CUDA backend. It runs the CPU's own program, from kernels/dense/cuda/."""
 
 from qlockstep.dense.cuda.device import device_bytes
 from qlockstep.dense.cuda.state import CudaState

@@ -77,7 +77,7 @@ class DeviceAmplitudes:
     def _launch(self, name: str, blocks: int, threads: int, shared_bytes: int, arguments: bytes) -> None:
         buffers = struct.pack("QQ", self.memory.address, self._data.address if self._data else 0)
         self.gpu.launch(
-            Kernel("cuda/dense.cu", self._options, name), blocks, threads, shared_bytes, buffers + arguments
+            Kernel("dense/cuda/dense.cu", self._options, name), blocks, threads, shared_bytes, buffers + arguments
         )
 
     def download_numbers(self, count: int, stride: int) -> list[float]:

@@ -170,7 +170,7 @@ class SplitState:
 
 
 def _fold(values: NDArray[np.float64]) -> float:
-    """As in kernels/cpu/sums.h."""
+    """As in kernels/dense/cpu/sums.h."""
     while values.size > 1:
         lower, upper = values.reshape(2, -1)
         values = np.add(lower, upper, out=lower)

@@ -1,5 +1,5 @@
 // The module qlockstep.kernels._frames, which _frames.pyi describes.
-#include "binding/binding.h"
+#include "common/binding.h"
 
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/pair.h>

@@ -1,5 +1,5 @@
 // A SIMD word of bits. A target supplies its width and a widening multiplication; the rest is the compiler's vector
-// extension, as in cpu/word.h.
+// extension, as in common/word.h.
 #pragma once
 
 #include <cstdint>

@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <cstring>
 
-#include "portable/portable.h"
+#include "common/portable.h"
 
 namespace qlockstep::frames {
 

@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "cpu/team.h"
+#include "common/team.h"
 #include "frames/compiler/program.h"
 #include "frames/cpu/block.h"
 

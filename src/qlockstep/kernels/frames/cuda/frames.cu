@@ -1,5 +1,5 @@
 // The Pauli-frame kernels. pauli_frames/cuda.py packs their arguments.
-#include "cuda/device.h"
+#include "common/device.h"
 #include "frames/cuda/tables.h"
 #include "frames/cuda/units.h"
 

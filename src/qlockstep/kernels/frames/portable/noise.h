@@ -5,8 +5,8 @@
 // land on one spot; compiler/channels.cpp sets the rate at which that gives exactly the channel's law.
 #pragma once
 
+#include "common/philox.h"
 #include "frames/portable/step.h"
-#include "portable/philox.h"
 
 namespace qlockstep::frames {
 

@@ -1,7 +1,7 @@
 // A frame program, as every backend reads it. Memory is a table of rows; bit s of a row belongs to shot s of a block.
 #pragma once
 
-#include "portable/portable.h"
+#include "common/portable.h"
 
 namespace qlockstep::frames {
 

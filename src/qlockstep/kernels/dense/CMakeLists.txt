@@ -1,0 +1,28 @@
+add_library(
+  dense_kernels STATIC
+  compiler/complex.cpp
+  compiler/factor.cpp
+  compiler/fuse_pairs.cpp
+  compiler/lower.cpp
+  compiler/merge_phases.cpp
+  compiler/program.cpp
+  compiler/schedule.cpp
+  compiler/step_order.cpp
+  cpu/measure.cpp
+  cpu/pauli.cpp
+  cpu/run.cpp
+  cpu/sample.cpp
+  cpu/state.cpp
+  cpu/target_scalar.cpp
+  cuda/launches.cpp
+  tiles/tile_program.cpp)
+target_link_libraries(dense_kernels PUBLIC common_kernels)
+
+# Only these files use more than the baseline CPU; cpu/targets.h chooses among them at run time.
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  target_sources(dense_kernels PRIVATE cpu/target_avx2.cpp cpu/target_avx512.cpp)
+  set_source_files_properties(cpu/target_avx2.cpp PROPERTIES COMPILE_OPTIONS "-mavx2;-mfma")
+  set_source_files_properties(cpu/target_avx512.cpp PROPERTIES COMPILE_OPTIONS "-mavx512f;-mavx512dq;-mfma")
+elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
+  target_sources(dense_kernels PRIVATE cpu/target_neon.cpp)
+endif()

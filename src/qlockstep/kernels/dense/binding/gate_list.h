@@ -1,0 +1,103 @@
+#pragma once
+
+#include "dense/binding/binding.h"
+#include "dense/compiler/program.h"
+
+namespace qlockstep {
+
+// Reads the tuples of circuit/gates.py. The gates point into its own storage and into the tuples' arrays.
+class GateList {
+  public:
+    GateList(const nb::list& gates, nb::handle positions, int num_qubits)
+        : positions_(positions), num_qubits_(num_qubits) {
+        require(num_qubits >= 0 && num_qubits <= kMaxQubits, "too many qubits");
+        std::size_t num_targets = 0;
+        for (const nb::handle gate : gates) num_targets += nb::cast<nb::tuple>(nb::cast<nb::tuple>(gate)[1]).size();
+        targets_.reserve(num_targets);
+        gates_.reserve(gates.size());
+        for (const nb::handle gate : gates) read(nb::borrow<nb::tuple>(gate));
+    }
+
+    GateList(const GateList&) = delete;
+
+    int num_qubits() const { return num_qubits_; }
+    std::size_t size() const { return gates_.size(); }
+
+    // `angles` has the value of each slot that an open angle names. Needs no GIL.
+    Program compile(std::span<const double> angles, Mask live, bool single, const std::function<void()>& poll) const {
+        require(within(live, bits_below(num_qubits_)), "too many qubits");
+        std::vector<Gate> filled;
+        if (!open_angles_.empty()) filled = gates_;
+        for (const auto [gate, index, slot] : open_angles_) {
+            require(slot < angles.size(), "an open angle has no value");
+            filled[gate].angles[index] = checked_angle(angles[slot]);
+        }
+        return qlockstep::compile(filled.empty() ? gates_ : filled, num_qubits_, live,
+                                  single ? Precision::kSingle : Precision::kDouble, poll);
+    }
+
+  private:
+    struct OpenAngle {
+        std::size_t gate, index, slot;
+    };
+    using Entries = nb::ndarray<const std::complex<double>, nb::c_contig, nb::device::cpu>;
+
+    static double checked_angle(double angle) {
+        require(std::abs(angle) < 0x1p50, "an angle is too large");
+        return angle;
+    }
+
+    void read(const nb::tuple& fields) {
+        const long kind = PyLong_AsLong(nb::handle(fields[0]).ptr());
+        require(kind >= 0 && kind <= long(GateKind::kDiagonal), "unknown gate kind");
+        Gate gate{GateKind(kind)};
+        used_ = 0;
+        const std::size_t first = targets_.size();
+        for (const nb::handle qubit : nb::borrow<nb::tuple>(fields[1])) targets_.push_back(std::uint8_t(place(qubit)));
+        gate.targets = std::span(targets_).subspan(first);
+        for (const nb::handle qubit : nb::cast<nb::tuple>(fields[3])) gate.controls.values |= bit(place(qubit));
+        gate.controls.qubits = gate.controls.values;
+        for (const nb::handle qubit : nb::cast<nb::tuple>(fields[4])) gate.controls.qubits |= bit(place(qubit));
+        const int width = int(gate.targets.size());
+        if (gate.kind >= GateKind::kMatrix) {
+            const Entries& array = arrays_.emplace_back(nb::cast<Entries>(fields[2], false));
+            const bool is_matrix = gate.kind == GateKind::kMatrix;
+            require(!is_matrix || width <= kMaxMatrixBits, "a matrix is too wide");
+            require(width > 0 && array.size() == bit(is_matrix ? 2 * width : width),
+                    "an array does not fit its targets");
+            gate.entries = {reinterpret_cast<const Complex*>(array.data()), array.size()};
+        } else {
+            require(width == (gate.kind >= GateKind::kSwap ? 2 : kind > 0), "a gate has the wrong number of targets");
+            const auto angles = nb::cast<nb::tuple>(fields[2]);
+            require(angles.size() <= gate.angles.size(), "a gate has too many angles");
+            for (std::size_t i = 0; i < angles.size(); i++) {
+                const nb::handle angle = angles[i];
+                if (PyFloat_Check(angle.ptr()) || !nb::hasattr(angle, "slot")) {
+                    gate.angles[i] = checked_angle(nb::cast<double>(angle));
+                } else {
+                    open_angles_.push_back({gates_.size(), i, nb::cast<std::size_t>(angle.attr("slot"))});
+                }
+            }
+        }
+        gates_.push_back(gate);
+        if (gates_.size() % 4096 == 0) check_signals();
+    }
+
+    int place(nb::handle qubit) {
+        const int position = nb::cast<int>(positions_[qubit]);
+        require(position >= 0 && position < num_qubits_ && !(used_ & bit(position)),
+                "a gate's qubits are not distinct bits of the state");
+        used_ |= bit(position);
+        return position;
+    }
+
+    nb::handle positions_;  // only while the constructor runs
+    int num_qubits_;
+    Mask used_ = 0;
+    std::vector<std::uint8_t> targets_;
+    std::vector<Entries> arrays_;
+    std::vector<Gate> gates_;
+    std::vector<OpenAngle> open_angles_;
+};
+
+}  // namespace qlockstep

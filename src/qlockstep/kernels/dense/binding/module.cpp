@@ -1,0 +1,10 @@
+#include "dense/binding/binding.h"
+
+NB_MODULE(_native, module) {
+    module.attr("MAX_QUBITS") = qlockstep::kMaxQubits;
+    qlockstep::bind_programs(module);
+    qlockstep::bind_slices(module);
+    qlockstep::bind_sweeps(module);
+    qlockstep::bind_states(module);
+    qlockstep::bind_outputs(module);
+}

@@ -1,0 +1,104 @@
+#include "dense/compiler/stages.h"
+
+namespace qlockstep {
+namespace {
+
+// A 4x4 matrix costs about as much as this many rotations with their phases.
+constexpr int kRotationsPerMatrix = 4;
+
+int cost_in_rotations(const Operation& operation) {
+    if (operation.action != Action::kMatrix) return 0;
+    if (count(operation.qubits) == 2) return kRotationsPerMatrix;
+    const Matrix2 matrix = as_matrix2(operation.entries);
+    if (is_diagonal(matrix) || is_antidiagonal(matrix)) return 0;
+    return operation.controls.qubits ? 2 : 1;
+}
+
+// The operation times a 4x4 matrix on `pair`.
+std::array<Complex, 16> multiplied(const Operation& operation, Mask pair, const std::array<Complex, 16>& matrix) {
+    const Mask places = extract(operation.qubits, pair);
+    const Mask size = bit(count(places));
+    std::array<Complex, 16> product{};
+    for (Mask row = 0; row < 4; row++) {
+        const auto add = [&](Complex weight, Mask from) {
+            for (Mask column = 0; column < 4; column++) {
+                product[4 * row + column] = product[4 * row + column] + weight * matrix[4 * from + column];
+            }
+        };
+        const Mask own = extract(row, places);
+        if (!operation.controls.hold_for(deposit(row, pair))) {
+            add({1, 0}, row);
+        } else if (operation.action == Action::kDiagonal) {
+            add(operation.entries[own], row);
+        } else if (operation.action == Action::kFlip) {
+            add({1, 0}, row ^ places);
+        } else {
+            for (Mask j = 0; j < size; j++)
+                add(operation.entries[own * size + j], (row & ~places) | deposit(j, places));
+        }
+    }
+    return product;
+}
+
+class PairFusion {
+  public:
+    explicit PairFusion(std::size_t expected) { fused_.reserve(expected); }
+
+    void add(Operation& operation) {
+        const Mask involved = operation.involved();
+        if (involved && !within(involved, pair_of_[lowest(involved)])) {
+            close(involved);
+            if (count(involved) == 2) {
+                for (const int qubit : Each{involved}) pair_of_[qubit] = involved;
+            }
+        }
+        if (involved && pair_of_[lowest(involved)]) {
+            runs_[lowest(pair_of_[lowest(involved)])].push_back(&operation);
+        } else {
+            fused_.push_back(std::move(operation));
+        }
+    }
+
+    Operations finish() {
+        close(bits_below(kMaxQubits));
+        return std::move(fused_);
+    }
+
+  private:
+    void close(Mask qubits) {
+        for (const int qubit : Each{qubits}) {
+            const Mask pair = pair_of_[qubit];
+            if (!pair) continue;
+            for (const int member : Each{pair}) pair_of_[member] = 0;
+            emit(pair, runs_[lowest(pair)]);
+            runs_[lowest(pair)].clear();
+        }
+    }
+
+    void emit(Mask pair, const std::vector<Operation*>& run) {
+        std::size_t cost = 0;
+        for (const Operation* operation : run) cost += cost_in_rotations(*operation);
+        if (cost < kRotationsPerMatrix || run.size() == 1) {
+            for (Operation* operation : run) fused_.push_back(std::move(*operation));
+            return;
+        }
+        std::array<Complex, 16> matrix{};
+        for (int i = 0; i < 4; i++) matrix[5 * i] = {1, 0};
+        for (const Operation* operation : run) matrix = multiplied(*operation, pair, matrix);
+        fused_.push_back({Action::kMatrix, pair, {}, {matrix.begin(), matrix.end()}});
+    }
+
+    std::array<Mask, kMaxQubits> pair_of_{};                // the open run that each qubit is in
+    std::array<std::vector<Operation*>, kMaxQubits> runs_;  // by the pair's lower qubit
+    Operations fused_;
+};
+
+}  // namespace
+
+Operations fuse_pairs(Operations operations) {
+    PairFusion fusion(operations.size());
+    for (Operation& operation : operations) fusion.add(operation);
+    return fusion.finish();
+}
+
+}  // namespace qlockstep

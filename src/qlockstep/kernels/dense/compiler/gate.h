@@ -1,0 +1,55 @@
+// The compiler's input: gates as circuit/gates.py describes them, on the bits of a state's index.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <span>
+
+#include "dense/compiler/bits.h"
+#include "dense/compiler/complex.h"
+
+namespace qlockstep {
+
+enum class GateKind : std::uint8_t {
+    kGlobalPhase,
+    kX,
+    kY,
+    kZ,
+    kH,
+    kS,
+    kSdg,
+    kT,
+    kTdg,
+    kSx,
+    kSxdg,
+    kPhase,
+    kRx,
+    kRy,
+    kRz,
+    kU,
+    kSwap,
+    kRxx,
+    kRyy,
+    kRzz,
+    kMatrix,
+    kDiagonal,
+};
+
+// A step acts on the amplitudes whose index has `values` under `qubits`.
+struct Controls {
+    Mask qubits = 0, values = 0;
+
+    bool hold_for(Mask index) const { return (index & qubits) == values; }
+    Controls among(Mask mask) const { return {qubits & mask, values & mask}; }
+    bool operator==(const Controls&) const = default;
+};
+
+struct Gate {
+    GateKind kind;
+    std::span<const std::uint8_t> targets;
+    Controls controls;
+    std::array<double, 3> angles;
+    std::span<const Complex> entries;
+};
+
+}  // namespace qlockstep

@@ -1,0 +1,24 @@
+// The stages of `compile`, in order. `live` is the mask of qubits that may be 1 at the start; the others are 0.
+#pragma once
+
+#include "dense/compiler/operation.h"
+#include "dense/compiler/program.h"
+
+namespace qlockstep {
+
+// Gives each gate its numbers. Each run of one-qubit gates becomes one matrix.
+Operations lower(std::span<const Gate> gates, Mask live);
+
+// Multiplies a run of gates on one pair of qubits into a 4x4 matrix, where that is cheaper than the run.
+Operations fuse_pairs(Operations operations);
+
+// Splits one-qubit matrices into phase, real rotation, phase, and resolves what acts on qubits of known value.
+Operations factor(Operations operations, Mask live, Precision precision);
+
+// Moves small diagonals as late as they go and merges them, then cancels the flips that meet.
+Operations merge_phases(Operations operations);
+
+// Cuts the operations into passes, orders the steps of each, and adds them to the program.
+void schedule(Operations operations, Program& program);
+
+}  // namespace qlockstep

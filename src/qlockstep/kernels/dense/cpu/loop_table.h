@@ -1,0 +1,63 @@
+// The loops that each instruction set provides.
+//
+// The per-target sources are compiled with their own instruction sets. They share no inline function with the rest,
+// or the linker could pick an AVX-512 copy for a CPU without it.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "dense/tiles/sweep.h"
+
+namespace qlockstep {
+
+constexpr int kMaxWordMatrixBits = 7;  // wider matrices run on words of one lane
+
+// Spreads the reading of the next tile over the loops of this one.
+struct Prefetch {
+    const char* base;
+    std::uint64_t offset, mask;  // `offset` counts through the subsets of `mask`
+};
+
+template <class Real>
+using Loop = void (*)(const Sweep<Real>& sweep, std::uintptr_t first_slot, const Real* table, Prefetch& prefetch);
+
+template <class Real>
+struct Loops {
+    int lane_bits;
+    Loop<Real> (*choose)(const Sweep<Real>& sweep);  // none for a relabelling
+    void (*gather)(const Walk& walk, std::uintptr_t first_slot, const Real* state);
+    void (*scatter)(const Walk& walk, std::uintptr_t first_slot, Real* state, Prefetch& prefetch);
+};
+
+// For Pauli products, a tile is a list of slots: this many real parts, then as many imaginary parts, all in double.
+constexpr int kPauliLanes = 8;
+
+// An X mask pairs the slots of a tile. Where it flips lanes alone, each slot is its own partner.
+struct Pairing {
+    unsigned slot_x, pairs;
+};
+
+struct PauliLoops {
+    // Copies runs of amplitudes, which start at base ^ offsets[run].
+    template <class Real>
+    using Gather = void (*)(const Real* state, std::uint64_t base, const std::uint64_t* offsets, unsigned runs,
+                            unsigned run_size, double* tile);
+    Gather<float> gather_single;
+    Gather<double> gather_double;
+    // Both are indexed by [imaginary][X mask of the lanes]. The first adds up the pairs' overlaps lane by lane, with
+    // the sign (-1)^(pair . signs). The second lists them, and `transform` turns that list into the sums for all signs.
+    void (*sum[2][kPauliLanes])(const double* tile, const Pairing& pairing, unsigned signs, double* lanes);
+    void (*list[2][kPauliLanes])(const double* tile, const Pairing& pairing, double* lanes);
+    void (*transform)(double* lanes, unsigned pairs);
+};
+
+struct TargetLoops {
+    Loops<float> wide_single, narrow_single;
+    Loops<double> wide_double, narrow_double;
+    PauliLoops paulis;
+};
+
+extern const TargetLoops kScalarLoops, kAvx2Loops, kAvx512Loops, kNeonLoops;
+
+}  // namespace qlockstep

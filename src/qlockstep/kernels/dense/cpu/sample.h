@@ -1,0 +1,62 @@
+// Draws outcomes. A shot's random number is a function of the seed, the place in the run and the shot's number.
+#pragma once
+
+#include <array>
+#include <span>
+#include <vector>
+
+#include "common/team.h"
+#include "dense/cpu/state.h"
+
+namespace qlockstep {
+
+struct Draws {
+    std::uint64_t shots, seed, place;
+};
+
+struct Tally {
+    Mask index;
+    std::uint64_t shots;
+};
+
+std::uint64_t branch_place(std::uint64_t place, std::uint64_t outcome);
+
+std::uint64_t count_ones(Draws draws, std::array<double, 2> weights, Team& team);
+
+// Sums of neighbours, level by level. Each slice of a state is a subtree, so splitting the state changes no sum.
+class SumTree {
+  public:
+    // Their number is a power of two.
+    explicit SumTree(std::span<const double> weights);
+
+    double total() const { return nodes_[1]; }
+    std::size_t size() const { return nodes_.size() / 2; }
+
+    // Finds the weight that holds each point, and makes the point relative to it. A weight of 0 is never chosen.
+    void locate(std::span<double> points, std::span<Mask> found) const;
+
+  private:
+    std::vector<double> nodes_;
+};
+
+// Over the probabilities of the state's blocks.
+template <class Real>
+SumTree block_tree(State<Real> state, Team& team);
+
+struct SampleWeights {
+    const SumTree& slices;
+    Mask own_slice;
+    const SumTree& blocks;  // of that slice
+};
+
+// The distinct values under `qubits` of the indices that are drawn in this slice, ascending.
+template <class Real>
+std::vector<Tally> sample_slice(State<Real> state, const SampleWeights& weights, Mask qubits, Draws draws, Team& team);
+
+template <class Real>
+std::vector<Tally> sample(State<Real> state, Mask qubits, Draws draws, Team& team) {
+    const SumTree blocks = block_tree(state, team);
+    return sample_slice(state, {SumTree(std::array{blocks.total()}), 0, blocks}, qubits, draws, team);
+}
+
+}  // namespace qlockstep

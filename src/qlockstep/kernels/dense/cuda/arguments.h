@@ -1,0 +1,76 @@
+// What the host hands to the gate kernels. Each kernel takes one structure, which starts with two addresses.
+#pragma once
+
+#include "common/arithmetic.h"
+#include "dense/tiles/sweep.h"
+
+namespace qlockstep {
+
+using Index = unsigned long long;
+
+constexpr int kMaxDeviceTileBits = 14;
+constexpr int kThreadBits = 8;
+
+// Fewer threads in double precision leave each the registers for a 4x4 matrix.
+template <class Real>
+constexpr int kTileThreadBits = sizeof(Real) == 4 ? 9 : 8;
+
+struct Buffers {
+    Index state, data;
+};
+
+struct DeviceControls {
+    Index qubits, values;
+};
+
+// Thread t starts at the XOR of the columns of t's set bits, and goes on through the columns that t does not reach.
+template <class Other>
+struct Places {
+    int bits;
+    unsigned slot[kMaxDeviceTileBits];
+    Other other[kMaxDeviceTileBits];  // the byte offset in a table, or in the state
+};
+
+// A Sweep on words of one lane.
+template <class Real>
+struct alignas(16) DeviceSweep {
+    SweepKind kind;
+    bool has_table;
+    int num_columns;
+    unsigned origin, columns[kGroupBits];
+    Real tangents[kGroupBits];
+    DeviceControls outer_controls;
+    Index table_qubits, table_start, table_part;  // the last two in bytes
+    Places<unsigned> places;
+};
+
+// Each thread copies the slots of the last kGroupBits columns at once; `places.bits` leaves those out.
+struct TileArguments {
+    Buffers buffers;
+    Index outer;
+    Index first_sweep;  // in bytes of the data
+    unsigned num_sweeps;
+    unsigned cleared_slots;  // if the load covers only part of the tile
+    Places<Index> load, store;
+};
+
+// The rows' weights are in the order of `row_product`.
+template <class Real, int kQubits>
+struct SmallMatrixArguments {
+    Buffers buffers;
+    Index others;  // the live qubits that are neither targets nor controls
+    Index control_values;
+    Index targets[kQubits];
+    Real weights[1 << kQubits][1 << kQubits][kWeights];
+};
+
+// A block takes the amplitudes that differ in `inner`, which holds the targets. The data has the weights as
+// [term][weight][row], and for each term the bits that it flips in an amplitude's number within the block.
+struct MatrixArguments {
+    Buffers buffers;
+    Index inner, outer, control_values;
+    Index weights, patterns;  // in bytes of the data
+    Index local_targets;
+};
+
+}  // namespace qlockstep

@@ -1,0 +1,153 @@
+// The fast path. A block holds one tile in shared memory and takes it through many sweeps, each of which a thread
+// applies to a few slots in its registers. tiles/sweep.h describes the layout.
+#pragma once
+
+#include "dense/cuda/amplitudes.h"
+
+namespace qlockstep {
+
+constexpr int kGroup = 1 << kGroupBits;
+
+// Calls `visit(slot, other offset)` for this thread's share of the places.
+template <class Other, class Visit>
+QLOCKSTEP_INLINE void share(const Places<Other>& places, unsigned slot, Visit visit) {
+    const int bits = places.bits, thread_bits = __ffsll(blockDim.x) - 1;
+    if (threadIdx.x >> bits) return;
+    Other other = 0;
+    QLOCKSTEP_UNROLL
+    for (int level = 0; level < kTileThreadBits<Real>; level++) {
+        if (threadIdx.x >> level & 1) slot ^= places.slot[level], other ^= places.other[level];
+    }
+    const unsigned turns = bits > thread_bits ? 1u << (bits - thread_bits) : 1;
+    for (unsigned turn = 1;; turn++) {
+        visit(slot, other);
+        if (turn == turns) return;
+        const int level = thread_bits + __ffsll(turn) - 1;  // a Gray code
+        slot ^= places.slot[level];
+        other ^= places.other[level];
+    }
+}
+
+// The XOR of the columns that the bits of `member` choose.
+template <class Column>
+QLOCKSTEP_INLINE Column offset_of(int member, const Column (&columns)[kGroupBits]) {
+    return (member & 1 ? columns[0] : 0) ^ (member & 2 ? columns[1] : 0) ^ (member & 4 ? columns[2] : 0);
+}
+
+// Neighbouring threads copy neighbouring amplitudes, and each has a whole group of copies in flight.
+template <bool kInwards>
+QLOCKSTEP_INLINE void copy_tile(const Places<Index>& places, unsigned origin, Stored* start) {
+    const int top = places.bits;
+    const unsigned columns[] = {places.slot[top], places.slot[top + 1], places.slot[top + 2]};
+    const Index strides[] = {places.other[top], places.other[top + 1], places.other[top + 2]};
+    share(places, origin, [&](unsigned slot, Index offset) {
+        Value values[kGroup];
+        const auto inside = [&](int i) { return shared_memory + (slot ^ offset_of(i, columns)); };
+        const auto outside = [&](int i) {
+            return reinterpret_cast<unsigned char*>(start) + (offset ^ offset_of(i, strides));
+        };
+        QLOCKSTEP_UNROLL
+        for (int i = 0; i < kGroup; i++) values[i] = kInwards ? load(outside(i)) : cleared(load(inside(i)));
+        QLOCKSTEP_UNROLL
+        for (int i = 0; i < kGroup; i++) store(kInwards ? inside(i) : outside(i), values[i]);
+    });
+}
+
+QLOCKSTEP_INLINE void rotate_sweep(const DeviceSweep<Real>& sweep, unsigned origin, const unsigned char* table) {
+    const unsigned columns[] = {sweep.columns[0], sweep.columns[1], sweep.columns[2]};
+    const Real tangents[] = {sweep.tangents[0], sweep.tangents[1], sweep.tangents[2]};
+    const bool has_table = sweep.has_table;
+    const int rotations = sweep.num_columns;
+    share(sweep.places, origin, [&](unsigned slot, unsigned offset) {
+        Value values[kGroup];
+        QLOCKSTEP_UNROLL
+        for (int i = 0; i < kGroup; i++) values[i] = load(shared_memory + (slot ^ offset_of(i, columns)));
+        if (has_table) {
+            QLOCKSTEP_UNROLL
+            for (int i = 0; i < kGroup; i++) values[i] = phased(values[i], load(table + offset + i * sizeof(Stored)));
+        }
+        QLOCKSTEP_UNROLL
+        for (int column = 0; column < kGroupBits; column++) {
+            if (column == rotations) break;
+            QLOCKSTEP_UNROLL
+            for (int i = 0; i < kGroup; i++) {
+                if (i >> column & 1) continue;
+                rotate(values[i].re, values[i | 1 << column].re, tangents[column]);
+                rotate(values[i].im, values[i | 1 << column].im, tangents[column]);
+            }
+        }
+        QLOCKSTEP_UNROLL
+        for (int i = 0; i < kGroup; i++) store(shared_memory + (slot ^ offset_of(i, columns)), values[i]);
+    });
+}
+
+// Replaces the amplitudes at `place(0)`, `place(1)`, ... by their product with a matrix.
+template <int kSize, class Place>
+QLOCKSTEP_INLINE void multiply_in_place(const Real* weights, Place place) {
+    Value inputs[kSize];
+    QLOCKSTEP_UNROLL
+    for (int i = 0; i < kSize; i++) inputs[i] = load(place(i));
+    QLOCKSTEP_UNROLL
+    for (int row = 0; row < kSize; row++) {
+        const Value product = row_product<Real>(
+            kSize, [&](int j, Weight w) { return weights[(row * kSize + j) * kWeights + w]; },
+            [&](int j) { return inputs[row ^ j]; }, [&](int j) { return inputs[row ^ j].re + inputs[row ^ j].im; });
+        store(place(row), cleared(product));
+    }
+}
+
+template <int kSize>
+QLOCKSTEP_INLINE void matrix_sweep(const DeviceSweep<Real>& sweep, unsigned origin, const unsigned char* table) {
+    const unsigned columns[] = {sweep.columns[0], sweep.columns[1], 0};
+    const auto* const weights = static_cast<const Real*>(__builtin_assume_aligned(table, 16));
+    share(sweep.places, origin, [&](unsigned slot, unsigned) {
+        multiply_in_place<kSize>(weights, [&](int i) { return shared_memory + (slot ^ offset_of(i, columns)); });
+    });
+}
+
+QLOCKSTEP_INLINE void apply_sweep(const DeviceSweep<Real>& sweep, unsigned origin, const unsigned char* table) {
+    if (sweep.kind == SweepKind::kRotate) return rotate_sweep(sweep, origin, table);
+    if (sweep.kind == SweepKind::kSmallMatrix) {
+        return sweep.num_columns == 1 ? matrix_sweep<2>(sweep, origin, table) : matrix_sweep<4>(sweep, origin, table);
+    }
+    const bool is_flip = sweep.kind == SweepKind::kFlip;
+    const unsigned column = sweep.columns[0];
+    share(sweep.places, origin, [&](unsigned slot, unsigned offset) {
+        const Value own = load(shared_memory + slot);
+        store(shared_memory + slot,
+              is_flip ? load(shared_memory + (slot ^ column)) : phased(own, load(table + offset)));
+        if (is_flip) store(shared_memory + (slot ^ column), own);
+    });
+}
+
+QLOCKSTEP_KERNEL(apply_to_tiles, TileArguments, 1 << kTileThreadBits<Real>, 1) {
+    const Index index = deposit_bits(blockIdx.x, arguments.outer);
+    Stored* const start = state_of(arguments.buffers) + index;
+    const auto* const data = in_global<const unsigned char>(arguments.buffers.data);
+    const auto* const sweeps = reinterpret_cast<const DeviceSweep<Real>*>(data + arguments.first_sweep);
+    if (arguments.cleared_slots) {
+        for (unsigned i = threadIdx.x; i < arguments.cleared_slots; i += blockDim.x) {
+            store(shared_memory + i * sizeof(Stored), {0, 0});
+        }
+        __syncthreads();
+    }
+    unsigned origin = 0;
+    copy_tile<true>(arguments.load, origin, start);
+    for (unsigned i = 0; i < arguments.num_sweeps; i++) {
+        // All threads of a block take the same branches here, as the barrier requires.
+        const DeviceSweep<Real>& sweep = sweeps[i];
+        if ((index & sweep.outer_controls.qubits) != sweep.outer_controls.values) continue;
+        if (sweep.kind == SweepKind::kRelabel) {
+            origin ^= sweep.origin;
+            continue;
+        }
+        const unsigned char* const table =
+            data + sweep.table_start + extract_bits(index, sweep.table_qubits) * sweep.table_part;
+        __syncthreads();
+        apply_sweep(sweep, origin ^ sweep.origin, table);
+    }
+    __syncthreads();
+    copy_tile<false>(arguments.store, origin, start);
+}
+
+}  // namespace qlockstep

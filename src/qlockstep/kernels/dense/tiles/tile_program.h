@@ -1,0 +1,75 @@
+// Turns one pass into loops over a tile, for one word width. Grouping only: no step changes its place or rounding.
+#pragma once
+
+#include <algorithm>
+#include <vector>
+
+#include "dense/compiler/program.h"
+#include "dense/tiles/slice.h"
+#include "dense/tiles/sweep.h"
+
+namespace qlockstep {
+
+constexpr std::size_t kCacheLine = 64;
+
+// In bytes. Small states keep their tables in the cache; large ones can afford more to avoid another trip.
+constexpr std::size_t table_budget(int num_qubits) { return std::size_t{1} << std::clamp(num_qubits, 18, 24); }
+
+// What a backend wants of its tiles.
+struct TileShape {
+    int lane_bits;
+    int filled_bits;  // qubits that the pass does not target are added up to this many
+    unsigned (*column)(int address_bit);
+    std::size_t max_calls = SIZE_MAX;
+    bool generic_matrices = false;
+};
+
+template <class Real>
+class TileProgram {
+  public:
+    struct Call {
+        Controls outer_controls;  // on the qubits that number the tiles
+        std::uint32_t origin;     // XORed to the first slot; for good, in a relabelling
+        Mask table_qubits;        // the outer qubits that choose a part of the table
+        std::size_t table_start, table_part;
+        Sweep<Real> sweep;
+    };
+
+    // Takes steps until they fill `table_budget` or the shape's calls, and returns what is left of the pass.
+    // The pass is the slice's share, and all masks here are positions in the slice's index.
+    Pass build(const Program& program, const Slice& slice, Pass pass, const TileShape& shape);
+
+    std::span<const Real> tables() const { return {aligned_tables(), tables_used_}; }
+
+    const Real* table(const Call& call, Mask tile_index) const {
+        return aligned_tables() + call.table_start + extract(tile_index, call.table_qubits) * call.table_part;
+    }
+
+    Mask tile, outer;  // the qubits inside a tile, and the live ones outside
+    Mask loaded;       // the qubits of the tile that are not still 0
+    Walk load, store;
+    std::vector<Call> calls;
+
+  private:
+    void choose_tile(const Program& program, const Pass& pass, int filled_bits);
+    std::size_t add_rotations(std::span<const Step> steps);
+    void add_phase(const Step& step);
+    void add_flip(const Step& step);
+    void add_matrix(const Step& step, bool generic);
+    Call& start_call(SweepKind kind, Controls controls);
+    void add_table(Call& call, const Step& step, std::span<const int> group, Mask walked);
+    Real* reserve_table(Call& call, std::size_t size);
+    Real* aligned_tables() const;
+    Walk walk_over(Mask innermost, Mask rest, std::span<const std::uint64_t> other_columns) const;
+    Walk copy_walk() const;
+    Mask awake_words() const { return awake_ & tile & ~lanes_; }
+
+    const Program* program_;
+    const Slice* slice_;
+    Mask lanes_, awake_;
+    std::array<std::uint32_t, kMaxQubits> column_;
+    mutable std::vector<Real> tables_;
+    std::size_t tables_used_;
+};
+
+}  // namespace qlockstep
