@@ -1,6 +1,7 @@
 """Runs the examples in the README, the manual, the docstrings and examples/."""
 
 import doctest
+import inspect
 import re
 import runpy
 import subprocess
@@ -9,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from qlockstep import _api, _compiled
+import qlockstep as ql
 
 ROOT = Path(__file__).parents[1]
 PYTHON_BLOCK = re.compile(r"^```(python|pycon)\n(.*?)^```", re.DOTALL | re.MULTILINE)
@@ -39,9 +40,9 @@ def test_links_lead_to_files(page):
     assert [target for target in targets if not (page.parent / target).exists()] == []
 
 
-@pytest.mark.parametrize("module", [_api, _compiled])
-def test_docstring_examples(module):
-    failed, attempted = doctest.testmod(module)
+@pytest.mark.parametrize("name", ["run", "plan", "doctor", "compile"])
+def test_docstring_examples(name):
+    failed, attempted = doctest.testmod(inspect.getmodule(getattr(ql, name)))
     assert attempted > failed == 0
 
 

@@ -1,3 +1,4 @@
+import shlex
 import sys
 from pathlib import Path
 
@@ -17,7 +18,7 @@ def command(tmp_path, monkeypatch, capsys):
 
     def call(line, text=BELL):
         Path("circuit.qasm").write_text(text)
-        monkeypatch.setattr(sys, "argv", ["qlockstep", *line.split()])
+        monkeypatch.setattr(sys, "argv", ["qlockstep", *shlex.split(line)])
         with pytest.raises(SystemExit) as ending:
             main()
         return ending.value.code, *capsys.readouterr()

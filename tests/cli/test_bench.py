@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 from bench_samples import record
 
-from qlockstep.bench.store import Store
+from qlockstep.bench import BenchmarkRunner
 
 
 def test_a_run_is_listed_exported_merged_and_reported(command):
@@ -22,7 +22,7 @@ def test_a_run_that_times_nothing_fails_and_says_why(command):
 
 
 def test_text_from_a_store_sends_nothing_to_the_terminal(command):
-    Store("results.db").add([record("a\x1b[2Jb", tags=["x|y\nz"])])
+    BenchmarkRunner(store="results.db").store.add([record("a\x1b[2Jb", tags=["x|y\nz"])])
     out = command("bench list")[1]
     assert ("\x1b" in out, len(out.splitlines())) == (False, 3)
 
@@ -46,7 +46,7 @@ def test_text_from_a_store_sends_nothing_to_the_terminal(command):
     ],
 )
 def test_a_mistake_gets_a_message(command, line, message):
-    Store("results.db").add([record()])
+    BenchmarkRunner(store="results.db").store.add([record()])
     code, _, error = command(f"bench {line}")
     assert code in (1, 2)
     assert message in error

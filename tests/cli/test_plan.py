@@ -1,9 +1,10 @@
 import json
+from types import SimpleNamespace
 
+import psutil
 from sample_circuits import qasm3
 
 import qlockstep as ql
-from qlockstep.planner.calibration import probes
 
 WIDE = qasm3("h q; for int i in [0:19] { cx q[i], q[i + 20]; } c = measure q;", 40, 40)
 
@@ -26,7 +27,8 @@ def test_plan_refuses_what_run_would(command):
 
 
 def test_doctor_shows_the_calibration_that_calibrate_saves(command, monkeypatch):
-    monkeypatch.setattr(probes, "_MAX_QUBITS", 12)
+    # With little memory free, only small states are timed.
+    monkeypatch.setattr(psutil, "virtual_memory", lambda: SimpleNamespace(available=1 << 19))
     code, output, _ = command("doctor")
     assert code == 0
     assert [line.partition(":")[0] for line in output.splitlines()] == ["SIMD", "Cores", "Memory", "GPU", "Calibration"]

@@ -7,7 +7,7 @@ import pytest
 from sample_circuits import qasm3
 
 import qlockstep as ql
-from qlockstep.planner import PlannedRun
+from qlockstep.kernels import _native
 
 BELL = qasm3("h q[0]; cx q[0], q[1]; c = measure q;")
 
@@ -62,7 +62,7 @@ def test_the_state_is_saved_under_the_given_name(command):
 
 @pytest.mark.parametrize("target", ["missing/state.npy", ".", "circuit.qasm"])
 def test_an_unusable_state_file_is_refused_before_the_run(command, target, monkeypatch):
-    monkeypatch.setattr(PlannedRun, "execute", lambda *_, **__: pytest.fail("ran"))
+    monkeypatch.setattr(_native, "zero_state", lambda *_: pytest.fail("ran"))
     code, _, errors = command(f"run circuit.qasm --save-state {target}")
     assert code == 1
     assert f"the state as {target}" in errors

@@ -4,13 +4,11 @@ import select
 import signal
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 import stim
 from stim_circuits import memory
-from typer.testing import CliRunner
-
-from qlockstep.cli.app import app
 
 ZEROS = "0 " * 254
 # Every outcome is certain. The runs of zeros are those around which r8 needs a second byte.
@@ -23,11 +21,11 @@ FORMATS = ["01", "b8", "r8", "ptb64", "hits", "dets"]
 COMMAND = [sys.executable, "-m", "qlockstep"]
 
 
-def outputs_of(run, arguments, folder):
-    files = [folder / "out", folder / "obs"]
+def outputs_of(run, arguments):
+    files = [Path("out"), Path("obs")]
     for file in files:
         file.write_bytes(b"")
-    run([*arguments.format(obs=files[1]).split(), "--in", str(folder / "circuit.stim"), "--out", str(files[0])])
+    assert run(f"{arguments} --in circuit.stim --out out") == 0
     return [file.read_bytes() for file in files]
 
 
@@ -41,14 +39,14 @@ def outputs_of(run, arguments, folder):
         "detect --out_format {format}",
         "detect --out_format {format} --append_observables --seed 5",
         "detect --out_format {format} --prepend_observables",
-        "detect --out_format hits --obs_out {{obs}} --obs_out_format {format}",
+        "detect --out_format hits --obs_out obs --obs_out_format {format}",
     ],
 )
-def test_certain_output_equals_stims(arguments, circuit, format, tmp_path):
-    (tmp_path / "circuit.stim").write_text(circuit)
+def test_certain_output_equals_stims(command, arguments, circuit, format):
+    Path("circuit.stim").write_text(circuit)
     arguments = arguments.format(format=format) + " --shots 128"
-    ours = outputs_of(lambda words: CliRunner().invoke(app, words, catch_exceptions=False), arguments, tmp_path)
-    assert ours == outputs_of(lambda words: stim.main(command_line_args=words), arguments, tmp_path)
+    ours = outputs_of(lambda line: command(line)[0], arguments)
+    assert ours == outputs_of(lambda line: stim.main(command_line_args=line.split()), arguments)
 
 
 def test_pipes():

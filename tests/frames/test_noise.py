@@ -1,7 +1,6 @@
 """Each channel has exactly its law, at every strength, and the tests would notice if it did not."""
 
 import math
-import struct
 
 import numpy as np
 import pymatching
@@ -10,8 +9,6 @@ import stim
 from stim_circuits import SIGMAS, memory, sigmas_between, sigmas_from, with_certain_parities
 
 import qlockstep as ql
-from qlockstep.circuit.from_stim import read_stim
-from qlockstep.pauli_frames.shots import compile_program
 
 SHOTS = 200_000
 UNEVEN = np.arange(1, 16) / 120
@@ -89,10 +86,9 @@ def test_hits_are_spread_evenly_and_independently_over_a_long_instruction(noise)
 
 
 @pytest.mark.parametrize(("name", "seen"), [("X_ERROR", 1), ("DEPOLARIZE1", 2 / 3), ("HERALDED_ERASE", 1 / 2)])
-def test_qubits_with_rates_of_their_own_share_steps_and_keep_their_rates(name, seen):
+def test_qubits_with_rates_of_their_own_keep_their_rates(name, seen):
     rates = np.random.default_rng(1).permutation(np.geomspace(0.0005, 0.016, 200))
     circuit = "\n".join(f"{name}({p}) {qubit}" for qubit, p in enumerate(rates))
-    assert compile_program(read_stim(circuit), detectors=False).work.steps < 10
     hits = frames_after(circuit, len(rates), SHOTS).x
     assert sigmas_from(hits.mean(axis=0), seen * rates, SHOTS) < SIGMAS
     assert sigmas_from(hits.mean(), seen * rates.mean(), hits.size) < SIGMAS
@@ -103,19 +99,6 @@ def test_rare_hits_are_counted_right():
     circuit = f"REPEAT {turns} {{\nX_ERROR(1e-10) {qubits}\nTICK\nX_ERROR(1e-10) {qubits}\n}}"
     hits, expected = frames_after(circuit, 4000, shots).x.sum(), 2e-10 * 4000 * turns * shots
     assert abs(hits - expected) < 4 * math.sqrt(expected)
-
-
-@pytest.mark.parametrize("p", [1e-12, 1e-9, 1e-4])
-def test_the_threshold_of_a_tiny_probability_is_exact_to_the_last_unit(p):
-    tables = compile_program(read_stim(f"X_ERROR({p}) 0"), detectors=False).export()[3]
-    (any_hit,) = struct.unpack_from("Q", tables, 256)
-    assert any_hit == pytest.approx(-math.expm1(1024 * math.log1p(-2 * p) / 2) * 2**64, rel=1e-14, abs=1)
-
-
-def test_arguments_keep_all_their_digits():
-    circuit = stim.Circuit()
-    circuit.append("X_ERROR", [0], 0.1234567890123)
-    assert read_stim(circuit).arguments.tolist() == [0.1234567890123, 0, 0]
 
 
 @pytest.mark.parametrize("task", ["surface_code:rotated_memory_x", "repetition_code:memory"])

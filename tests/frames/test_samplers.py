@@ -1,23 +1,31 @@
 """The samplers' arrays, seeds and errors."""
 
 import doctest
+import inspect
 import io
 import itertools
 import os
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
 
 import numpy as np
+import psutil
 import pytest
 import stim
 from stim_circuits import SIGMAS, memory, random_circuit, sigmas_from
 
 import qlockstep as ql
 from qlockstep.errors import NotEnoughMemoryError, RequestError
-from qlockstep.frames import _batches, _detectors, _measurements, _sampler, _trajectories
-from qlockstep.kernels import _frames
-from qlockstep.pauli_frames import reference
+
+SIMD_CAPS = ("scalar", "neon", "avx2", "avx512")
+
+
+def use_simd(level, monkeypatch):
+    """Whether this machine has the level. If not, the cap gives a narrower one."""
+    monkeypatch.setenv("QLOCKSTEP_SIMD", level)
+    return ql.plan(stim.Circuit("M 0"), shots=1).simd == level
 
 
 def certain_circuit(detectors, observables):
@@ -31,7 +39,8 @@ def certain_circuit(detectors, observables):
 def assert_same(ours, theirs):
     assert type(ours) is type(theirs)
     for mine, other in zip(ours, theirs, strict=True) if isinstance(ours, tuple) else [(ours, theirs)]:
-        np.testing.assert_array_equal(mine, other, strict=True)
+        assert (mine.dtype, mine.shape) == (other.dtype, other.shape)
+        assert np.array_equal(mine, other)
 
 
 @pytest.mark.parametrize(
@@ -79,11 +88,13 @@ def test_a_high_qubit_number_costs_nothing():
     assert ql.frames.compile_sampler(circuit).sample(1).tolist() == [[True, True, False, False, False]]
 
 
-def test_a_long_reference_run_goes_to_a_process_with_the_same_result(monkeypatch):
-    circuit = random_circuit(np.random.default_rng(1), length=100)
-    expected = ql.frames.compile_sampler(circuit, seed=1).sample(5)
-    monkeypatch.setattr(reference, "_QUICK_WORK", 0)
-    assert_same(ql.frames.compile_sampler(circuit, seed=1).sample(5), expected)
+@pytest.mark.parametrize("seed", range(24))
+def test_the_default_reference_sample_is_stims(seed):
+    # Few qubits make many outcomes certain, and many qubits span several words of a tableau.
+    qubits = [(0, 1, 2), (0, 1, 2, 5, 9, 70), tuple(range(0, 40, 2)), tuple(range(140))][seed % 4]
+    circuit = random_circuit(np.random.default_rng(seed), qubits, length=60 + len(qubits) // 2)
+    given = ql.frames.compile_sampler(circuit, seed=seed, reference_sample=circuit.reference_sample())
+    assert_same(ql.frames.compile_sampler(circuit, seed=seed).sample(5), given.sample(5))
 
 
 @pytest.mark.parametrize("seed", range(6))
@@ -97,15 +108,18 @@ def test_the_bits_depend_on_no_simd_level_thread_count_or_split(seed, monkeypatc
         return np.vstack([np.hstack([measured.sample(n), detected.sample(n, append_observables=True)]) for n in sizes])
 
     expected = shots([6000], 1)
-    for level, threads in zip(_frames.simd_levels(), (2, 7, 3), strict=False):
-        monkeypatch.setenv("QLOCKSTEP_SIMD", level)
+    levels = [level for level in SIMD_CAPS if use_simd(level, monkeypatch)]
+    assert "scalar" in levels
+    for level, threads in zip(levels, itertools.cycle((2, 7, 3))):
+        use_simd(level, monkeypatch)
         assert_same(shots([6000], threads), expected)
         assert_same(shots([300, 700, 0, 1, 23, 1025, 3951], threads), expected)
 
 
-@pytest.mark.parametrize("level", _frames.simd_levels())
+@pytest.mark.parametrize("level", SIMD_CAPS)
 def test_packed_rows_of_every_length_hold_the_bits_of_unpacked_ones(level, monkeypatch):
-    monkeypatch.setenv("QLOCKSTEP_SIMD", level)
+    if not use_simd(level, monkeypatch):
+        pytest.skip(f"this machine has no {level}")
     for columns in range(5, 700, 8):
         circuit = f"REPEAT {columns} {{\nH 0\nM 0\n}}"
         packed, plain = (ql.frames.compile_sampler(circuit, seed=1, skip_reference_sample=True) for _ in range(2))
@@ -205,7 +219,7 @@ def test_a_bad_argument_is_named(call, cause):
     ],
 )
 def test_too_large_a_request_is_refused_before_it_allocates(call, monkeypatch):
-    monkeypatch.setattr(_sampler, "free_memory", lambda: 1 << 30)
+    monkeypatch.setattr(psutil, "virtual_memory", lambda: SimpleNamespace(available=1 << 30))
     with pytest.raises(NotEnoughMemoryError, match="1 GiB is free"):
         call()
 
@@ -229,7 +243,7 @@ def test_stim_loads_only_when_it_is_needed():
     assert subprocess.check_output([sys.executable, "-c", script], text=True).split() == ["False", "True"]
 
 
-@pytest.mark.parametrize("module", [_batches, _detectors, _measurements, _trajectories])
-def test_docstring_examples(module):
-    failed, attempted = doctest.testmod(module)
+@pytest.mark.parametrize("name", ["partition_circuit", "compile_detector_sampler", "compile_sampler", "trajectories"])
+def test_docstring_examples(name):
+    failed, attempted = doctest.testmod(inspect.getmodule(getattr(ql.frames, name)))
     assert attempted > failed == 0

@@ -1,6 +1,8 @@
 import pickle
 import tracemalloc
+from types import SimpleNamespace
 
+import psutil
 import pytest
 from qiskit import QuantumCircuit
 from sample_circuits import layered
@@ -8,9 +10,10 @@ from sample_circuits import layered
 import qlockstep as ql
 from qlockstep.errors import NotEnoughMemoryError, RequestError
 from qlockstep.kernels import _native
-from qlockstep.planner import budget
 
 GIB = 2**30
+# Little enough that a container's own limit does not undercut it.
+FREE = 768 << 20
 
 
 def joined(qubits, idle=0):
@@ -22,8 +25,8 @@ def joined(qubits, idle=0):
 
 @pytest.fixture
 def refusal(monkeypatch):
-    """Runs with 12 GiB free, and fails the test if a state is allocated."""
-    monkeypatch.setattr(budget, "free_memory", lambda: 12 * GIB)
+    """Runs with 768 MiB free, and fails the test if a state is allocated."""
+    monkeypatch.setattr(psutil, "virtual_memory", lambda: SimpleNamespace(available=FREE))
     monkeypatch.setattr(_native, "zero_state", lambda *_: pytest.fail("allocated a state"))
 
     def refused(circuit, **request):
@@ -35,10 +38,12 @@ def refusal(monkeypatch):
 
 
 def test_a_refusal_gives_the_need_what_is_free_and_the_ways_out(refusal):
-    error = refusal(joined(30), shots=1)
-    assert 16 * GIB < error.needed < 16.1 * GIB
-    assert error.available == 12 * GIB
-    for part in ("16 GiB", "12 GiB is free", "use single precision", "at most 29 qubits", "memory_limit"):
+    large = refusal(joined(30), shots=1)
+    assert 16 * GIB < large.needed < 16.1 * GIB
+    assert "16 GiB" in str(large)
+    error = refusal(joined(26), shots=1)
+    assert error.available == FREE
+    for part in ("1 GiB", "768 MiB is free", "use single precision", "at most 25 qubits", "memory_limit"):
         assert part in str(error)
     assert str(pickle.loads(pickle.dumps(error))) == str(error)
 
@@ -56,7 +61,7 @@ def test_idle_qubits_count_only_for_the_statevector(refusal):
 
 
 def test_counts_are_budgeted_by_their_possible_keys(refusal):
-    assert "fewer shots" in str(refusal(joined(28), shots=10**9))
+    assert "fewer shots" in str(refusal(joined(24), shots=10**9))
     assert ql.plan(joined(5, idle=40), shots=10**9, threads=1).memory_bytes < GIB
 
 

@@ -7,15 +7,14 @@ import stim
 from stim_circuits import memory
 
 import qlockstep as ql
-from qlockstep.frames import _writing
-from qlockstep.pauli_frames import formats
 
 
-@pytest.mark.parametrize("format", formats.FORMATS)
+@pytest.mark.parametrize("format", ["01", "b8", "r8", "ptb64", "hits", "dets"])
 @pytest.mark.parametrize("p", [0.0003, 0.2])
 def test_files_hold_the_arrays_as_stim_would_write_them(format, p, tmp_path, monkeypatch):
-    monkeypatch.setattr(_writing, "_BATCH_BYTES", 0)
-    monkeypatch.setattr(formats, "_BITS_AT_ONCE", 100_000)
+    # At their real sizes, a second batch would start only after 60 MB of text.
+    monkeypatch.setattr("qlockstep.frames._writing._BATCH_BYTES", 0)
+    monkeypatch.setattr("qlockstep.pauli_frames.formats._BITS_AT_ONCE", 100_000)
     circuit, shots = memory(distance=5, rounds=23, p=p), 64 * 41
     ql.frames.compile_detector_sampler(circuit, seed=1, threads=1).sample_write(
         shots, filepath=tmp_path / "ours", format=format, append_observables=True

@@ -1,6 +1,6 @@
 import pytest
 
-from qlockstep.circuit import read_circuit
+import qlockstep as ql
 from qlockstep.errors import CircuitError
 
 DOUBLING_GATES = "gate g0(t) a { rx(t) a; } " + " ".join(
@@ -70,7 +70,7 @@ DOUBLING_CALLS = "def f0() { } " + " ".join(f"def f{level + 1}() {{ f{level}(); 
 )
 def test_errors_name_the_line(statement, reason, capfd):
     with pytest.raises(CircuitError, match=reason) as caught:
-        read_circuit(f'include "stdgates.inc";\nqubit[2] q; bit c = measure q[0];\n{statement}\nreset q;')
+        ql.plan(f'include "stdgates.inc";\nqubit[2] q; bit c = measure q[0];\n{statement}\nreset q;')
     assert caught.value.line == 3
     assert capfd.readouterr() == ("", "")
 
@@ -81,7 +81,7 @@ def test_errors_name_the_line(statement, reason, capfd):
 def test_work_that_cannot_be_counted_ahead_has_a_limit(text, monkeypatch):
     monkeypatch.setattr("qlockstep.circuit.qasm3.machine.MAX_UNCOUNTED_STEPS", 500)
     with pytest.raises(CircuitError, match="not ended after 500 steps"):
-        read_circuit(text)
+        ql.plan(text)
 
 
 @pytest.mark.parametrize(
@@ -96,11 +96,11 @@ def test_work_that_cannot_be_counted_ahead_has_a_limit(text, monkeypatch):
 )
 def test_errors_that_span_lines(text, reason, line):
     with pytest.raises(CircuitError, match=reason) as caught:
-        read_circuit(text)
+        ql.plan(text)
     assert caught.value.line == line
 
 
 @pytest.mark.parametrize("value", [0.5, -1, 4])
 def test_an_input_must_fit_its_type(value):
     with pytest.raises(CircuitError, match="cannot hold"):
-        read_circuit("input uint[2] n;", [value])
+        ql.plan("input uint[2] n;", parameters=[value])

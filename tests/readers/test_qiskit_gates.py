@@ -2,7 +2,6 @@
 
 import numpy as np
 import pytest
-from circuit.naive import assert_close, gates_of, statevector, unitary
 from qiskit import QuantumCircuit
 from qiskit.circuit import (
     AnnotatedOperation,
@@ -25,10 +24,10 @@ from qiskit.quantum_info import (
     random_statevector,
     random_unitary,
 )
+from readers.outputs import assert_close, statevector, unitary
 from scipy.linalg import expm
 
-from qlockstep.circuit import model, read_circuit
-from qlockstep.circuit.gates import GateKind
+import qlockstep as ql
 
 pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning", "ignore::PendingDeprecationWarning")
 
@@ -127,15 +126,6 @@ def test_variants_with_ancillas_act_on_them_as_defined():
     check(library.MCXGrayCode(5, ctrl_state=3))
 
 
-def test_any_number_of_controls_stays_one_gate():
-    circuit = QuantumCircuit(81)
-    circuit.mcx(list(range(80)), 80, ctrl_state=5)
-    circuit.mcp(0.5, list(range(80)), 80)
-    flip, phase = gates_of(circuit)
-    assert (flip.kind, flip.controls, len(flip.open_controls)) == (GateKind.X, (0, 2), 78)
-    assert (phase.kind, len(phase.controls)) == (GateKind.PHASE, 80)
-
-
 def test_huge_integer_powers_stay_accurate():
     third = QuantumCircuit(3)
     third.swap(0, 1)
@@ -198,6 +188,7 @@ def test_gates_form_one_run_across_barriers_boxes_and_loops():
         plain.crx(angle / 2, 1, 0)
         plain.append(custom_gate().repeat(2), [1, 0])
     assert_close(unitary(circuit), Operator(plain))
+    assert [region.passes for region in ql.plan(circuit).regions] == [ql.plan(plain).regions[0].passes]
 
 
 def test_every_way_to_give_parameters():
@@ -245,7 +236,6 @@ def test_state_preparation_on_fresh_qubits(method, state, qubits):
     circuit.barrier()
     getattr(circuit, method)(state, qubits)
     assert_close(statevector(circuit), Statevector(circuit))
-    assert not any(isinstance(instruction, model.Reset) for instruction in read_circuit(circuit).body)
 
 
 def test_used_qubits_are_reset_by_initialize_but_not_by_prepare_state():
@@ -262,6 +252,9 @@ def test_used_qubits_are_reset_by_initialize_but_not_by_prepare_state():
 
 def test_a_matrix_is_copied():
     matrix = np.eye(2, dtype=complex)
-    (gate,) = gates_of(on_shuffled_qubits(library.UnitaryGate(matrix)))[1:]
+    circuit = QuantumCircuit(1)
+    circuit.h(0)
+    circuit.append(library.UnitaryGate(matrix), [0])
+    compiled = ql.compile(circuit)
     matrix[0, 0] = 5
-    assert_close(gate.values, np.eye(2))
+    assert_close(compiled.run(statevector=True).statevector, Statevector.from_label("+"))

@@ -14,8 +14,6 @@ from qiskit.quantum_info import Operator, Pauli, random_clifford
 from sample_circuits import qasm3
 
 import qlockstep as ql
-from qlockstep.circuit import read_circuit
-from qlockstep.circuit.clifford import NotCliffordError, translate
 from qlockstep.errors import RequestError
 
 STANDARD = {
@@ -32,21 +30,43 @@ def is_clifford(matrix):
     return np.allclose(abs(np.einsum("pij,qji->qp", paulis, images)).max(axis=1), len(matrix), atol=1e-9, rtol=0)
 
 
-def tableau_of(gate):
+def frames_take(gate):
     circuit = QuantumCircuit(gate.num_qubits)
     circuit.append(gate, circuit.qubits)
     try:
-        text = translate(read_circuit(circuit)).text
-    except NotCliffordError:
-        return None
-    return stim.Circuit(f"I {gate.num_qubits - 1}\n{text}").to_tableau()
+        ql.run(circuit, shots=1, engine="frames")
+    except RequestError:
+        return False
+    return True
+
+
+def assert_has_tableau(gate, tableau):
+    """Measures the generators of the Choi state's stabilizer, which with their signs determine the tableau."""
+    width = gate.num_qubits
+    system, twins, probes = QuantumRegister(width), QuantumRegister(width), QuantumRegister(2 * width)
+    circuit = QuantumCircuit(system, twins, probes, ClassicalRegister(2 * width))
+    circuit.h(twins)
+    circuit.cx(twins, system)
+    circuit.append(gate, system)
+    controlled = [None, circuit.cx, circuit.cy, circuit.cz]
+    generators = [(twin, circuit.cx, tableau.x_output(index)) for index, twin in enumerate(twins)]
+    generators += [(twin, circuit.cz, tableau.z_output(index)) for index, twin in enumerate(twins)]
+    circuit.h(probes)
+    for probe, (twin, controlled_input, image) in zip(probes, generators, strict=True):
+        controlled_input(probe, twin)
+        for index in image.pauli_indices():
+            controlled[image[index]](probe, system[index])
+    circuit.h(probes)
+    circuit.measure(probes, circuit.clbits)
+    signs = "".join(str(int(image.sign == -1)) for *_, image in reversed(generators))
+    assert ql.run(circuit, shots=64, seed=1, engine="frames").counts == {signs: 64}
 
 
 def assert_right(gate):
     matrix = Operator(gate).data
-    assert tableau_of(gate) == (
-        stim.Tableau.from_unitary_matrix(matrix, endian="little") if is_clifford(matrix) else None
-    )
+    assert frames_take(gate) == is_clifford(matrix)
+    if is_clifford(matrix):
+        assert_has_tableau(gate, stim.Tableau.from_unitary_matrix(matrix, endian="little"))
 
 
 @pytest.mark.parametrize("name", STANDARD)
@@ -55,7 +75,7 @@ def test_a_standard_gate_is_taken_exactly_when_it_is_clifford(name):
     for _ in range(12 if model.params else 1):
         angles = rng.integers(-8, 9, len(model.params)) * math.pi / (2 if len(model.params) > 1 else 4)
         gate = model.base_class(*angles)
-        if name in ("cu", "xx_plus_yy", "xx_minus_yy") and tableau_of(gate) is None:
+        if name in ("cu", "xx_plus_yy", "xx_minus_yy") and not frames_take(gate):
             continue  # These are read as several gates, which may be Clifford only together.
         assert_right(gate)
 
@@ -90,9 +110,9 @@ def test_other_gates(gate):
 )
 def test_an_angle_is_clifford_to_rounding_and_never_merely_close(angle, is_taken):
     rotation = STANDARD["rx"].base_class(angle)
-    assert (tableau_of(rotation) is not None) == is_taken
+    assert frames_take(rotation) == is_taken
     if abs(angle) < 10:
-        assert (tableau_of(UnitaryGate(rotation.to_matrix())) is not None) == is_taken
+        assert frames_take(UnitaryGate(rotation.to_matrix())) == is_taken
 
 
 def assert_engines_agree(circuit):

@@ -4,10 +4,9 @@ import subprocess
 import sys
 
 import pytest
-from circuit.naive import only_key
+from readers.outputs import only_key
 
-from qlockstep.circuit import read_circuit
-from qlockstep.circuit.limits import MAX_FILE_BYTES
+import qlockstep as ql
 from qlockstep.errors import CircuitError
 
 
@@ -56,7 +55,7 @@ def test_unreadable_files_name_the_cause(text, encode, reason, line, tmp_path, c
     path = tmp_path / "a.qasm"
     path.write_bytes(encode(text))
     with pytest.raises(CircuitError, match=reason) as caught:
-        read_circuit(path)
+        ql.plan(path)
     assert (caught.value.source, caught.value.line) == (str(path), line)
     assert capfd.readouterr() == ("", "")
 
@@ -64,7 +63,7 @@ def test_unreadable_files_name_the_cause(text, encode, reason, line, tmp_path, c
 def test_things_that_are_not_programs(tmp_path):
     huge = tmp_path / "huge.qasm"
     with huge.open("wb") as file:
-        file.truncate(MAX_FILE_BYTES + 1)
+        file.truncate((256 << 20) + 1)
     for source, reason in [
         (tmp_path, "directory"),
         ("missing.qasm", "no such file"),
@@ -72,7 +71,7 @@ def test_things_that_are_not_programs(tmp_path):
         (3, "not int"),
     ]:
         with pytest.raises(CircuitError, match=reason):
-            read_circuit(source)
+            ql.plan(source)
 
 
 def test_includes_are_relative_to_the_file_and_keep_their_lines(header, tmp_path):
@@ -91,14 +90,14 @@ def test_includes_are_relative_to_the_file_and_keep_their_lines(header, tmp_path
     ]:
         inner.write_text(content)
         with pytest.raises(CircuitError, match=reason) as caught:
-            read_circuit(main)
+            ql.plan(main)
         assert (caught.value.source, caught.value.line) == (str(place[0]), place[1])
 
 
 def test_libraries_load_only_when_needed():
     script = (
-        "import sys; from qlockstep.circuit import read_circuit, read_observables; read_observables(['XZ'], 2)\n"
+        "import sys; from qlockstep import plan\n"
         "assert not {'qiskit', 'openqasm3', 'mpmath'} & set(sys.modules)\n"
-        "read_circuit('qubit q; U(1, 2, 3) q;'); assert not {'qiskit', 'mpmath'} & set(sys.modules)"
+        "plan('qubit[2] q; U(1, 2, 3) q;', observables=['XZ']); assert not {'qiskit', 'mpmath'} & set(sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", script], check=False).returncode == 0

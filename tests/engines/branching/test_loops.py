@@ -5,9 +5,9 @@ from qiskit import QuantumCircuit
 from sample_circuits import qasm3
 
 import qlockstep as ql
-from qlockstep.dense import loops
 from qlockstep.errors import EndlessLoopError
 
+MAX_TURNS = "qlockstep.dense.loops.MAX_TURNS"
 # The reader works out a loop on clbits that it knows. After this they are 0, but only the engine can tell.
 MEASURE_ZEROS = "c = measure q[0:1];"
 
@@ -29,14 +29,14 @@ MEASURE_ZEROS = "c = measure q[0:1];"
     ],
 )
 def test_an_endless_loop_is_reported_after_a_few_turns(loop, precision, monkeypatch):
-    monkeypatch.setattr(loops, "MAX_TURNS", 40)
+    monkeypatch.setattr(MAX_TURNS, 40)
     with pytest.raises(EndlessLoopError, match="never ends") as caught:
         ql.run(qasm3(MEASURE_ZEROS + "h q[1:11];" + loop, qubits=12), shots=10, precision=precision, seed=0)
     assert caught.value.line == 2
 
 
 def test_other_endless_loops_reach_the_limit(monkeypatch):
-    monkeypatch.setattr(loops, "MAX_TURNS", 50)
+    monkeypatch.setattr(MAX_TURNS, 50)
     with pytest.raises(EndlessLoopError, match="50 turns"):
         ql.run(qasm3("while (!c[0]) { z q[0]; h q[1]; reset q[1]; c[0] = measure q[0]; }"), shots=10)
 

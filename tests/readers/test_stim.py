@@ -1,13 +1,26 @@
 import io
 
+import numpy as np
 import pytest
 import stim
 
-from qlockstep.circuit.from_stim import read_stim
+import qlockstep as ql
 from qlockstep.errors import CircuitError
 
 TEXT = "# caf\u00e9 {\nH[tag {] 0\nREPEAT 2 {\n\tM(0.25) 0 4  # note\n"
 TEXT += "\tDETECTOR(1, 2) rec[-1]\n}\nOBSERVABLE_INCLUDE(2) rec[-3]\n"
+
+
+def operations(source):
+    return [list(map(str, batch)) for batch in ql.frames.partition_circuit(source)]
+
+
+def measurements(source):
+    return ql.frames.compile_sampler(source, seed=1).sample(1000)
+
+
+def events(source):
+    return ql.frames.compile_detector_sampler(source, seed=1).sample(1000, append_observables=True)
 
 
 @pytest.mark.parametrize(
@@ -24,11 +37,13 @@ TEXT += "\tDETECTOR(1, 2) rec[-1]\n}\nOBSERVABLE_INCLUDE(2) rec[-3]\n"
 def test_files_streams_and_text_read_alike(content, tmp_path):
     file = tmp_path / "circuit.stim"
     file.write_bytes(content)
-    for source in (file, str(file), io.BytesIO(content), content.decode()):
-        circuit = read_stim(source)
-        assert circuit.original == stim.Circuit(TEXT).without_tags()
-        assert (circuit.num_measurements, circuit.num_detectors, circuit.num_observables) == (4, 2, 3)
-        assert circuit.qubits.tolist() == [0, 4]
+    expected = stim.Circuit(TEXT)
+    assert (measurements(expected).shape, events(expected).shape) == ((1000, 4), (1000, 2 + 3))
+    for source in (lambda: file, lambda: str(file), lambda: io.BytesIO(content), content.decode):
+        assert operations(source()) == operations(expected)
+        assert np.array_equal(measurements(source()), measurements(expected.without_tags()))
+        assert np.array_equal(events(source()), events(expected.without_tags()))
+    assert ql.plan(file, shots=1).regions[0].qubits == (0, 4)
 
 
 @pytest.mark.parametrize(
@@ -60,7 +75,7 @@ def test_a_bad_file_is_refused_with_its_cause(content, cause, line, tmp_path):
     file = tmp_path / "bad.stim"
     file.write_bytes(content if isinstance(content, bytes) else content.encode())
     with pytest.raises(CircuitError) as caught:
-        read_stim(file)
+        ql.frames.compile_sampler(file)
     assert cause in caught.value.reason
     assert (caught.value.source, caught.value.line) == (str(file), line)
 
@@ -68,4 +83,4 @@ def test_a_bad_file_is_refused_with_its_cause(content, cause, line, tmp_path):
 @pytest.mark.parametrize(("source", "cause"), [("missing.stim", "no such"), ("runs/d5.txt", "no such"), (7, "not int")])
 def test_what_is_no_circuit(source, cause):
     with pytest.raises(CircuitError, match=cause):
-        read_stim(source)
+        ql.frames.compile_sampler(source)

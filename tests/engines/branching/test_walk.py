@@ -7,8 +7,6 @@ from qiskit import QuantumCircuit
 from sample_circuits import qasm3, random_dynamic, random_observables, with_feedback
 
 import qlockstep as ql
-from qlockstep.dense import walk
-from qlockstep.dense.state import CpuState
 from qlockstep.errors import RandomStateError, TooManyBranchesError
 from qlockstep.kernels import _native
 
@@ -17,15 +15,15 @@ def bits_of(result):
     return list(result.counts.items()), result.expectations.tobytes()
 
 
-def count_calls(monkeypatch, method):
+def count_calls(monkeypatch, kernel):
     calls = []
-    original = getattr(CpuState, method)
+    original = getattr(_native, kernel)
 
     def counted(*arguments):
         calls.append(None)
         return original(*arguments)
 
-    monkeypatch.setattr(CpuState, method, staticmethod(counted) if method == "zero" else counted)
+    monkeypatch.setattr(_native, kernel, counted)
     return calls
 
 
@@ -64,7 +62,7 @@ def test_threads_simd_and_memory_change_no_bit(precision, monkeypatch):
 
 def test_branches_are_stored_if_they_fit_and_replayed_if_not(monkeypatch):
     circuit = with_feedback(8, 2)
-    starts, copies = count_calls(monkeypatch, "zero"), count_calls(monkeypatch, "copy")
+    starts, copies = count_calls(monkeypatch, "zero_state"), count_calls(monkeypatch, "copy_state")
     result = ql.run(circuit, observables=["Z" * 8])
     assert (len(starts), len(copies)) == (1, 7)
     ql.run(circuit, observables=["Z" * 8], memory_limit=result.plan.memory_bytes)
@@ -72,12 +70,12 @@ def test_branches_are_stored_if_they_fit_and_replayed_if_not(monkeypatch):
 
 
 def test_a_copy_that_the_system_refuses_is_replayed(monkeypatch):
-    def refuse(_):
+    def refuse(*_):
         raise MemoryError
 
     request = {"shots": 500, "observables": ["X" * 8], "seed": 1}
     expected = bits_of(ql.run(with_feedback(8, 2), **request))
-    monkeypatch.setattr(CpuState, "copy", refuse)
+    monkeypatch.setattr(_native, "copy_state", refuse)
     assert bits_of(ql.run(with_feedback(8, 2), **request)) == expected
 
 
@@ -153,7 +151,7 @@ def test_certain_outcomes_leave_one_statevector(precision, tolerance):
 
 
 def test_the_limit_on_branches_binds_expectations_but_not_shots(monkeypatch):
-    monkeypatch.setattr(walk, "MAX_BRANCHES", 8)
+    monkeypatch.setattr("qlockstep.dense.walk.MAX_BRANCHES", 8)
     eight, sixteen = (qasm3("h q[0]; c[0] = measure q[0];" * turns + "h q[0];") for turns in (3, 4))
     assert ql.run(eight, observables=["IX"]).expectations == pytest.approx([0])
     assert sum(ql.run(sixteen, shots=1000).counts.values()) == 1000

@@ -2,18 +2,18 @@ import math
 
 import numpy as np
 import pytest
-from circuit.naive import assert_close, gates_of, unitary
 from qiskit import QuantumCircuit, qasm3
 from qiskit.circuit import AnnotatedOperation, ControlModifier, InverseModifier, PowerModifier, library
 from qiskit.circuit.random import random_circuit
 from qiskit.quantum_info import Operator
-
-from qlockstep.circuit.qasm3.gate_calls import LIBRARIES
+from readers.outputs import assert_close, assert_same_state, unitary
 
 HEADER = 'OPENQASM 3.0; include "stdgates.inc"; '
+SAME_NAMES = "p x y z h s sdg t tdg sx rx ry rz cx cy cz cp crx cry crz ch swap ccx cswap cu id u1 u2 u3"
+QISKIT_NAMES = {name: name for name in SAME_NAMES.split()} | {"CX": "cx", "phase": "p", "cphase": "cp", "U": "u"}
 
 
-@pytest.mark.parametrize(("name", "meaning"), [*LIBRARIES["stdgates.inc"].items(), ("U", "u")])
+@pytest.mark.parametrize(("name", "meaning"), QISKIT_NAMES.items())
 def test_standard_gates_under_a_control(name, meaning):
     template = library.get_standard_gate_name_mapping()[meaning]
     angles = range(1, len(template.params) + 1)
@@ -103,10 +103,13 @@ def test_standard_names_mean_only_what_the_file_defines_without_the_include():
     ],
 )
 def test_expressions(declarations, expression, value):
-    assert gates_of(f"{HEADER} {declarations} rz({expression}) $0;")[0].values == (value,)
+    expected = QuantumCircuit(1)
+    expected.rz(value, 0)
+    assert_same_state(f"{HEADER} {declarations} rz({expression}) $0;", expected)
 
 
 @pytest.mark.parametrize("parameters", [{"t": 0.5, "n": 2.0}, [0.5, 2]])
 def test_inputs(parameters):
-    (gate,) = gates_of(f"{HEADER} input float t; input uint n; qubit[n + 1] q; rx(t) q[n];", parameters)
-    assert (gate.targets, gate.values) == ((2,), (0.5,))
+    expected = QuantumCircuit(3)
+    expected.rx(0.5, 2)
+    assert_same_state(f"{HEADER} input float t; input uint n; qubit[n + 1] q; rx(t) q[n];", expected, parameters)

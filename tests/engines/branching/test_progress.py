@@ -1,13 +1,16 @@
+import itertools
+import time
+
 import pytest
 from sample_circuits import with_feedback
 
 import qlockstep as ql
-from qlockstep.dense import progress
 
 
 @pytest.mark.parametrize("request_", [{"shots": 1000}, {"observables": ["Z" * 8]}])
 def test_progress_climbs_through_the_branches_to_one(request_, monkeypatch):
-    monkeypatch.setattr(progress, "_SECONDS_BETWEEN_REPORTS", 0)
+    # Reports are spaced in time, so on a clock that gains a second at each look, none is left out.
+    monkeypatch.setattr(time, "monotonic", itertools.count(time.monotonic()).__next__)
     reports = []
     ql.run(with_feedback(8, 3), **request_, seed=0, progress=reports.append)
     assert reports == sorted(reports)

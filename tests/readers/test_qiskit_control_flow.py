@@ -1,11 +1,11 @@
 import operator
 
 import pytest
-from circuit.naive import distribution, only_key
 from qiskit import ClassicalRegister, QuantumCircuit, QuantumRegister
 from qiskit.circuit import Clbit
 from qiskit.circuit.classical import expr, types
 from qiskit.providers.basic_provider import BasicSimulator
+from readers.outputs import assert_distribution, only_key
 
 from qlockstep.errors import CircuitError
 
@@ -37,7 +37,7 @@ def test_if_else_with_bodies_on_their_own_bits():
     circuit.h(0)
     circuit.measure(0, 0)
     circuit.if_else((circuit.clbits[0], False), flip, idle, [1], [2])
-    assert distribution(circuit) == {"001": 0.5, "100": 0.5}
+    assert_distribution(circuit, {"001": 0.5, "100": 0.5})
 
 
 def test_a_condition_on_a_register_wider_than_a_word():
@@ -61,7 +61,7 @@ def test_switch():
         with case(case.DEFAULT):
             circuit.h(2)
     circuit.measure(2, 0)
-    assert distribution(circuit) == {"01": 0.25, "00": 0.25, "11": 0.375, "10": 0.125}
+    assert_distribution(circuit, {"01": 0.25, "00": 0.25, "11": 0.375, "10": 0.125})
 
 
 def test_while_repeats_until_success():
@@ -70,7 +70,7 @@ def test_while_repeats_until_success():
         circuit.reset(0)
         circuit.h(0)
         circuit.measure(0, 0)
-    assert distribution(circuit) == {"1": 1}
+    assert_distribution(circuit, {"1": 1})
 
 
 @pytest.mark.parametrize(("jump", "expected"), [("break_loop", [4, 2, 1, 1]), ("continue_loop", [1, 3, 3, 1])])
@@ -84,7 +84,7 @@ def test_jumps_in_a_for_loop(jump, expected):
             getattr(circuit, jump)()
         circuit.store(count, expr.add(count, 1))
     circuit.store(coin[0], False)
-    assert distribution(circuit) == {f"{value:02b} 0": weight / 8 for value, weight in enumerate(expected)}
+    assert_distribution(circuit, {f"{value:02b} 0": weight / 8 for value, weight in enumerate(expected)})
 
 
 OPERATORS = {
@@ -117,13 +117,15 @@ def test_expressions_wrap_at_their_width(build):
     for a, b in [(13, 3), (2, 2), (0, 1), (1, 3)]:
         x, y = expr.Var.new("x", types.Uint(4)), expr.Var.new("y", types.Uint(4))
         result = ClassicalRegister(4)
-        circuit = QuantumCircuit(result, inputs=[x, y])
+        circuit = QuantumCircuit(QuantumRegister(1), result, inputs=[x, y])
+        circuit.measure(0, 0)  # Without a measurement, keys would hold the qubits.
         circuit.store(result, expr.cast(build(x, y), types.Uint(4)))
         assert int(only_key(circuit, {x: a, "y": b}), 2) == OPERATORS[build](a, b) % 16
 
 
 def test_variables_are_in_no_key_and_can_index_a_store():
     circuit = QuantumCircuit(1, 4)
+    circuit.measure(0, 0)  # Without a measurement, keys would hold the qubits.
     place = circuit.add_var("place", expr.lift(1, types.Uint(2)))
     with circuit.while_loop(expr.less(place, 3)):
         circuit.store(expr.index(circuit.cregs[0], place), True)
@@ -133,6 +135,7 @@ def test_variables_are_in_no_key_and_can_index_a_store():
 
 def test_division_by_zero_is_an_error_unless_it_is_guarded():
     circuit = QuantumCircuit(1, 2)
+    circuit.measure(0, 0)  # Without a measurement, keys would hold the qubits.
     bits = circuit.cregs[0]
     circuit.store(bits[0], expr.logic_and(bits, expr.div(2, bits)))
     assert only_key(circuit) == "00"

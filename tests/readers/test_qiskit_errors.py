@@ -8,8 +8,9 @@ from qiskit import QuantumCircuit
 from qiskit.circuit import AnnotatedOperation, CircuitInstruction, Gate, Parameter, PowerModifier, library
 from qiskit.circuit.classical import expr
 from qiskit.quantum_info import Kraus, SparsePauliOp
+from readers.outputs import assert_close, statevector
 
-from qlockstep.circuit import read_circuit
+import qlockstep as ql
 from qlockstep.errors import CircuitError
 
 
@@ -84,14 +85,14 @@ def with_params(gate, params):
 def test_a_bad_instruction_is_named(make, reason):
     circuit = after_one_gate(make())
     with pytest.raises(CircuitError, match=reason) as caught:
-        read_circuit(circuit)
+        ql.plan(circuit)
     assert str(caught.value).startswith(f"instruction 1 ({circuit.data[1].name}): ")
     assert str(pickle.loads(pickle.dumps(caught.value))) == str(caught.value)
     assert gc.isenabled()
 
 
 def test_nesting_up_to_the_limit_is_read():
-    assert len(read_circuit(after_one_gate(nested(100, 1))).body[0].gates) == 2
+    assert_close(statevector(after_one_gate(nested(100, 1))), [1, 0])
 
 
 @pytest.mark.parametrize("counts", [[10**12], [10**4, 10**4]])
@@ -101,7 +102,7 @@ def test_loops_are_counted_before_they_are_unrolled(counts):
         inner, body = body, QuantumCircuit(1)
         body.for_loop(range(count), None, inner, [0], [])
     with pytest.raises(CircuitError, match="10,000,000"):
-        read_circuit(body)
+        ql.plan(body)
 
 
 @pytest.mark.parametrize("gate", [library.CXGate(), library.CCXGate()])
@@ -109,7 +110,7 @@ def test_repeated_qubits(gate):
     circuit = QuantumCircuit(1)
     circuit._append(CircuitInstruction(gate, circuit.qubits * gate.num_qubits))
     with pytest.raises(CircuitError, match="twice"):
-        read_circuit(circuit)
+        ql.plan(circuit)
 
 
 @pytest.mark.parametrize(
@@ -128,23 +129,23 @@ def test_repeated_qubits(gate):
 )
 def test_bad_parameters(parameters, reason):
     with pytest.raises(CircuitError, match=reason):
-        read_circuit(after_one_gate(library.RXGate(1 / Parameter("t"))), parameters)
+        ql.plan(after_one_gate(library.RXGate(1 / Parameter("t"))), parameters=parameters)
 
 
 def test_a_parameter_hidden_in_a_definition_is_unbound():
     with pytest.raises(CircuitError, match="no value is given for t"):
-        read_circuit(after_one_gate(defined_as(library.RXGate(Parameter("t")))))
+        ql.plan(after_one_gate(defined_as(library.RXGate(Parameter("t")))))
 
 
 def test_float_variables_are_refused():
     circuit = QuantumCircuit(1)
     circuit.add_var("x", expr.lift(0.5))
     with pytest.raises(CircuitError, match="Float"):
-        read_circuit(circuit)
+        ql.plan(circuit)
 
 
 def test_a_break_outside_a_loop():
     circuit = QuantumCircuit(1)
     circuit.break_loop()
     with pytest.raises(CircuitError, match="outside any loop"):
-        read_circuit(circuit)
+        ql.plan(circuit)

@@ -1,12 +1,13 @@
 import math
 
 import pytest
-from circuit.naive import assert_close, distribution, gates_of, only_key, unitary
-from qiskit import qasm2
+from qiskit import QuantumCircuit, qasm2
+from qiskit.circuit.library import SXGate
 from qiskit.circuit.random import random_circuit
 from qiskit.quantum_info import Operator
+from readers.outputs import assert_close, assert_distribution, assert_same_state, only_key, unitary
 
-from qlockstep.circuit import model, read_circuit
+import qlockstep as ql
 from qlockstep.errors import CircuitError
 
 HEADER = 'OPENQASM 2.0; include "qelib1.inc"; '
@@ -38,15 +39,20 @@ def test_a_files_own_definition_wins(name):
 def test_library_names_are_free_for_other_uses():
     own = "OPENQASM 2.0; gate h a { U(pi, 0, pi) a; } gate id a { h a; } qreg p[1]; creg u[1]; id p; measure p -> u;"
     assert only_key(own) == "1"
-    assert gates_of(HEADER + "opaque delay(t) q; qreg q[1]; // gate sx a { }\n delay(5) q; sx q;")[0].kind.name == "SX"
+    commented = HEADER + "opaque delay(t) q; qreg q[1]; // gate sx a { }\n delay(5) q; sx q;"
+    assert_close(unitary(commented), Operator(SXGate()))
 
 
 def test_precedence_and_arguments_of_repeated_gates():
-    gates = gates_of(
-        HEADER + "gate g(a, b) q { rz(-a - -b/2*3^2) q; } qreg q[1]; g(1, 2) q; g(8/4/2, 4-1-1) q; g(2, 0) q;"
-    )
-    assert [gate.values for gate in gates] == [(8.0,), (8.0,), (-2.0,)]
-    assert gates_of(HEADER + "qreg q[1]; rx(2*cos(0)*pi) q;")[0].values == (math.tau,)
+    calls = "qreg q[3]; h q; g(1, 2) q[0]; g(8/4/2, 4-1-1) q[1]; g(2, 0) q[2];"
+    turns = QuantumCircuit(3)
+    turns.h(range(3))
+    for qubit, angle in enumerate([8, 8, -2]):
+        turns.rz(angle, qubit)
+    assert_same_state(HEADER + "gate g(a, b) q { rz(-a - -b/2*3^2) q; } " + calls, turns)
+    full_turn = QuantumCircuit(1)
+    full_turn.rx(math.tau, 0)
+    assert_same_state(HEADER + "qreg q[1]; rx(2*cos(0)*pi) q;", full_turn)
 
 
 def test_conditions_resets_and_crossed_measurements():
@@ -54,13 +60,14 @@ def test_conditions_resets_and_crossed_measurements():
         h q[3]; cx q[3], q[1]; measure q[3] -> a[1]; reset q[1];
         if (a == 2) x q[0]; if (a == 0) h q[1];
         measure q[0] -> b[2]; measure q[1] -> b[0];"""
-    assert distribution(text) == {"100 10": 0.5, "000 00": 0.25, "001 00": 0.25}
+    assert_distribution(text, {"100 10": 0.5, "000 00": 0.25, "001 00": 0.25})
 
 
 def test_wide_and_unmeasured_circuits():
-    circuit = read_circuit(HEADER + "qreg q[200]; creg c[200]; measure q[199] -> c[70];")
-    assert (circuit.num_qubits, circuit.body) == (200, (model.Measure(199, 70),))
-    assert read_circuit(HEADER + "qreg q[2]; h q;").key_groups == ()
+    wide = HEADER + "qreg q[200]; creg c[200]; x q[199]; measure q[199] -> c[70];"
+    assert only_key(wide) == f"{1 << 70:0200b}"
+    assert ql.run(wide, observables=["Z" + "I" * 199]).expectations.tolist() == [-1]
+    assert_distribution(HEADER + "qreg q[2]; h q;", dict.fromkeys(["00", "01", "10", "11"], 0.25))
 
 
 DOUBLING = "gate g0(t) a { rx(t) a; } " + " ".join(
@@ -94,6 +101,6 @@ CHAIN = "gate g0 a { } " + " ".join(f"gate g{level + 1} a {{ g{level} a; }}" for
 )
 def test_errors_name_the_line(before, statement, reason, capfd):
     with pytest.raises(CircuitError, match=reason) as caught:
-        read_circuit(f"{HEADER}\nqreg q[2]; creg c[1]; {before}\n{statement}\nx q[0];\n")
+        ql.plan(f"{HEADER}\nqreg q[2]; creg c[1]; {before}\n{statement}\nx q[0];\n")
     assert caught.value.line == 3
     assert capfd.readouterr() == ("", "")

@@ -1,9 +1,10 @@
 import random
 
 import pytest
-from circuit.naive import distribution, only_key
+from readers.outputs import assert_distribution, only_key
 
-from qlockstep.circuit import model, read_circuit
+import qlockstep as ql
+from qlockstep.errors import EndlessLoopError
 
 HEADER = 'OPENQASM 3.0; include "stdgates.inc"; '
 COIN = "def coin(qubit a) -> bit { reset a; h a; return measure a; }"
@@ -49,12 +50,14 @@ COIN = "def coin(qubit a) -> bit { reset a; h a; return measure a; }"
     ],
 )
 def test_programs(text, expected):
-    assert distribution(f"{HEADER} {COIN} qubit[3] q; {text}") == expected
+    assert_distribution(f"{HEADER} {COIN} qubit[3] q; {text}", expected)
 
 
 def test_a_loop_left_to_run_time_keeps_its_line():
-    (loop,) = read_circuit("qubit q; bit c = measure q;\nwhile (c) { c = measure q; }").body[1:]
-    assert (type(loop), loop.line) == (model.While, 2)
+    compiled = ql.compile("qubit q; U(pi, 0, pi) q; bit c = measure q;\nwhile (c) { c = measure q; }")
+    with pytest.raises(EndlessLoopError) as caught:
+        compiled.run(shots=1)
+    assert caught.value.line == 2
 
 
 class TwinPrograms:
@@ -120,7 +123,7 @@ def test_random_control_flow_agrees_with_python(seed):
         h q; bit[2] m = measure q; bit[4] measured; bit[4] fixed = bit[4](f(2, 1, 3));
         int again = 0; while (again < 2 + (m & 0)) {{ measured = bit[4](f(m ^ (1 - again), 1, 3)); again += 1; }}"""
     f = namespace["f"]
-    assert distribution(text) == {f"{f(2, 1, 3):04b} {f(m, 1, 3):04b} {m:02b}": 0.25 for m in range(4)}
+    assert_distribution(text, {f"{f(2, 1, 3):04b} {f(m, 1, 3):04b} {m:02b}": 0.25 for m in range(4)})
 
 
 def test_conditions_on_registers_wider_than_a_word():
