@@ -164,3 +164,43 @@ threading.Thread(target=run, daemon=True).start()
 time.sleep(0.1)
 """
     assert subprocess.run([sys.executable, "-c", script], capture_output=True, timeout=60).returncode == 0
+
+
+def awkward_array(rng, kind, width):
+    """Singular, sparse, or with rows of norm 1 that are not orthogonal."""
+    shape = (2**width,) * (2 if kind == K.MATRIX else 1)
+    entries = (rng.normal(size=shape) + 1j * rng.normal(size=shape)) * (rng.random(shape) < rng.choice([0.3, 0.6, 1]))
+    match rng.integers(4) if kind == K.MATRIX else 0:
+        case 1:
+            return np.diag(entries[0])
+        case 2:
+            return np.ascontiguousarray(random_unitary(rng, width)[rng.integers(2**width, size=2**width)])
+        case 3:
+            return np.ascontiguousarray(np.diag(entries[0])[::-1])
+    return entries
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_matrices_and_diagonals_need_not_be_unitary(seed):
+    rng = np.random.default_rng(seed)
+    qubits = (1, 2, 3, 6, 15)[seed % 5]
+    for start in (None, random_state(rng, qubits)):
+        gates, state = [], expected_state([], qubits, start)
+        while len(gates) < (20 if qubits > 6 else 60):
+            (gate,) = random_gates(rng, qubits, 1, (K.MATRIX, K.DIAGONAL, K.U, K.X, K.RZZ, K.H))
+            if gate.kind in (K.MATRIX, K.DIAGONAL):
+                gate = gate._replace(values=awkward_array(rng, gate.kind, len(gate.targets)))
+            after = expected_state([gate], qubits, state)
+            # The tolerances are for a norm near 1.
+            if 0.5 < np.linalg.norm(after) < 2:
+                gates, state = [*gates, gate], after
+        check(gates, qubits, start)
+
+
+@pytest.mark.parametrize("scale", [1, 1e-18])
+@pytest.mark.parametrize("entries", list(itertools.product([0, 0.5], repeat=4)), ids=str)
+def test_each_pattern_of_zeros_at_any_scale(entries, scale):
+    small = Gate(K.MATRIX, (0,), scale * np.array(entries, complex).reshape(2, 2))
+    gates = [small, Gate(K.DIAGONAL, (0,), np.full(2, 1 / scale, complex))]
+    check(gates, 2)
+    check([Gate(K.H, (0,)), *gates, Gate(K.X, (1,), (), (0,))], 2, random_state(np.random.default_rng(0), 2))

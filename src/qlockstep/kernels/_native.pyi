@@ -41,7 +41,8 @@ def compile_gates(
 ) -> Program:
     """Compiles circuit gates for a state of `num_qubits` in which circuit qubit q is bit `positions[q]`.
 
-    Qubits outside the mask `live` must be 0 when the program starts. Allocates no state.
+    Qubits outside the mask `live` must be 0 when the program starts. A matrix or a diagonal need not be unitary, or
+    even invertible. Allocates no state.
     """
 
 class GateList:

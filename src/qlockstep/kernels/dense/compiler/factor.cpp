@@ -14,7 +14,8 @@ constexpr double kFactoringError = 4 * kRounding;
 bool is_diagonal(const Operation& matrix) {
     const std::size_t size = bit(count(matrix.qubits));
     for (std::size_t i = 0; i < matrix.entries.size(); i++) {
-        if (i % (size + 1) && !negligible(matrix.entries[i])) return false;
+        const bool is_zero = matrix.is_unitary ? negligible(matrix.entries[i]) : matrix.entries[i] == Complex{};
+        if (i % (size + 1) && !is_zero) return false;
     }
     return true;
 }
@@ -66,7 +67,7 @@ class Factoring {
     }
 
     void add_diagonal(Operation& diagonal) {
-        if (count(diagonal.qubits) == 1 && !diagonal.controls.qubits) {
+        if (diagonal.is_unitary && count(diagonal.qubits) == 1 && !diagonal.controls.qubits) {
             return owe(lowest(diagonal.qubits), {diagonal.entries[0], {}, {}, diagonal.entries[1]});
         }
         const Mask flipped = settle(diagonal.qubits), kept = diagonal.qubits & live_;
@@ -80,13 +81,14 @@ class Factoring {
 
     void add_matrix(Operation& matrix) {
         const std::size_t size = bit(count(matrix.qubits));
-        if (size == 2 && !matrix.controls.qubits) return owe(lowest(matrix.qubits), as_matrix2(matrix.entries));
+        const bool is_small_unitary = size == 2 && matrix.is_unitary;
+        if (is_small_unitary && !matrix.controls.qubits) return owe(lowest(matrix.qubits), as_matrix2(matrix.entries));
         if (is_diagonal(matrix)) {
-            Operation diagonal{Action::kDiagonal, matrix.qubits, matrix.controls};
+            Operation diagonal{Action::kDiagonal, matrix.qubits, matrix.controls, {}, 0, matrix.is_unitary};
             for (std::size_t i = 0; i < size; i++) diagonal.entries.push_back(matrix.entries[i * (size + 1)]);
             return add_diagonal(diagonal);
         }
-        if (size == 2 && is_antidiagonal(as_matrix2(matrix.entries))) {
+        if (is_small_unitary && is_antidiagonal(as_matrix2(matrix.entries))) {
             Operation diagonal{
                 Action::kDiagonal, matrix.qubits, matrix.controls, {matrix.entries[2], matrix.entries[1]}};
             add_diagonal(diagonal);

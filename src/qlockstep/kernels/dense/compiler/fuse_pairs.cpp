@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "dense/compiler/stages.h"
 
 namespace qlockstep {
@@ -10,7 +12,7 @@ int cost_in_rotations(const Operation& operation) {
     if (operation.action != Action::kMatrix) return 0;
     if (count(operation.qubits) == 2) return kRotationsPerMatrix;
     const Matrix2 matrix = as_matrix2(operation.entries);
-    if (is_diagonal(matrix) || is_antidiagonal(matrix)) return 0;
+    if (operation.is_unitary && (is_diagonal(matrix) || is_antidiagonal(matrix))) return 0;
     return operation.controls.qubits ? 2 : 1;
 }
 
@@ -85,7 +87,8 @@ class PairFusion {
         std::array<Complex, 16> matrix{};
         for (int i = 0; i < 4; i++) matrix[5 * i] = {1, 0};
         for (const Operation* operation : run) matrix = multiplied(*operation, pair, matrix);
-        fused_.push_back({Action::kMatrix, pair, {}, {matrix.begin(), matrix.end()}});
+        const bool is_unitary = std::ranges::all_of(run, &Operation::is_unitary);
+        fused_.push_back({Action::kMatrix, pair, {}, {matrix.begin(), matrix.end()}, 0, is_unitary});
     }
 
     std::array<Mask, kMaxQubits> pair_of_{};                // the open run that each qubit is in

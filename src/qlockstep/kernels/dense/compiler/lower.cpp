@@ -53,6 +53,27 @@ Matrix2 one_qubit_matrix(const Gate& gate) {
     return {Complex{cosine, 0}, before * -sine, after * sine, after * before * cosine};
 }
 
+// Wider than the readers' tolerance, and narrow enough that the product of all the gates in a part is well conditioned.
+constexpr double kUnitarySlack = 1e-4;
+
+// Matrices on more than two qubits are never multiplied, so for them the norms of the rows are enough.
+bool is_nearly_unitary(const Gate& gate) {
+    const auto is_near = [](Complex value, double wanted) {
+        return norm(value - Complex{wanted, 0}) <= kUnitarySlack * kUnitarySlack;
+    };
+    const std::size_t size = bit(int(gate.targets.size())), columns = gate.entries.size() / size;
+    for (std::size_t row = 0; row < size; row++) {
+        for (std::size_t other = columns > 1 && size <= 4 ? 0 : row; other <= row; other++) {
+            Complex overlap;
+            for (std::size_t i = 0; i < columns; i++) {
+                overlap = overlap + gate.entries[row * columns + i] * conjugate(gate.entries[other * columns + i]);
+            }
+            if (!is_near(overlap, row == other)) return false;
+        }
+    }
+    return true;
+}
+
 class Lowering {
   public:
     // While all qubits are 0, their order is free. Starting from the order that the swaps undo makes swaps free.
@@ -66,6 +87,7 @@ class Lowering {
     void add(const Gate& gate) {
         if (relabel(gate)) return;
         const Controls controls{placed(gate.controls.qubits), placed(gate.controls.values)};
+        if (!gate.entries.empty() && !is_nearly_unitary(gate)) return add_array(gate, controls, false);
         if (gate.targets.size() == 1)
             return add_one_qubit(position_[gate.targets[0]], one_qubit_matrix(gate), controls);
         switch (gate.kind) {
@@ -80,7 +102,7 @@ class Lowering {
             case GateKind::kRzz:
                 return add_zz(gate, controls);
             default:
-                return add_array(gate, controls);
+                return add_array(gate, controls, true);
         }
     }
 
@@ -143,7 +165,7 @@ class Lowering {
     }
 
     // Reorders the gate's own array from the order of its targets to ascending qubits.
-    void add_array(const Gate& gate, Controls controls) {
+    void add_array(const Gate& gate, Controls controls, bool is_unitary) {
         Mask qubits = 0;
         for (std::size_t which = 0; which < gate.targets.size(); which++) qubits |= target(gate, which);
         std::vector<std::size_t> given{0};
@@ -158,7 +180,7 @@ class Lowering {
         for (std::size_t row = 0; row < (is_matrix ? given.size() : 1); row++) {
             for (const std::size_t column : given) entries.push_back(gate.entries[given[row] * given.size() + column]);
         }
-        emit({is_matrix ? Action::kMatrix : Action::kDiagonal, qubits, controls, std::move(entries)});
+        emit({is_matrix ? Action::kMatrix : Action::kDiagonal, qubits, controls, std::move(entries), 0, is_unitary});
     }
 
     bool swaps_are_free_;

@@ -34,7 +34,11 @@ class PhaseMerging {
             return emit(std::move(operation));
         }
         const Mask involved = operation.involved();
-        if (count(involved) > kMaxTermQubits) return emit(std::move(operation));
+        if (!operation.is_unitary && !involved) {
+            global_ = global_ * operation.entries[0];
+            return;
+        }
+        if (!operation.is_unitary || count(involved) > kMaxTermQubits) return emit(std::move(operation));
         if (operation.controls.qubits) {
             const auto entry = [&](Mask index) { return diagonal_entry(operation, index); };
             operation = {Action::kDiagonal, involved, {}, tabulate(involved, entry)};

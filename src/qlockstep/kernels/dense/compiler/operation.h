@@ -22,6 +22,8 @@ struct Operation {
     Controls controls = {};
     std::vector<Complex> entries = {};
     double tangent = 0;
+    // The stages divide by entries and take small ones for zeros, which only a unitary allows. Others stay as given.
+    bool is_unitary = true;
 
     // The qubits whose value it changes. Two operations commute if neither targets what the other involves.
     Mask targets() const { return action == Action::kDiagonal ? 0 : qubits; }
