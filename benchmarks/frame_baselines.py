@@ -10,11 +10,11 @@ from pathlib import Path
 
 import numpy as np
 
-from qlockstep.circuit.from_stim import read_stim
+from qlockstep.engines.frames.cuda import DeviceProgram
+from qlockstep.engines.frames.shots import compile_program
 from qlockstep.hardware import Kernel
 from qlockstep.kernels._frames import BLOCK_SHOTS
-from qlockstep.pauli_frames.cuda import DeviceProgram
-from qlockstep.pauli_frames.shots import compile_program
+from qlockstep.readers.stim.reader import read_stim
 
 SOURCE = Path(__file__).with_suffix(".cu").absolute()
 # The cache of machine code watches only the package's own sources.

@@ -11,9 +11,9 @@ from frame_circuits import biased, memory, toric_products, with_heralds
 from frames import our_loop, stim_writer
 
 import qlockstep as ql
+from qlockstep.engines.frames.runner import ShotRange
 from qlockstep.hardware import find_gpu, find_gpus
 from qlockstep.kernels._frames import BLOCK_SHOTS
-from qlockstep.pauli_frames.task import Task
 
 SURFACE = "surface_code:rotated_memory_z"
 BATCH_BYTES = 1 << 30
@@ -64,8 +64,10 @@ def report_times(distance, blocks):
     )
 
     baselines, flips = Baselines(circuit, find_gpu(), 1, blocks), np.empty((shots, 1), np.uint8)
-    task = Task(key=1, first_shot=0, outputs=np.empty((shots, 0), np.uint8), columns=0, finals=flips, randomized=False)
-    batched = best_seconds(baselines.device.run, task, Event())
+    wanted = ShotRange(
+        key=1, first_shot=0, outputs=np.empty((shots, 0), np.uint8), columns=0, finals=flips, randomized=False
+    )
+    batched = best_seconds(baselines.device.run, wanted, Event())
     for name, job in (
         ("a launch per gate", baselines.launch_per_gate),
         ("a stream per gate", baselines.stream_per_gate),

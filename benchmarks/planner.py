@@ -14,7 +14,7 @@ from qiskit.quantum_info import SparsePauliOp
 
 import qlockstep as ql
 from qlockstep.bench.families.gates import OTHERS, STANDARD, random_grid
-from qlockstep.circuit import read_circuit
+from qlockstep.readers import read_circuit
 
 FAMILIES = STANDARD | OTHERS
 

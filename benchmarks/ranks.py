@@ -18,8 +18,8 @@ import stim
 from mpi4py import MPI
 
 import qlockstep as ql
+from qlockstep._sizes import format_bytes
 from qlockstep.bench.families.gates import random_grid
-from qlockstep.planner.sizes import format_bytes
 
 WORLD = MPI.COMM_WORLD
 AMPLITUDE_BYTES = {"single": 8, "double": 16}

@@ -11,6 +11,7 @@ from qlockstep.errors import QlockstepError
 
 __all__ = [
     "CompiledCircuit",
+    "Plan",
     "QlockstepError",
     "Result",
     "calibrate",
@@ -24,7 +25,7 @@ __all__ = [
 
 if TYPE_CHECKING:
     from qlockstep import frames, mbqc
-    from qlockstep._api import Result, calibrate, doctor, plan, run
+    from qlockstep._api import Plan, Result, calibrate, doctor, plan, run
     from qlockstep._compiled import CompiledCircuit, compile
 else:
     # NumPy and the kernels load on first use, which keeps `qlockstep --help` quick.

@@ -2,37 +2,27 @@
 
 from __future__ import annotations
 
-import os
-from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, TypeAlias
+from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
 from numpy.typing import NDArray
 
-from qlockstep.circuit import is_stim, read_circuit
-from qlockstep.errors import RequestError
-from qlockstep.planner import Plan, PlannedRun, Request, checked_request
-from qlockstep.planner.cluster import site_of
-from qlockstep.planner.planned_run import Outputs
-from qlockstep.planner.site import ONE_PROCESS, Site
-from qlockstep.planner.state_file import StateFile
-from qlockstep.planner.terms import checked_sums
+from qlockstep._options import PlanOptions, RunOptions, listing, refuse_unknown
+from qlockstep._pipeline import planned, swept
+from qlockstep.planner.plan import Plan as Plan
+from qlockstep.readers import read_circuit
+from qlockstep.readers.readable import Readable
+from qlockstep.runtime.execution import Outputs
+from qlockstep.runtime.kept_plans import KeptPlans
 
 if TYPE_CHECKING:
-    import stim
-    from qiskit import QuantumCircuit
-    from qiskit.quantum_info import SparsePauliOp
-
-    from qlockstep.circuit.stabilizer import StabilizerCircuit
-    from qlockstep.planner.stim_run import StimRun
-
-    CircuitSource: TypeAlias = QuantumCircuit | stim.Circuit | os.PathLike[str] | str
-    Observables: TypeAlias = Sequence[str | SparsePauliOp] | str | SparsePauliOp
-    Parameters: TypeAlias = Mapping[Any, float] | Sequence[float] | NDArray[np.floating[Any]]
+    from qlockstep._options import CircuitSource
 
 
+# Users' pickles name this class, and list its fields by position.
 @dataclass(frozen=True, slots=True, kw_only=True, eq=False)
 class Result:
     """The outputs of one run. An output that was not asked for is None.
@@ -52,23 +42,8 @@ class Result:
     plan: Plan
 
 
-def run(
-    circuit: CircuitSource,
-    *,
-    shots: int = 0,
-    observables: Observables | None = None,
-    statevector: bool = False,
-    parameters: Parameters | None = None,
-    seed: int | None = None,
-    precision: Literal["double", "single"] = "double",
-    engine: str = "auto",
-    backend: str = "auto",
-    threads: int | None = None,
-    memory_limit: float | None = None,
-    progress: Callable[[float], None] | None = None,
-    save_state: os.PathLike[str] | str | None = None,
-    comm: Any = None,
-) -> Result:
+@listing(RunOptions)
+def run(circuit: CircuitSource, **options: Unpack[RunOptions]) -> Result:
     """Simulates a circuit and returns any combination of counts, expectations and the statevector.
 
     Args:
@@ -96,49 +71,12 @@ def run(
     >>> run("OPENQASM 2.0; qreg q[2]; U(pi, 0, pi) q[0];", shots=10).counts
     {'01': 10}
     """
-    with site_of(comm) as site:
-        request = checked_request(
-            shots=shots,
-            statevector=statevector,
-            seed=seed,
-            precision=precision,
-            engine=engine,
-            backend=backend,
-            threads=threads,
-            memory_limit=memory_limit,
-        )
-        request = site.settled(request, save_state, has_seed=seed is not None, has_threads=threads is not None)
-        job = _prepare(circuit, parameters, observables, request, progress, site, needs_output=True)
-        file = None if save_state is None else StateFile(save_state, job.num_qubits, request.single, site.ranks)
-        if file:
-            file.check()
-        outputs = job.execute(progress)
-        if file:
-            file.save(site.factors(outputs.statevector), request.threads)
-        described = site.described(job.plan, has_run=True)
-    if progress is not None:
-        progress(1.0)
-    return result_of(outputs if statevector else outputs._replace(statevector=None), request.seed, described)
+    refuse_unknown(options, RunOptions, "run")
+    return result_of(*swept(_unread(circuit), options)[0])
 
 
-def plan(
-    circuit: CircuitSource,
-    *,
-    shots: int = 0,
-    observables: Observables | None = None,
-    statevector: bool = False,
-    parameters: Parameters | None = None,
-    seed: int | None = None,
-    precision: Literal["double", "single"] = "double",
-    engine: str = "auto",
-    backend: str = "auto",
-    threads: int | None = None,
-    memory_limit: float | None = None,
-    progress: Callable[[float], None] | None = None,
-    save_state: os.PathLike[str] | str | None = None,
-    comm: Any = None,
-    ranks: int | None = None,
-) -> Plan:
+@listing(PlanOptions)
+def plan(circuit: CircuitSource, **options: Unpack[PlanOptions]) -> Plan:
     """Says how `run` would serve the same arguments, or refuses them as it would. Allocates no state.
 
     With no output asked for, it plans the gates alone. With `ranks` in place of `comm`, it predicts the memory
@@ -147,20 +85,8 @@ def plan(
     >>> plan("OPENQASM 2.0; qreg q[40]; CX q[3], q[7];").regions[0].qubits
     (3, 7)
     """
-    with site_of(comm, ranks) as site:
-        request = checked_request(
-            shots=shots,
-            statevector=statevector,
-            seed=seed,
-            precision=precision,
-            engine=engine,
-            backend=backend,
-            threads=threads,
-            memory_limit=memory_limit,
-        )
-        request = site.settled(request, save_state, has_seed=seed is not None, has_threads=threads is not None)
-        job = _prepare(circuit, parameters, observables, request, progress, site, needs_output=False)
-        return site.described(job.plan, has_run=False)
+    refuse_unknown(options, PlanOptions, "plan")
+    return planned(_unread(circuit), options)
 
 
 def calibrate() -> Path:
@@ -171,9 +97,9 @@ def calibrate() -> Path:
     Raises:
         QlockstepError: The file cannot be written.
     """
-    from qlockstep.planner.calibration import probes
+    from qlockstep.runtime import measuring
 
-    return probes.calibrate()
+    return measuring.calibrate()
 
 
 def doctor() -> str:
@@ -182,32 +108,9 @@ def doctor() -> str:
     >>> print(doctor())  # doctest: +ELLIPSIS
     SIMD: ...
     """
-    from qlockstep.planner.doctor import machine_report
+    from qlockstep.runtime.doctor import machine_report
 
     return machine_report()
-
-
-def _prepare(
-    source: CircuitSource,
-    parameters: Parameters | None,
-    observables: Observables | None,
-    request: Request,
-    progress: object,
-    site: Site,
-    needs_output: bool,
-) -> PlannedRun | StimRun:
-    for_stim = is_stim(source)
-    check_outputs(for_stim, observables, request, progress)
-    if for_stim:
-        from qlockstep.circuit.from_stim import read_stim
-
-        stabilizer = read_stim(source)
-        site.require_same(circuits=(stabilizer.original, stabilizer.arguments))
-        return stim_run(stabilizer, parameters, request, needs_output, site)
-    circuit = read_circuit(source, parameters)
-    sums = checked_sums(observables, circuit.num_qubits, request, needs_output)
-    site.require_same(circuits=circuit, observables=sums)
-    return PlannedRun(circuit, sums, request, site=site)
 
 
 def result_of(outputs: Outputs, seed: int, plan: Plan) -> Result:
@@ -215,25 +118,5 @@ def result_of(outputs: Outputs, seed: int, plan: Plan) -> Result:
     return Result(counts=counts, expectations=expectations, statevector=statevector, seed=seed, plan=plan)
 
 
-def check_outputs(for_stim: bool, observables: object, request: Request, progress: object) -> None:
-    if progress is not None and not callable(progress):
-        raise RequestError(f"progress must be a function of one number, not a {type(progress).__name__}.")
-    if (request.engine == "frames" or for_stim) and (observables is not None or request.statevector):
-        way_out = "Use qlockstep.frames for detectors." if for_stim else "Choose the engine 'auto' or 'dense'."
-        raise RequestError(f"The frames engine gives counts, but no expectations and no statevector. {way_out}")
-
-
-def stim_run(
-    circuit: StabilizerCircuit,
-    parameters: object,
-    request: Request,
-    needs_output: bool = True,
-    site: Site = ONE_PROCESS,
-) -> StimRun:
-    from qlockstep.planner.stim_run import StimRun
-
-    if parameters is not None:
-        raise RequestError("A Stim circuit has no parameters. Leave them out.")
-    if needs_output and not request.shots:
-        raise RequestError("The request asks for nothing. Ask for shots.")
-    return StimRun(circuit, request, site)
+def _unread(circuit: CircuitSource) -> KeptPlans:
+    return KeptPlans(Readable(partial(read_circuit, circuit)))

@@ -39,6 +39,10 @@ class NotEnoughMemoryError(RequestError):
         return str(self.args[0])
 
 
+class RefusedError(RequestError):
+    """No engine that the request allows can run the job."""
+
+
 class NoGpuError(RequestError):
     """No GPU can be used. `cause` is what is missing: "extra", "driver", "device" or "compiler"."""
 

@@ -5,7 +5,6 @@ import struct
 
 import numpy as np
 import pytest
-
 from qlockstep.circuit.from_stim import read_stim
 from qlockstep.pauli_frames.shots import compile_program
 

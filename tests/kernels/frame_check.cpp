@@ -9,6 +9,7 @@
 #include "frames/cpu/plain_target.h"
 #include "frames/cpu/run.h"
 #include "frames/formats.h"
+#include "frames/reference/reference.h"
 
 namespace qlockstep::frames {
 namespace {
@@ -60,15 +61,18 @@ class RandomCircuit {
             width = 1 + below(2);
             detail = width == 1 ? kOneQubit[below(2)] : kTwoQubit[below(3)];
             add_qubits(operations, width);
-            if (detail == kTwoQubit[0] && measured_) targets_[targets] = kRecord | (1 + below(measured_));
+            detail |= below(width == 1 ? 4 : 16) << kSignsShift;
         } else if (action <= Action::kReset || action == Action::kHeraldedNoise) {
             add_qubits(operations, width = 1);
-            detail = 1 + below(3);
+            for (std::size_t i = targets; i < targets_.size() && action <= Action::kReset; i++) {
+                targets_[i] |= (1 + below(3)) << kPauliShift | below(2) * kNegated;
+            }
             add_weights(action == Action::kHeraldedNoise ? 4 : 1);
             measured_ += action == Action::kReset ? 0 : operations;
-        } else if (action == Action::kPad) {
-            targets_.insert(targets_.end(), width = 1, kConstant);
-            measured_++;
+            if (action == Action::kMeasure) targets_.push_back(kConstant);
+        } else if (action == Action::kFeedback) {
+            targets_.push_back(measured_ ? kRecord | (1 + below(measured_)) : kConstant);
+            targets_.push_back(below(qubits_) | (1 + below(3)) << kPauliShift);
         } else if (action == Action::kPauliNoise) {
             add_qubits(operations, width = 1 + below(2));
             add_weights(width == 1 ? 3 : 15);
@@ -142,6 +146,7 @@ void check_all() {
     levels.push_back({"sixty-four-bytes", Interpreter<PlainTarget<64>>::run_block});
     for (unsigned round = 0; round < 24; round++) {
         const RandomCircuit circuit(2 + round * round / 8, 4 + 2 * round, round % 3 ? 0.02 * (round % 8) : 1.0);
+        record(reference_sample(circuit.view(), [] { return false; }));
         for (const Result result : {Result::kMeasurements, Result::kDetectors}) {
             const Program program = compile(circuit.view(), result);
             const bool packed = round % 4;

@@ -5,12 +5,12 @@ import sys
 
 import numpy as np
 import pytest
+from qlockstep.pauli_frames import cuda
 from stim_circuits import memory, random_circuit
 
 import qlockstep as ql
 from qlockstep.errors import NoGpuError
 from qlockstep.hardware.nvrtc import compile_cubin
-from qlockstep.pauli_frames import cuda
 
 
 @pytest.fixture

@@ -1,12 +1,12 @@
 import math
 
 import pytest
+from qlockstep.planner.strategies.strategy import Direct
 
 import qlockstep as ql
 from qlockstep.kernels import _native
 from qlockstep.planner import planned_run
 from qlockstep.planner.strategies import work
-from qlockstep.planner.strategies.strategy import Direct
 
 
 @pytest.fixture

@@ -7,16 +7,16 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 from planner_circuits import blocks
-from sample_circuits import layered, with_feedback
-
-import qlockstep as ql
 from qlockstep.dense import Effort
 from qlockstep.dense.cuda import CudaState, device_bytes
 from qlockstep.dense.state import CpuState
-from qlockstep.errors import NoGpuError, NotEnoughMemoryError
 from qlockstep.pauli_frames.effort import FrameEffort
-from qlockstep.planner import backends, planned_run
 from qlockstep.planner.calibration.rates import Calibration, GpuRates, Rates
+from sample_circuits import layered, with_feedback
+
+import qlockstep as ql
+from qlockstep.errors import NoGpuError, NotEnoughMemoryError
+from qlockstep.planner import backends, planned_run
 
 GIB = 2**30
 CIRCUIT = layered(12, 4)

@@ -4,13 +4,13 @@ from dataclasses import asdict
 from pathlib import Path
 
 import pytest
+from qlockstep.planner.calibration import cache, current_calibration, probes
+from qlockstep.planner.calibration.rates import DEFAULT_GPU, default_cpu
 from sample_circuits import layered, with_feedback
 
 import qlockstep as ql
 from qlockstep.errors import RequestError
 from qlockstep.hardware import find_gpu, simd_level
-from qlockstep.planner.calibration import cache, current_calibration, probes
-from qlockstep.planner.calibration.rates import DEFAULT_GPU, default_cpu
 
 CIRCUIT = layered(8, 4)
 

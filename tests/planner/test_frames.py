@@ -4,14 +4,14 @@ import numpy as np
 import pytest
 import stim
 from qiskit import QuantumCircuit
+from qlockstep.pauli_frames.effort import FrameEffort
+from qlockstep.planner.calibration import cache
+from qlockstep.planner.calibration.rates import DEFAULT_GPU, GpuRates, default_cpu
 from stim_circuits import memory
 
 import qlockstep as ql
 from qlockstep.errors import NotEnoughMemoryError, RequestError
 from qlockstep.hardware import gpu_is_started, simd_level
-from qlockstep.pauli_frames.effort import FrameEffort
-from qlockstep.planner.calibration import cache
-from qlockstep.planner.calibration.rates import DEFAULT_GPU, GpuRates, default_cpu
 
 
 def ghz(width, spare=0):

@@ -9,11 +9,11 @@ import numpy as np
 import pytest
 import rank_circuits
 from qiskit import QuantumCircuit
+from qlockstep.dense.split import CpuSlice
 from rank_launch import launch, on_ranks
 from sample_circuits import layered, qasm3
 
 import qlockstep as ql
-from qlockstep.dense.split import CpuSlice
 from qlockstep.errors import EndlessLoopError, RandomStateError, RankError, RequestError
 from qlockstep.planner import state_file
 

@@ -8,12 +8,12 @@ from unittest.mock import patch
 import numpy as np
 import pytest
 import stim
+from qlockstep.pauli_frames.cpu import CpuRunner
 from rank_launch import on_ranks
 
 import qlockstep as ql
 from qlockstep.frames import _writing
 from qlockstep.hardware import ranks
-from qlockstep.pauli_frames.cpu import CpuRunner
 
 CIRCUIT = stim.Circuit.generated(
     "surface_code:rotated_memory_x", distance=3, rounds=3, after_clifford_depolarization=0.02

@@ -5,9 +5,9 @@ import stim
 from qiskit import QuantumCircuit, qasm2, qasm3
 from qiskit.circuit.random import random_circuit
 from qiskit.quantum_info import random_statevector
+from qlockstep.circuit.from_stim import read_stim
 
 from qlockstep.circuit import model, read_circuit
-from qlockstep.circuit.from_stim import read_stim
 from qlockstep.circuit.gates import GateKind
 
 

@@ -42,12 +42,9 @@ class BlockBuilder:
 
 
 def _has_jump(block: Block) -> bool:
-    for instruction in block:
-        match instruction:
-            case Break() | Continue():
-                return True
-            case If(_, then, otherwise) if _has_jump(then) or _has_jump(otherwise):
-                return True
-            case Switch(_, cases, default) if any(map(_has_jump, (*cases.values(), default))):
-                return True
-    return False
+    """One that would leave the block. Those in an inner loop do not."""
+    return any(
+        isinstance(instruction, Break | Continue)
+        or (isinstance(instruction, If | Switch) and any(map(_has_jump, instruction.blocks)))
+        for instruction in block
+    )

@@ -1,4 +1,4 @@
-"""The few gates that engines know. Readers express every other gate through these."""
+"""The few gates that engines know. Readers express every other gate through these, as `gate_table` says."""
 
 from enum import IntEnum
 from typing import NamedTuple
@@ -12,7 +12,7 @@ MAX_MATRIX_QUBITS = 12
 
 
 class GateKind(IntEnum):
-    """Matrices and angle order are those of Qiskit's gates. The numbers are shared with kernels/dense/compiler/gate.h."""
+    """Matrices and angle order are Qiskit's. The numbers are shared with kernels/dense/compiler/gate.h."""
 
     GLOBAL_PHASE = 0
     X = 1

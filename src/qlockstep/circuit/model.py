@@ -1,4 +1,4 @@
-"""The circuit as engines see it: gates with numbers for angles, measurements and control flow."""
+"""The circuit as every reader gives it and every engine takes it. `record` has the rest of its instructions."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from qlockstep.circuit.classical import Expression
 from qlockstep.circuit.gates import Gate
+from qlockstep.circuit.record import RecordInstruction
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,12 +58,21 @@ class If:
     then: "Block"
     otherwise: "Block" = ()
 
+    @property
+    def blocks(self) -> tuple["Block", ...]:
+        return self.then, self.otherwise
+
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Switch:
     value: Expression
     cases: dict[int, "Block"]
     default: "Block" = ()
+
+    @property
+    def blocks(self) -> tuple["Block", ...]:
+        """Each once, though several labels may share it."""
+        return tuple({id(block): block for block in (*self.cases.values(), self.default)}.values())
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -92,7 +102,9 @@ class Continue:
     pass
 
 
-Instruction = Gates | Measure | Reset | Prepare | Store | If | Switch | While | For | Break | Continue
+Instruction = (
+    Gates | Measure | Reset | Prepare | Store | If | Switch | While | For | Break | Continue | RecordInstruction
+)
 Block = tuple[Instruction, ...]
 
 
@@ -103,9 +115,13 @@ class Circuit:
     `key_groups` lays out a key of the counts: its space-separated groups from left to right, and in each group the
     clbits from left to right. Clbits in no group hold classical variables. `counts_clbits` says that the source asks
     for those keys even if the body has no measurement left, as when its only one is in a loop of no turns.
+
+    Results go either to clbits or, if it `counts_record`, to the record. A key is then the whole record, with the
+    first result on the right.
     """
 
     num_qubits: int
     key_groups: tuple[tuple[int, ...], ...]
     body: Block
     counts_clbits: bool = False
+    counts_record: bool = False

@@ -4,18 +4,10 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
+from qlockstep.circuit.gate_table import INVERSE_KINDS
 from qlockstep.circuit.gates import Gate, GateKind
 
 _new_tuple = tuple.__new__
-
-_INVERSE_KIND = {
-    GateKind.S: GateKind.SDG,
-    GateKind.SDG: GateKind.S,
-    GateKind.T: GateKind.TDG,
-    GateKind.TDG: GateKind.T,
-    GateKind.SX: GateKind.SXDG,
-    GateKind.SXDG: GateKind.SX,
-}
 
 
 class _MovedQubits(dict[tuple[int, ...], tuple[int, ...]]):
@@ -61,4 +53,4 @@ def _inverse(gate: Gate) -> Gate:
         values = (-values[0], -values[2], -values[1])
     elif values:
         values = (-values[0],)
-    return Gate(_INVERSE_KIND.get(kind, kind), targets, values, controls, open_controls)
+    return Gate(INVERSE_KINDS.get(kind, kind), targets, values, controls, open_controls)

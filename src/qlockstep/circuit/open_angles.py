@@ -10,6 +10,7 @@ from qlockstep.circuit.model import Circuit
 
 # The value of each slot of a circuit's open angles.
 Angles: TypeAlias = NDArray[np.float64]
+NO_ANGLES: Angles = np.empty(0)
 
 
 class ValueNeededError(Exception):

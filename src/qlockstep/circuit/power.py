@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from qlockstep.circuit import precise
+from qlockstep.circuit.gate_table import PRIMITIVES
 from qlockstep.circuit.gates import Gate, GateKind
 from qlockstep.circuit.limits import check_size
 from qlockstep.circuit.modifiers import controlled, inverse, moved
@@ -21,14 +22,6 @@ _CHEAP_REPETITION = 10_000
 _BRANCH_CUT_SLACK = math.pi * 1e-12
 # What mpmath's rounding leaves where a matrix has a zero.
 _NOISE = 1e-35
-
-_PHASE_OF_KIND = {
-    GateKind.Z: math.pi,
-    GateKind.S: math.pi / 2,
-    GateKind.SDG: -math.pi / 2,
-    GateKind.T: math.pi / 4,
-    GateKind.TDG: -math.pi / 4,
-}
 
 
 def power(gates: list[Gate], exponent: float) -> list[Gate]:
@@ -73,12 +66,15 @@ def _multiple(angle: float, factor: float) -> float:
 
 
 def _fractional_power_by_angle(gate: Gate, exponent: float) -> Gate | None:
-    if gate.kind in _PHASE_OF_KIND:
+    if gate.kind not in PRIMITIVES:
+        return None
+    facts = PRIMITIVES[gate.kind]
+    if facts.phase is not None:
         # These have an order that divides 8, and fmod is exact.
-        return gate._replace(kind=GateKind.PHASE, values=(_PHASE_OF_KIND[gate.kind] * math.fmod(exponent, 8),))
+        return gate._replace(kind=GateKind.PHASE, values=(facts.phase * math.fmod(exponent, 8),))
     if len(gate.values) == 1:
         angle = gate.values[0]
-        largest_phase = abs(angle) if gate.kind in (GateKind.PHASE, GateKind.GLOBAL_PHASE) else abs(angle) / 2
+        largest_phase = abs(angle) / 2 if facts.axis else abs(angle)
         if largest_phase < math.pi - _BRANCH_CUT_SLACK:
             return gate._replace(values=(_multiple(angle, exponent),))
     return None

@@ -4,9 +4,9 @@ For one release, circuit and seed, the shots are the same on every backend, inst
 however they are split among calls. The names in `__all__` are the public interface.
 """
 
-from qlockstep.frames._batches import partition_circuit
 from qlockstep.frames._detectors import CompiledDetectorSampler, compile_detector_sampler
 from qlockstep.frames._measurements import CompiledMeasurementSampler, compile_sampler
+from qlockstep.frames._partition import partition_circuit
 from qlockstep.frames._trajectories import Trajectories, trajectories
 
 __all__ = [

@@ -6,14 +6,15 @@ from typing import Any, Literal, overload
 import numpy as np
 from numpy.typing import NDArray
 
+from qlockstep._options import checked
+from qlockstep.engines.frames.cuda import CudaRunner
+from qlockstep.engines.frames.runner import row_bytes
+from qlockstep.engines.interface import Progress
 from qlockstep.errors import RequestError
+from qlockstep.frames._formats import Sink, prepended, write_rows
 from qlockstep.frames._sampler import Sampler, StimSource, new_table
 from qlockstep.frames._streaming import stream
 from qlockstep.frames._writing import Destination, batch_shots, check_distinct, check_format
-from qlockstep.pauli_frames.cuda import CudaRunner
-from qlockstep.pauli_frames.formats import Sink, prepended, write_rows
-from qlockstep.pauli_frames.task import Progress, row_bytes
-from qlockstep.planner.request import checked_shots
 
 _Table = NDArray[Any]
 
@@ -107,7 +108,7 @@ class CompiledDetectorSampler(Sampler):
             obs_out: The same for the observables.
         """
         with self._taking_shots():
-            shots, packed = checked_shots(shots), bool(bit_packed)
+            shots, packed = checked("shots", shots), bool(bit_packed)
             if separate_observables and (append_observables or prepend_observables):
                 raise RequestError("separate_observables excludes append_observables and prepend_observables.")
             columns = self._detectors + self._observables * bool(append_observables)
@@ -168,7 +169,7 @@ class CompiledDetectorSampler(Sampler):
             progress: Called now and then with the share that is done, and with 1.0 at the end.
         """
         with self._taking_shots():
-            shots = checked_shots(shots)
+            shots = checked("shots", shots)
             check_format("format", format, shots)
             check_format("obs_out_format", obs_out_format, 0 if obs_out_filepath is None else shots)
             if bool(prepend_observables) + bool(append_observables) + (obs_out_filepath is not None) > 1:
@@ -185,7 +186,7 @@ class CompiledDetectorSampler(Sampler):
             formats = (format,) if obs_out_filepath is None else (format, obs_out_format)
             self._require_same(shots=(self._shots.taken, shots), formats=(formats, labels))
 
-            runner = self._backends.runner(self._own_shots(shots), shot_bytes)
+            runner = self._runner(shots, shot_bytes)
             size = batch_shots(
                 self._own_shots(shots), shot_bytes, formats, self._threads, isinstance(runner, CudaRunner)
             )

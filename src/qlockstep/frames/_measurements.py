@@ -6,15 +6,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from qlockstep._options import checked
+from qlockstep.engines.frames.cuda import CudaRunner
+from qlockstep.engines.frames.runner import row_bytes
+from qlockstep.engines.frames.shots import reference_sample
+from qlockstep.engines.interface import Progress
 from qlockstep.errors import RequestError
+from qlockstep.frames._formats import Sink, write_rows
 from qlockstep.frames._sampler import Sampler, StimSource, new_table, require_memory
 from qlockstep.frames._streaming import stream
 from qlockstep.frames._writing import Destination, batch_shots, check_format
-from qlockstep.pauli_frames.cuda import CudaRunner
-from qlockstep.pauli_frames.formats import Sink, write_rows
-from qlockstep.pauli_frames.reference import reference_bytes, reference_sample
-from qlockstep.pauli_frames.task import Progress, row_bytes
-from qlockstep.planner.request import checked_shots
 
 
 def compile_sampler(
@@ -34,7 +35,7 @@ def compile_sampler(
         skip_reference_sample: Whether to return each measurement's flip in place of its result.
         seed: An integer from 0 up. By default one is drawn, and kept in the sampler's `seed`.
         reference_sample: Results that the circuit can give without noise, as booleans or packed bytes. By default
-            Stim finds them, when the first shots are asked for.
+            the ones that Stim would choose, found when the first shots are asked for.
         backend: "auto", "cpu" or "cuda". The shots do not depend on it.
         threads: By default, as many as this process has cores. The shots do not depend on it.
         comm: An mpi4py communicator, all of whose ranks make the same calls and share the shots out. Every rank
@@ -82,12 +83,12 @@ class CompiledMeasurementSampler(Sampler):
             self._require_same(references=(self._reference, self._lacks_reference))
             if self._lacks_reference:
                 way_out = "Use fewer qubits or measurements, sample detectors, or skip the reference sample."
-                require_memory(reference_bytes(self._circuit), "The noiseless reference run", way_out)
+                require_memory(self._circuit.reference_bytes, "The noiseless reference run", way_out)
 
     def sample(self, shots: int, *, bit_packed: bool = False) -> NDArray[Any]:
         """A row for each shot: a boolean for each measurement, or if packed, bit `m % 8` of byte `m // 8`."""
         with self._taking_shots():
-            shots, packed = checked_shots(shots), bool(bit_packed)
+            shots, packed = checked("shots", shots), bool(bit_packed)
             shot_bytes = row_bytes(self._columns, packed)
             self._require_room(shots, shot_bytes)
             table = new_table(shots, self._columns, packed)
@@ -116,10 +117,10 @@ class CompiledMeasurementSampler(Sampler):
             progress: Called now and then with the share that is done, and with 1.0 at the end.
         """
         with self._taking_shots():
-            shots, shot_bytes = checked_shots(shots), row_bytes(self._columns)
+            shots, shot_bytes = checked("shots", shots), row_bytes(self._columns)
             check_format("format", format, shots)
             self._require_same(shots=(self._shots.taken, shots), formats=format)
-            runner = self._backends.runner(self._own_shots(shots), shot_bytes)
+            runner = self._runner(shots, shot_bytes)
             size = batch_shots(
                 self._own_shots(shots), shot_bytes, (format,), self._threads, isinstance(runner, CudaRunner)
             )
@@ -133,7 +134,7 @@ class CompiledMeasurementSampler(Sampler):
 
     def _reference_bits(self, progress: Progress) -> NDArray[np.uint8] | None:
         if self._lacks_reference:
-            self._reference = reference_sample(self._circuit, None if progress is None else lambda: progress(0.0))
+            self._reference = reference_sample(self._circuit, progress)
             self._lacks_reference = False
         return self._reference
 

@@ -7,11 +7,11 @@ from io import BytesIO
 
 import numpy as np
 
+from qlockstep.engines.frames.shots import Shots
+from qlockstep.engines.interface import Progress
+from qlockstep.frames._formats import Sink, write_all
 from qlockstep.frames._writing import Destination, batches, opened
 from qlockstep.hardware.ranks import Ranks
-from qlockstep.pauli_frames.formats import Sink, write_all
-from qlockstep.pauli_frames.shots import Shots
-from qlockstep.pauli_frames.task import Progress
 
 # Takes that many of the next shots and writes them, with a file for each destination.
 WriteBatch = Callable[[int, Sequence[Sink], Progress], None]

@@ -6,10 +6,10 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from qlockstep._options import checked
 from qlockstep.errors import RequestError
 from qlockstep.frames._sampler import Sampler, StimSource, new_table, refused_allocations
 from qlockstep.kernels._frames import BLOCK_SHOTS
-from qlockstep.planner.request import checked_shots
 
 
 @dataclass(frozen=True, slots=True, kw_only=True, eq=False)
@@ -61,7 +61,7 @@ def trajectories(
     >>> trajectories("CX 0 1", 1, initial_frames=([[1, 0]], [[0, 0]])).x
     array([[ True,  True]])
     """
-    return _Propagator(circuit, seed, backend, threads).run(checked_shots(shots), initial_frames)
+    return _Propagator(circuit, seed, backend, threads).run(checked("shots", shots), initial_frames)
 
 
 class _Propagator(Sampler):
@@ -71,7 +71,7 @@ class _Propagator(Sampler):
 
     def run(self, shots: int, initial_frames: Frames | None) -> Trajectories:
         used, measurements = self._circuit.qubits, self._circuit.num_measurements
-        width = self._circuit.original.num_qubits
+        width = self._num_qubits
         shot_bytes = measurements + 2 * len(used)
         self._require_room(shots, shot_bytes + 2 * width)
         with refused_allocations():
@@ -81,7 +81,7 @@ class _Propagator(Sampler):
                 x, z = _checked_frames(initial_frames, shots, width)
                 start = _frame_rows(x, z, used)
             flips, finals = new_table(shots, measurements, False), new_table(shots, 2 * len(used), False)
-            runner = self._backends.runner(shots, shot_bytes)
+            runner = self._runner(shots, shot_bytes)
             self._shots.fill(
                 runner, flips.view(np.uint8), measurements, finals=finals.view(np.uint8), packed=False, start=start
             )
@@ -105,7 +105,7 @@ def _checked_frames(frames: Any, shots: int, width: int) -> tuple[NDArray[np.boo
 
 
 def _frame_rows(x: NDArray[np.bool_], z: NDArray[np.bool_], used: NDArray[np.uint32]) -> NDArray[np.uint32]:
-    """As `Task.start` has them."""
+    """As `ShotRange.start` has them."""
     rows = np.zeros((-(-len(x) // BLOCK_SHOTS), 2 * len(used), BLOCK_SHOTS // 8), np.uint8)
     for block, first in zip(rows, range(0, len(x), BLOCK_SHOTS), strict=True):
         for part, frames in enumerate((x, z)):

@@ -6,12 +6,12 @@ from contextlib import contextmanager, nullcontext
 from io import UnsupportedOperation
 from typing import BinaryIO, TypeAlias
 
+from qlockstep.engines.interface import Progress
 from qlockstep.errors import RequestError
+from qlockstep.frames._formats import FORMATS, PTB64_SHOTS, Sink
 from qlockstep.frames._sampler import require_memory
 from qlockstep.hardware.whole_file import partial_file
 from qlockstep.kernels._frames import BLOCK_SHOTS
-from qlockstep.pauli_frames.formats import FORMATS, PTB64_SHOTS, Sink
-from qlockstep.pauli_frames.task import Progress
 
 Destination: TypeAlias = os.PathLike[str] | str | BinaryIO
 

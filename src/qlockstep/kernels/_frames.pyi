@@ -31,15 +31,23 @@ class Program:
     def export(self) -> tuple[bytes, bytes, bytes, bytes]:
         """The layout, steps, operands and tables, as frames/portable/step.h lays them out."""
 
-def compile(
-    instructions: NDArray[np.uint64],
-    targets: NDArray[np.uint32],
-    arguments: NDArray[np.float64],
-    qubits: int,
-    observables: int,
-    detectors: bool,
-) -> Program:
-    """Takes the arrays of a `StabilizerCircuit`.
+class Circuit:
+    """The arrays that engines/frames/encoding.py describes."""
+
+    def __init__(
+        self,
+        instructions: NDArray[np.uint64],
+        targets: NDArray[np.uint32],
+        arguments: NDArray[np.float64],
+        qubits: int,
+        observables: int,
+    ) -> None: ...
+
+def reference_sample(circuit: Circuit, waiting: Callable[[], None] | None) -> NDArray[np.uint8]:
+    """The packed record of a run without noise. Calls `waiting` about ten times a second, and stops on Ctrl-C."""
+
+def compile(circuit: Circuit, detectors: bool) -> Program:
+    """Schedules a circuit for blocks of shots.
 
     With `detectors`, the outputs are the detectors and then the observables, and the finals are the observables.
     Without, the outputs are the flips of the measurements, and the finals are the X and Z frame of each qubit in turn.

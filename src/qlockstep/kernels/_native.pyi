@@ -87,7 +87,7 @@ def run_program(
     """Runs in place. `progress` gets the share that is done, about ten times a second."""
 
 class Launch:
-    """A call of a kernel in dense/cuda/dense.cu. Its `arguments` follow the addresses of the state and of a batch's data."""
+    """A call of a kernel in dense/cuda/. Its `arguments` follow the addresses of the state and of a batch's data."""
 
     @property
     def kernel(self) -> str: ...

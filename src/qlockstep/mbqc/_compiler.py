@@ -5,9 +5,8 @@ from __future__ import annotations
 from itertools import chain, repeat
 from typing import TYPE_CHECKING
 
-from qlockstep.circuit import Circuit, read_circuit
 from qlockstep.circuit.classical import Bits
-from qlockstep.circuit.model import Gates, Measure, Prepare, Reset, Store
+from qlockstep.circuit.model import Circuit, Gates, Measure, Prepare, Reset, Store
 from qlockstep.errors import CircuitError
 from qlockstep.mbqc._blocks import Cluster
 from qlockstep.mbqc._checks import MAX_ROWS, Progress, checked_bit, checked_progress, report_round, stage
@@ -16,9 +15,10 @@ from qlockstep.mbqc._pattern import MBQCPattern
 from qlockstep.mbqc._routing import route
 from qlockstep.mbqc._synthesis import add_gate, add_preparation
 from qlockstep.mbqc._wires import Wires
+from qlockstep.readers import read_circuit
 
 if TYPE_CHECKING:
-    from qlockstep._api import CircuitSource, Parameters
+    from qlockstep._options import CircuitSource, Parameters
 
 _ONLY_UNITARY = "A pattern holds gates and final measurements only."
 
@@ -43,9 +43,9 @@ def compile_circuit(
     """
     report = checked_progress(progress)
     starts_in_plus = checked_bit("for_hardware", for_hardware)
-    if type(circuit).__module__.startswith("stim."):
-        raise CircuitError("A Stim circuit cannot be compiled to a pattern. Give a Qiskit circuit or OpenQASM.")
     source = read_circuit(circuit, parameters)
+    if source.counts_record:
+        raise CircuitError("A Stim circuit cannot be compiled to a pattern. Give a Qiskit circuit or OpenQASM.")
     num_rows = source.num_qubits
     if not 1 <= num_rows <= MAX_ROWS:
         raise CircuitError(f"The circuit has {num_rows:,} qubits, but a pattern has from 1 to {MAX_ROWS:,} rows.")

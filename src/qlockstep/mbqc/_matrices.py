@@ -2,11 +2,13 @@
 
 import cmath
 import math
+from functools import partial
 from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
+from qlockstep.circuit.gate_table import target_matrix
 from qlockstep.circuit.gates import Gate
 from qlockstep.circuit.gates import GateKind as Kind
 
@@ -16,61 +18,14 @@ Matrix: TypeAlias = NDArray[np.complex128]
 ROUNDING = 5e-16
 
 
-def _matrix(a: complex, b: complex, c: complex, d: complex) -> Matrix:
-    return np.array([[a, b], [c, d]], dtype=np.complex128)
+def matrix_of(kind: Kind, *angles: float) -> Matrix:
+    matrix: Matrix = target_matrix(Gate(kind, (0,), angles))
+    return matrix
 
 
-def phase(angle: float) -> Matrix:
-    return _matrix(1, 0, 0, cmath.exp(1j * angle))
-
-
-def rx(angle: float) -> Matrix:
-    cosine, sine = math.cos(angle / 2), math.sin(angle / 2)
-    return _matrix(cosine, -1j * sine, -1j * sine, cosine)
-
-
-def ry(angle: float) -> Matrix:
-    cosine, sine = math.cos(angle / 2), math.sin(angle / 2)
-    return _matrix(cosine, -sine, sine, cosine)
-
-
-def rz(angle: float) -> Matrix:
-    return _matrix(cmath.exp(-0.5j * angle), 0, 0, cmath.exp(0.5j * angle))
-
-
-def _u(theta: float, phi: float, lam: float) -> Matrix:
-    return phase(phi) @ ry(theta) @ phase(lam)
-
-
-IDENTITY = _matrix(1, 0, 0, 1)
-X = _matrix(0, 1, 1, 0)
-H = _matrix(1, 1, 1, -1) * math.sqrt(0.5)
-SX = _matrix(1 + 1j, 1 - 1j, 1 - 1j, 1 + 1j) / 2
-
-_FIXED = {
-    Kind.X: X,
-    Kind.Y: _matrix(0, -1j, 1j, 0),
-    Kind.Z: _matrix(1, 0, 0, -1),
-    Kind.H: H,
-    Kind.S: _matrix(1, 0, 0, 1j),
-    Kind.SDG: _matrix(1, 0, 0, -1j),
-    Kind.T: phase(math.pi / 4),
-    Kind.TDG: phase(-math.pi / 4),
-    Kind.SX: SX,
-    Kind.SXDG: SX.conj(),
-}
-_ROTATIONS = {Kind.PHASE: phase, Kind.RX: rx, Kind.RY: ry, Kind.RZ: rz}
-
-
-def target_matrix(gate: Gate) -> Matrix:
-    """What a MATRIX or a one-qubit gate does to its targets."""
-    if gate.kind in _FIXED:
-        return _FIXED[gate.kind]
-    if gate.kind in _ROTATIONS:
-        return _ROTATIONS[gate.kind](float(gate.values[0]))
-    if gate.kind == Kind.U:
-        return _u(*map(float, gate.values))
-    return np.asarray(gate.values, dtype=np.complex128)
+phase, ry, rz = (partial(matrix_of, kind) for kind in (Kind.PHASE, Kind.RY, Kind.RZ))
+IDENTITY = np.eye(2, dtype=np.complex128)
+X, H = matrix_of(Kind.X), matrix_of(Kind.H)
 
 
 def is_identity(matrix: Matrix) -> bool:

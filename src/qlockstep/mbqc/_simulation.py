@@ -19,6 +19,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 import qlockstep
+from qlockstep._sizes import format_bytes
 from qlockstep.errors import NotEnoughMemoryError
 from qlockstep.mbqc._checks import (
     PatternError,
@@ -33,7 +34,6 @@ from qlockstep.mbqc._determinism import is_deterministic
 from qlockstep.mbqc._pattern import MBQCPattern, checked_pattern
 from qlockstep.mbqc._replay import ControllerName, Outcomes, replay
 from qlockstep.mbqc._result import MBQCExecutionResult
-from qlockstep.planner.sizes import format_bytes
 
 _MAX_SHOTS = 2**53
 _DRAWN_SEED_BITS = 53

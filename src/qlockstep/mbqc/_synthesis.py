@@ -13,13 +13,14 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from qlockstep.circuit import read_circuit
+from qlockstep.circuit.gate_table import ROTATIONS, TO_Z_BASIS, target_matrix
 from qlockstep.circuit.gates import Gate
 from qlockstep.circuit.gates import GateKind as Kind
 from qlockstep.circuit.model import Gates
 from qlockstep.errors import CircuitError
-from qlockstep.mbqc._matrices import IDENTITY, ROUNDING, SX, H, Matrix, X, phase, ry, rz, target_matrix
+from qlockstep.mbqc._matrices import IDENTITY, ROUNDING, H, Matrix, X, matrix_of, phase, ry, rz
 from qlockstep.mbqc._wires import Wires
+from qlockstep.readers import read_circuit
 
 Angles: TypeAlias = NDArray[np.floating[Any]]
 Qubits: TypeAlias = tuple[int, ...]
@@ -32,7 +33,7 @@ _TWO_QUBIT_TOLERANCE = 1e-14
 _PREPARATION_TOLERANCE = 1e-13
 # Rounding in a wider preparation adds up to more than that.
 _MAX_CHECKED_QUBITS = 9
-_AXIS_TO_Z = {Kind.RXX: H, Kind.RYY: SX, Kind.RZZ: IDENTITY}
+_AXIS_TO_Z = {ROTATIONS[2 * letter]: matrix_of(change) for letter, change in TO_Z_BASIS.items()} | {Kind.RZZ: IDENTITY}
 
 
 def add_gate(wires: Wires, gate: Gate) -> None:

@@ -1,11 +1,12 @@
-"""The description of how a job runs."""
+"""The description of how a job runs. Users' pickles name these classes, and list their fields by position."""
 
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from typing import Any
 
-from qlockstep.planner.sizes import format_bytes, format_seconds
+from qlockstep._sizes import format_bytes, format_seconds
+from qlockstep.engines.registry import ENGINES
 
 _SHOWN_REGIONS = 6
 _SHOWN_RANGES = 4
@@ -15,10 +16,8 @@ _SHOWN_RANGES = 4
 class Region:
     """Qubits that are simulated together.
 
-    `passes` over the state and `work`, in real multiply-adds, count every gate once, however the circuit branches
-    or loops. `memory_bytes` are on the host and `device_bytes` on the GPU. `reasons` say why the alternatives lost.
-    On the frames engine, `passes` are batches of gates, and `work` counts rows of 1,024 shots over the whole run.
-    `ranks` is how many share the region; bytes and seconds are those of one of them.
+    `passes` and `work` are in the engine's own terms. `memory_bytes` are on the host and `device_bytes` on the GPU.
+    `reasons` say why the alternatives lost. `ranks` is how many share the region; bytes and seconds are those of one.
     """
 
     qubits: tuple[int, ...]
@@ -34,7 +33,7 @@ class Region:
 
     def __str__(self) -> str:
         device = f" device={format_bytes(self.device_bytes)}" if self.device_bytes else ""
-        unit = "row operations" if self.engine == "frames" else "multiply-adds"
+        unit = next((engine.work_unit for engine in ENGINES if engine.name == self.engine), "")
         return (
             f"engine={self.engine} backend={self.backend} qubits={len(self.qubits)} ({_ranges(self.qubits)}) "
             f"time={format_seconds(self.seconds)} memory={format_bytes(self.memory_bytes)}{device} "

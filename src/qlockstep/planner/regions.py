@@ -1,45 +1,63 @@
-"""What an engine offers the planner for one region, and the choice of that engine."""
+"""Turns the offer for each part of a strategy into a job, on one process or among ranks."""
 
-from collections.abc import Callable
-from typing import Protocol
+from collections.abc import Iterable
+from typing import NamedTuple
 
-from qlockstep.dense import Answers
-from qlockstep.errors import NotEnoughMemoryError
-from qlockstep.planner.calibration import Calibration
-from qlockstep.planner.dense_region import DenseRegion
+from qlockstep.engines.crew import PIECE_QUBITS, Crew
+from qlockstep.engines.first_rank import OnFirstRank
+from qlockstep.engines.interface import Job, Site
 from qlockstep.planner.request import Request
-from qlockstep.planner.strategies import Part
+from qlockstep.planner.strategies.direct import Part
+
+# A state that rank 0 hands to all is held as itself, as a message and as a copy of that.
+_COPIES_WHILE_SHARED = 3
 
 
-class RegionRun(Protocol):
-    """Sizes are cheap for a region of any width. `cost` and `seconds` compile it, so they come once it fits."""
+class RegionJob(NamedTuple):
+    """`reasons` say why the other engines lost."""
+
+    job: Job
+    engine: str
+    links: int
+    reasons: tuple[str, ...]
 
     @property
-    def engine(self) -> str: ...
-    @property
-    def qubits(self) -> tuple[int, ...]: ...
-    @property
-    def is_fragment(self) -> bool: ...
-    @property
-    def data_bytes(self) -> int:
-        """The part of the CPU's `host_bytes` that is not workspace."""
-
-    def host_bytes(self, backend: str) -> int: ...
-    def device_bytes(self) -> int: ...
-    def refusal(self, backend: str, available: int) -> NotEnoughMemoryError:
-        """The error for a host that has too little."""
-
-    def cost(self) -> tuple[int, float]:
-        """The `passes` and `work` of the plan's region."""
-
-    def seconds(self, backend: str, calibration: Calibration) -> float: ...
-    def execute(self, backend: str, seed: int, progress: Callable[[float], None] | None) -> Answers: ...
+    def qubits(self) -> tuple[int, ...]:
+        """The ends of links are numbered after the circuit's own qubits."""
+        return self.job.qubits[: -self.links or None]
 
 
-def region_run(part: Part, request: Request, simd: str) -> RegionRun:
-    if part.translation is None:
-        return DenseRegion(part, request, simd)
+def region_jobs(parts: Iterable[Part], request: Request, simd: str, crew: Crew | None) -> list[RegionJob]:
+    regions: list[RegionJob] = []
+    # Of the states that wait for the ranks to save them, and of one piece of the file.
+    kept_bytes = 16 << PIECE_QUBITS if crew and request.statevector and not crew.gathers else 0
+    for part in parts:
+        offer, qubits = part.region.accepted(), len(part.region.task.used.driven)
+        # Of several ranks, only one that gathers the statevector holds more than the region's own state.
+        holds_all = request.statevector and (crew is None or (crew.gathers and crew.is_first))
+        site = Site(
+            request.precision == "single",
+            simd,
+            request.threads,
+            request.memory_limit,
+            held_bytes=part.held_bytes + kept_bytes + holds_all * part.held_amplitudes * request.amplitude_bytes,
+            # The first state is computed where the statevector will be.
+            state_qubits=part.region.task.circuit.num_qubits if holds_all and not regions else qubits,
+            # The later factors of a statevector have at most half of its qubits, and whoever joins them needs all.
+            crew=None if regions and request.statevector else crew,
+        )
+        job = offer.job(site)
+        if crew and job.ranks == 1:
+            shared_bytes = _COPIES_WHILE_SHARED * 16 << qubits if kept_bytes else 0
+            job = OnFirstRank(offer.job(site._replace(held_bytes=site.held_bytes + shared_bytes)), crew)
+            kept_bytes += shared_bytes
+        elif kept_bytes:
+            kept_bytes += (request.amplitude_bytes << qubits) // job.ranks
+        regions.append(RegionJob(job, part.region.engine, part.links, _reasons(part)))
+    return regions
 
-    from qlockstep.planner.frames_region import FramesRegion
 
-    return FramesRegion.of_task(part.task, part.translation, request, part.held_bytes)
+def _reasons(part: Part) -> tuple[str, ...]:
+    if part.links:
+        return (f"a fragment: its state has {part.links} more qubits, for {4**part.links:,} cut terms",)
+    return part.region.reasons()

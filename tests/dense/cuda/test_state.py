@@ -3,7 +3,6 @@
 import numpy as np
 import pytest
 from kernels.gate_oracle import compiled, random_gates, random_state
-
 from qlockstep.dense.cuda import CudaState, device, sums
 from qlockstep.dense.cuda import state as cuda_state
 from qlockstep.dense.state import CpuState

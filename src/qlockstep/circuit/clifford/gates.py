@@ -1,16 +1,19 @@
 """Recognises Clifford gates and stabilizer states. A number may be off by rounding, and by no more."""
 
 import math
-from functools import lru_cache, reduce
+from collections.abc import Sequence
+from functools import lru_cache
 from itertools import product
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from qlockstep.circuit.gate_table import PAULIS, pauli_matrix, target_matrix
 from qlockstep.circuit.gates import Gate
 from qlockstep.circuit.gates import GateKind as Kind
 from qlockstep.circuit.open_angles import Angles, OpenAngle
+from qlockstep.circuit.record import PAULI_BITS, Clifford, CliffordLayer
 
 # About a dozen units in the last place of pi. A larger angle gets a larger share, up to a limit.
 _ROUNDING = 2.0**-49
@@ -19,50 +22,36 @@ _ENTRY_ROUNDING = 1e-14
 _MAX_GATE_QUBITS = 4
 _MAX_STATE_QUBITS = 10
 
-_PLAIN = {Kind.X: "X", Kind.Y: "Y", Kind.Z: "Z", Kind.H: "H", Kind.S: "S", Kind.SDG: "S_DAG", Kind.SWAP: "SWAP"}
-_PLAIN |= {Kind.SX: "SQRT_X", Kind.SXDG: "SQRT_X_DAG"}
-_PAULIS = np.array([[[1, 0], [0, 1]], [[0, 1], [1, 0]], [[0, -1j], [1j, 0]], [[1, 0], [0, -1]]])
-_I, _X, _Y, _Z = _PAULIS
-_AXES = {Kind.RX: [_X], Kind.RY: [_Y], Kind.RZ: [_Z], Kind.RXX: [_X, _X], Kind.RYY: [_Y, _Y], Kind.RZZ: [_Z, _Z]}
-_FIXED: dict[Kind, Any] = {
-    Kind.X: _X,
-    Kind.Y: _Y,
-    Kind.Z: _Z,
-    Kind.H: (_X + _Z) / math.sqrt(2),
-    Kind.S: np.diag([1, 1j]),
-    Kind.SDG: np.diag([1, -1j]),
-    Kind.SX: ((1 + 1j) * _I + (1 - 1j) * _X) / 2,
-    Kind.SXDG: ((1 - 1j) * _I + (1 + 1j) * _X) / 2,
-    Kind.SWAP: np.eye(4)[[0, 2, 1, 3]],
-}
+_PAULI_GATES = {"_": ("+X", "+Z"), "X": ("+X", "-Z"), "Y": ("-X", "-Z"), "Z": ("-X", "+Z")}
 
 
 class NotCliffordError(Exception):
-    """Says what keeps a circuit from the frames engine."""
+    """Says what keeps a circuit from being a Clifford circuit."""
 
 
 class Recipe(NamedTuple):
-    """`text` has a field for each qubit. If the gate is a product of Paulis, `paulis` has two bits for each: X, Z."""
+    """The `layers` name qubits by their places in a gate. A product of Paulis has them in `paulis`, for each place."""
 
-    text: str
-    paulis: tuple[int, ...] | None
+    layers: tuple[CliffordLayer, ...]
+    paulis: tuple[int, ...] | None = None
 
 
-_NOTHING = Recipe("", ())
-_COMMON = {(kind, 0): Recipe(f"{name} {{0}}" + " {1}" * (kind == Kind.SWAP), None) for kind, name in _PLAIN.items()}
-for _kind, _bits in ((Kind.X, 1), (Kind.Z, 2), (Kind.Y, 3)):
-    _COMMON[_kind, 0] = Recipe(f"{_kind.name} {{0}}", (_bits,))
-    _COMMON[_kind, 1] = Recipe(f"C{_kind.name} {{1}} {{0}}", None)
-_COMMON[Kind.GLOBAL_PHASE, 0] = _NOTHING
+def pauli_layer(letter: str, qubits: Sequence[int]) -> CliffordLayer:
+    return CliffordLayer(_PAULI_GATES[letter], qubits)
+
+
+def clifford_of(tableau: Any) -> Clifford:
+    """Takes one of Stim's."""
+    return tuple(str(image(qubit)) for qubit in range(len(tableau)) for image in (tableau.x_output, tableau.z_output))
 
 
 def gate_recipe(gate: Gate) -> Recipe:
     """Its qubits are the targets, then the controls, then the open controls."""
     kind, targets, values, controls, open_controls = gate
-    if not open_controls and (recipe := _COMMON.get((kind, len(controls)))):
-        return recipe
     qubits = targets + controls + open_controls
-    if len(qubits) <= _MAX_GATE_QUBITS and kind not in (Kind.T, Kind.TDG):
+    if kind == Kind.GLOBAL_PHASE and not qubits:
+        return Recipe((), ())
+    if len(qubits) <= _MAX_GATE_QUBITS:
         exact = values.tobytes() if isinstance(values, np.ndarray) else _quarter_turns(kind, values, len(qubits) == 1)
         if exact is not None and (recipe := _recipe(kind, exact, len(controls), len(open_controls))):
             return recipe
@@ -75,7 +64,7 @@ def state_recipe(amplitudes: NDArray[np.complex128]) -> Recipe:
     """Prepares the state from zero. The first qubit is the lowest bit of its index."""
     qubits, largest = len(amplitudes).bit_length() - 1, int(np.argmax(abs(amplitudes)))
     if np.count_nonzero(amplitudes) == 1:
-        return Recipe("X" + "".join(f" {{{qubit}}}" for qubit in range(qubits) if largest >> qubit & 1), None)
+        return Recipe((pauli_layer("X", [qubit for qubit in range(qubits) if largest >> qubit & 1]),))
     if qubits <= _MAX_STATE_QUBITS:
         ratios = amplitudes / amplitudes[largest]
         exact = ratios.round()
@@ -84,7 +73,7 @@ def state_recipe(amplitudes: NDArray[np.complex128]) -> Recipe:
 
             try:
                 state = exact / np.linalg.norm(exact)
-                return Recipe(_text_of(stim.Tableau.from_state_vector(state, endian="little")), None)
+                return _by_elimination(stim.Tableau.from_state_vector(state, endian="little"))
             except ValueError:
                 pass
     raise NotCliffordError(f"a prepared state is no stabilizer state of at most {_MAX_STATE_QUBITS} qubits")
@@ -101,7 +90,9 @@ def _quarter_turns(kind: Kind, angles: tuple[float, ...], is_alone: bool) -> tup
 
     An open angle is taken to be none. `may_be_clifford` says for which values that may be wrong.
     """
-    if angles and isinstance(angles[0], OpenAngle):
+    if not angles:
+        return ()
+    if isinstance(angles[0], OpenAngle):
         return None
     size = max((math.pi, *map(abs, angles)))
 
@@ -121,50 +112,65 @@ def _quarter_turns(kind: Kind, angles: tuple[float, ...], is_alone: bool) -> tup
 
 @lru_cache(1024)
 def _recipe(kind: Kind, exact: tuple[int, ...] | bytes, controls: int, open_controls: int) -> Recipe | None:
-    own = _matrix(kind, exact)
+    own = _target_matrix(kind, exact)
     matrix = np.eye(len(own) << controls + open_controls, dtype=complex)
     active = slice(len(own) * (2**controls - 1), len(own) << controls)
     matrix[active, active] = own
-    qubits = len(matrix).bit_length() - 1
-    strings = list(product(range(4), repeat=qubits))
-    basis = np.array([reduce(np.kron, _PAULIS[list(reversed(string))]) for string in strings])
-
-    images = []
-    for pauli, qubit in product((1, 3), range(qubits)):
-        image = matrix @ basis[pauli * 4 ** (qubits - 1 - qubit)] @ matrix.conj().T
-        shares = np.einsum("pij,ji->p", basis, image).real
-        best = int(np.argmax(abs(shares)))
-        if abs(image - np.sign(shares[best]) * basis[best]).max() > _ENTRY_ROUNDING:
-            return None
-        images.append("+-"[bool(shares[best] < 0)] + "".join("_XYZ"[factor] for factor in strings[best]))
+    places = tuple(range(len(matrix).bit_length() - 1))
+    images = _images(matrix)
+    if images is None:
+        return None
+    letters = [_pauli_letter(images[2 * place : 2 * place + 2], place) for place in places]
+    if all(letters):
+        return Recipe(tuple(map(pauli_layer, letters, zip(places))), tuple(map(PAULI_BITS.__getitem__, letters)))
+    if not exact and not open_controls:
+        # Such as H or CX, which is one layer. That has the control first.
+        if controls:
+            places, images = places[::-1], tuple(image[0] + image[:0:-1] for image in images[2:] + images[:2])
+        return Recipe((CliffordLayer(images, places),))
 
     import stim
 
     outputs = list(map(stim.PauliString, images))
-    tableau = stim.Tableau.from_conjugated_generators(xs=outputs[:qubits], zs=outputs[qubits:])
-    try:
-        paulis = tuple((0, 1, 3, 2)[factor] for factor in tableau.to_pauli_string())
-    except ValueError:
-        return Recipe(_text_of(tableau), None)
-    return Recipe("\n".join(f"{'IXZY'[bits]} {{{qubit}}}" for qubit, bits in enumerate(paulis)), paulis)
+    return _by_elimination(stim.Tableau.from_conjugated_generators(xs=outputs[::2], zs=outputs[1::2]))
 
 
-def _matrix(kind: Kind, exact: tuple[int, ...] | bytes) -> Any:
-    if isinstance(exact, bytes):
-        entries = np.frombuffer(exact, np.complex128)
-        return np.diag(entries) if kind == Kind.DIAGONAL else entries.reshape(math.isqrt(len(entries)), -1)
-    if kind in _FIXED:
-        return _FIXED[kind]
-    if kind == Kind.GLOBAL_PHASE:
-        return np.array([[1j ** exact[0]]])
-    if kind == Kind.PHASE:
-        return np.diag([1, 1j ** exact[0]])
-    half_turn = ((1 + 1j) / math.sqrt(2)) ** (exact[0] % 2) * 1j ** (exact[0] // 2)
-    axis = reduce(np.kron, _AXES.get(kind, [_Y]))
-    rotation = half_turn.real * np.eye(len(axis)) - 1j * half_turn.imag * axis
-    return np.diag([1, 1j ** exact[1]]) @ rotation @ np.diag([1, 1j ** exact[2]]) if kind == Kind.U else rotation
+def _target_matrix(kind: Kind, exact: tuple[int, ...] | bytes) -> Any:
+    if isinstance(exact, tuple):
+        return target_matrix(Gate(kind, (), tuple(turns * math.pi / 2 for turns in exact)))
+    entries = np.frombuffer(exact, np.complex128)
+    return np.diag(entries) if kind == Kind.DIAGONAL else entries.reshape(math.isqrt(len(entries)), -1)
 
 
-def _text_of(tableau: Any) -> str:
-    steps = ((step.name, step.targets_copy()) for step in tableau.to_circuit("elimination"))
-    return "\n".join(name + "".join(f" {{{target.value}}}" for target in targets) for name, targets in steps)
+def _images(matrix: Any) -> Clifford | None:
+    qubits = len(matrix).bit_length() - 1
+    strings = ["".join(letters) for letters in product(PAULIS, repeat=qubits)]
+    basis = np.array(list(map(pauli_matrix, strings)))
+    images = []
+    for qubit, letter in product(range(qubits), "XZ"):
+        image = matrix @ basis[strings.index(letter.rjust(qubit + 1, "_").ljust(qubits, "_"))] @ matrix.conj().T
+        shares = np.einsum("pij,ji->p", basis, image).real
+        best = int(np.argmax(abs(shares)))
+        if abs(image - np.sign(shares[best]) * basis[best]).max() > _ENTRY_ROUNDING:
+            return None
+        images.append("+-"[bool(shares[best] < 0)] + strings[best])
+    return tuple(images)
+
+
+def _pauli_letter(images: Clifford, place: int) -> str:
+    """The Pauli that gives these images of X and Z on a qubit. Empty if none does."""
+    if any(image.count("_") != len(image) - 2 for image in images):
+        return ""
+    own = tuple(image[0] + image[1 + place] for image in images)
+    return next((letter for letter, gate in _PAULI_GATES.items() if gate == own), "")
+
+
+def _by_elimination(tableau: Any) -> Recipe:
+    import stim
+
+    return Recipe(
+        tuple(
+            CliffordLayer(clifford_of(stim.gate_data(step.name).tableau), [it.value for it in step.targets_copy()])
+            for step in tableau.to_circuit("elimination")
+        )
+    )

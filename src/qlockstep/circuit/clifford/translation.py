@@ -1,12 +1,23 @@
-"""Walks a circuit and writes Stim's text for it."""
+"""Walks a circuit, and follows its clbits as parities of the record."""
 
-from collections.abc import Iterator
-from typing import NamedTuple
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple, assert_never
 
-from qlockstep.circuit.clifford.gates import NotCliffordError, gate_recipe, state_recipe
+from qlockstep.circuit import model
+from qlockstep.circuit.clifford.gates import NotCliffordError, Recipe, gate_recipe, pauli_layer, state_recipe
 from qlockstep.circuit.clifford.parities import MAX_TABLE_BITS, ONE, Parity, ParityMemory, fitted
 from qlockstep.circuit.limits import MAX_GATES
-from qlockstep.circuit.model import Block, Circuit, Gates, If, Instruction, Measure, Prepare, Reset, Store, Switch
+from qlockstep.circuit.model import Block, Circuit, Gates, If, Instruction, Store, Switch
+from qlockstep.circuit.record import (
+    CliffordLayer,
+    Detector,
+    Feedback,
+    MeasurePaulis,
+    RecordBlock,
+    RecordInstruction,
+    ResetPaulis,
+    on_one_qubit,
+)
 
 # Conditions on the values of a register may be no parities one by one, and yet be parities together.
 _MAX_JOINED_CONDITIONS = 64
@@ -14,9 +25,9 @@ _NO_PARITY = "depends on measurements through more than their parity"
 
 
 class Translation(NamedTuple):
-    """`text` ends with a detector for each of `key_bits`: the clbits of a key, from left to right."""
+    """`body` ends with a detector for each of `key_bits`: the clbits of a key, from left to right."""
 
-    text: str
+    body: RecordBlock
     key_bits: list[Parity]
 
 
@@ -28,44 +39,66 @@ def translate(circuit: Circuit) -> Translation:
     except RecursionError:
         raise NotCliffordError("a classical expression is nested too deeply") from None
     key_bits = [writer.memory[clbit] for group in circuit.key_groups for clbit in group]
-    writer.lines += (" ".join(["DETECTOR", *writer.records(parity)]) for parity in key_bits)
-    return Translation("\n".join(writer.lines), key_bits)
+    return Translation((*writer.body, *map(Detector, map(writer.lookbacks, key_bits))), key_bits)
 
 
 class _Writer:
+    """Equal operations in a row join the last layer, whose list stays open for them."""
+
     def __init__(self) -> None:
-        self.lines: list[str] = []
+        self.body: list[RecordInstruction] = []
         self.memory = ParityMemory()
         self._measurements = 0
         self._terms = 0
+        self._open_kind: object = None
+        self._open_list: list[Any] = []
 
-    def records(self, parity: Parity) -> list[str]:
+    def lookbacks(self, parity: Parity) -> list[int]:
         self._count_terms(parity)
-        return [f"rec[{index - self._measurements}]" for index in sorted(parity - {ONE})]
+        return [self._measurements - index for index in sorted(parity - {ONE})]
 
     def block(self, block: Block) -> None:
         instructions = iter(block)
         for instruction in instructions:
+            if isinstance(instruction, RecordInstruction):
+                self._add(instruction)
+                continue
             match instruction:
                 case Gates():
                     for gate in instruction.gates:
-                        self.lines.append(
-                            gate_recipe(gate).text.format(*gate.targets, *gate.controls, *gate.open_controls)
-                        )
-                case Measure():
-                    self.lines.append(f"M {instruction.qubit}")
+                        self._follow(gate_recipe(gate), gate.targets + gate.controls + gate.open_controls)
+                case model.Measure():
+                    self._layer_of(MeasurePaulis).append(on_one_qubit(instruction.qubit, "Z"))
                     self.memory.clbits[instruction.clbit] = frozenset({self._measurements})
                     self._measurements += 1
-                case Reset():
-                    self.lines.append(f"R {instruction.qubit}")
-                case Prepare():
-                    self.lines.append(state_recipe(instruction.amplitudes).text.format(*instruction.qubits))
+                case model.Reset():
+                    self._layer_of(ResetPaulis).append(on_one_qubit(instruction.qubit, "Z"))
+                case model.Prepare():
+                    self._follow(state_recipe(instruction.amplitudes), instruction.qubits)
                 case Store():
                     self._store(instruction)
                 case If() | Switch():
                     self._conditional(instruction, instructions)
-                case _:
+                case model.While() | model.For() | model.Break() | model.Continue():
                     raise NotCliffordError("a loop depends on measurements")
+                case _:
+                    assert_never(instruction)
+
+    def _follow(self, recipe: Recipe, qubits: Sequence[int]) -> None:
+        for layer in recipe.layers:
+            self._layer_of(CliffordLayer, layer.gate).extend(map(qubits.__getitem__, layer.qubits))
+
+    def _layer_of(self, *kind: Any) -> list[Any]:
+        """Takes the class of a layer, and its arguments before the list."""
+        if kind != self._open_kind:
+            self._open_list = []
+            self._add(kind[0](*kind[1:], self._open_list))
+            self._open_kind = kind
+        return self._open_list
+
+    def _add(self, instruction: RecordInstruction) -> None:
+        self.body.append(instruction)
+        self._open_kind = None
 
     def _store(self, store: Store) -> None:
         bits = self.memory.of_value(store.value, len(store.clbits))
@@ -86,21 +119,22 @@ class _Writer:
         if not self.memory.unknown(selector.clbits):
             self.block(_chosen(first, self.memory.known(selector.clbits)))
             return
-        feedback = _Feedback(first)
-        while (flips := feedback.flips(self.memory)) is None:
+        joined = _Conditionals(first)
+        while (flips := joined.flips(self.memory)) is None:
             further = next(following, None)
-            if not isinstance(further, If | Switch) or not feedback.has_room(self.memory):
+            if not isinstance(further, If | Switch) or not joined.has_room(self.memory):
                 raise NotCliffordError(f"a condition {_NO_PARITY}")
-            feedback.add(further)
-        qubits = list(feedback.places)
+            joined.add(further)
+        qubits = list(joined.places)
         for place, parity in sorted(flips.items()):
             pauli, qubit = "XZ"[place % 2], qubits[place // 2]
-            self.lines += (f"C{pauli} {record} {qubit}" for record in self.records(parity))
+            for lookback in self.lookbacks(parity):
+                self._add(Feedback(lookback, on_one_qubit(qubit, pauli)))
             if ONE in parity:
-                self.lines.append(f"{pauli} {qubit}")
+                self._add(pauli_layer(pauli, [qubit]))
 
 
-class _Feedback:
+class _Conditionals:
     """Conditionals that hold only Paulis. Bits 2 i and 2 i + 1 of a product are X and Z on the qubit at place i."""
 
     def __init__(self, first: If | Switch) -> None:
@@ -140,12 +174,9 @@ class _Feedback:
         return product
 
     def _scan(self, conditional: If | Switch) -> None:
-        if isinstance(conditional, If):
-            selector, blocks = conditional.condition, [conditional.then, conditional.otherwise]
-        else:
-            selector, blocks = conditional.value, [*conditional.cases.values(), conditional.default]
+        selector = conditional.condition if isinstance(conditional, If) else conditional.value
         self._clbits.update(selector.clbits)
-        for instruction in {id(instruction): instruction for block in blocks for instruction in block}.values():
+        for instruction in {id(it): it for block in conditional.blocks for it in block}.values():
             if isinstance(instruction, If | Switch):
                 self._is_flat = False
                 self._scan(instruction)

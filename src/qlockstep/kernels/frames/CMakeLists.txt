@@ -6,7 +6,9 @@ add_library(
   compiler/schedule.cpp
   cpu/run.cpp
   cpu/target_scalar.cpp
-  formats.cpp)
+  formats.cpp
+  reference/reference.cpp
+  reference/tableau.cpp)
 target_link_libraries(frame_kernels PUBLIC common_kernels)
 
 # Only these files use more than the baseline CPU; cpu/run.cpp chooses among them at run time.

@@ -11,6 +11,7 @@
 
 #include "frames/cpu/run.h"
 #include "frames/formats.h"
+#include "frames/reference/reference.h"
 
 namespace qlockstep::frames {
 namespace {
@@ -20,15 +21,38 @@ using namespace nb::literals;
 using Matrix = nb::ndarray<std::uint8_t, nb::ndim<2>, nb::c_contig, nb::device::cpu>;
 using InstructionArray = nb::ndarray<const std::uint64_t, nb::shape<-1, 5>, nb::c_contig, nb::device::cpu>;
 
-Program compile_arrays(InstructionArray instructions, Vector<const unsigned> targets, Vector<const double> arguments,
-                       unsigned qubits, unsigned observables, bool detectors) {
-    const Circuit circuit{{reinterpret_cast<const Instruction*>(instructions.data()), instructions.shape(0)},
-                          {targets.data(), targets.size()},
-                          {arguments.data(), arguments.size()},
-                          qubits,
-                          observables};
+// Keeps the arrays alive.
+struct CircuitArrays {
+    InstructionArray instructions;
+    Vector<const unsigned> targets;
+    Vector<const double> arguments;
+    unsigned qubits, observables;
+
+    Circuit view() const {
+        return {{reinterpret_cast<const Instruction*>(instructions.data()), instructions.shape(0)},
+                {targets.data(), targets.size()},
+                {arguments.data(), arguments.size()},
+                qubits,
+                observables};
+    }
+};
+
+Program compile_arrays(const CircuitArrays& circuit, bool detectors) {
     const WithoutGil released;
-    return compile(circuit, detectors ? Result::kDetectors : Result::kMeasurements);
+    return compile(circuit.view(), detectors ? Result::kDetectors : Result::kMeasurements);
+}
+
+auto reference_of(const CircuitArrays& circuit, std::optional<nb::callable> waiting) {
+    std::vector<std::uint8_t> record;
+    const auto run_alone = [&](Team& team) {
+        team.for_each(1, 0, [&](std::size_t, int worker) {
+            record = reference_sample(circuit.view(), [&] { return team.should_stop(worker); });
+        });
+    };
+    with_team(1, run_alone, [&] {
+        if (waiting) (*waiting)();
+    });
+    return to_numpy(std::move(record));
 }
 
 Table table_of(const Matrix& array, Bits64 shots, Bits64 columns, bool packed) {
@@ -108,8 +132,10 @@ NB_MODULE(_frames, module) {
         for (const SimdLevel& level : simd_levels()) names.push_back(level.name);
         return names;
     });
-    module.def("compile", compile_arrays, "instructions"_a, "targets"_a, "arguments"_a, "qubits"_a, "observables"_a,
-               "detectors"_a);
+    nb::class_<CircuitArrays>(module, "Circuit")
+        .def(nb::init<InstructionArray, Vector<const unsigned>, Vector<const double>, unsigned, unsigned>());
+    module.def("compile", compile_arrays, "circuit"_a, "detectors"_a);
+    module.def("reference_sample", reference_of, "circuit"_a, "waiting"_a.none());
     module.def("sample", sample, "program"_a, nb::kw_only(), "seed"_a, "first_shot"_a, "outputs"_a.noconvert(),
                "columns"_a, "finals"_a.noconvert().none(), "packed"_a, "reference"_a.none(), "start"_a.none(),
                "noisy"_a, "randomized"_a, "simd"_a, "threads"_a, "progress"_a.none());

@@ -5,15 +5,19 @@ only starts if it is cheap beside the work that it could save, so small circuits
 """
 
 from collections.abc import Callable
-from typing import NamedTuple
+from functools import partial
+from typing import NamedTuple, TypeAlias
 
 from qlockstep.circuit.model import Gates, Prepare
-from qlockstep.dense import Task
-from qlockstep.planner.strategies import cutting, local_terms, work
-from qlockstep.planner.strategies.engines import cheaper_engine, on_frames
-from qlockstep.planner.strategies.factorized import by_groups
+from qlockstep.engines import work
+from qlockstep.engines.interface import Task
+from qlockstep.engines.registry import ENGINES
+from qlockstep.planner.strategies import cutting, local_terms
+from qlockstep.planner.strategies.direct import Direct
+from qlockstep.planner.strategies.factorized import Strategy, by_groups
 from qlockstep.planner.strategies.groups import separate_bodies
-from qlockstep.planner.strategies.strategy import Direct, Strategy
+
+_AsOneRegion: TypeAlias = Callable[[Task], Direct]
 
 _GROUPS = "separate groups"
 _CONES = "light cones"
@@ -52,10 +56,12 @@ class _Found(NamedTuple):
 
 
 def choose_strategy(task: Task, engine: str) -> Choice:
-    if engine == "frames":
-        return Choice(on_frames(task), ())
-    as_one_region = Direct.of if engine == "dense" else cheaper_engine
+    engines = ENGINES if engine == "auto" else [it for it in ENGINES if it.name == engine]
+    as_one_region = partial(Direct.of, engines=engines)
     direct = as_one_region(task)
+    # The record joins all that writes to it, and all that reads it.
+    if task.circuit.counts_record or not (engine == "auto" or engines[0].gains_from_regions):
+        return Choice(direct, ())
     # Two regions pay for as many gates and shots as one, and for one more region.
     if direct.work - work.GATE * task.used.gates - work.SHOT * task.shots < 2 * work.REGION:
         return Choice(direct, _SMALL_JOB)
@@ -66,37 +72,37 @@ def choose_strategy(task: Task, engine: str) -> Choice:
             methods_by_verdict.setdefault(verdicts[method] or "used", []).append(method)
     reasons = [f"{', '.join(methods)}: {verdict}" for verdict, methods in methods_by_verdict.items()]
     if strategy is not direct:
-        whole = f"one {'state' if direct.translation is None else 'frames region'} of {len(task.used.driven):,} qubits"
-        reasons.insert(0, f"{whole}: {work.comparison(direct.work, strategy.work)}")
+        lost = work.comparison(direct.work, strategy.work) if direct.engine else "it is refused"
+        reasons.insert(0, f"one region of {len(task.used.driven):,} qubits: {lost}")
     return Choice(strategy, tuple(reasons))
 
 
-def _best(direct: Direct, as_one_region: Callable[[Task], Direct]) -> _Found:
+def _best(direct: Direct, as_one_region: _AsOneRegion) -> _Found:
     task = direct.task
     bodies = separate_bodies(task)
     if bodies is None:
-        return _best_for_group(direct).without(_GROUPS, "the qubits in use are all joined")
+        return _best_for_group(direct, as_one_region).without(_GROUPS, "the qubits in use are all joined")
     parts: list[_Found] = []
 
     def serve(group: Task) -> Strategy:
-        parts.append(_best_for_group(as_one_region(group), may_search=_wants_expectations_alone(task)))
+        parts.append(_best_for_group(as_one_region(group), as_one_region, may_search=_wants_expectations_alone(task)))
         return parts[-1].strategy
 
     return _Found(direct, {}).against(_GROUPS, by_groups(task, bodies, serve), parts)
 
 
 def _wants_expectations_alone(task: Task) -> bool:
-    return bool(task.products) and not task.shots and task.state_width is None
+    return bool(task.products) and not task.shots and not task.statevector
 
 
-def _best_for_group(direct: Direct, may_search: bool = True) -> _Found:
+def _best_for_group(direct: Direct, as_one_region: _AsOneRegion, may_search: bool = True) -> _Found:
     task = direct.task
     if not (may_search and _wants_expectations_alone(task)):
         return _Found(direct, {_CONES: _NOT_ASKED, _CUTS: _NOT_ASKED})
-    return _with_cuts(task, _with_cones(direct))
+    return _with_cuts(task, _with_cones(direct, as_one_region), as_one_region)
 
 
-def _with_cones(direct: Direct) -> _Found:
+def _with_cones(direct: Direct, as_one_region: _AsOneRegion) -> _Found:
     task, found = direct.task, _Found(direct, {})
     if task.used.has_while:
         return found.without(_CONES, "a while loop must run in full, to show that it ends")
@@ -105,7 +111,7 @@ def _with_cones(direct: Direct) -> _Found:
     parts: list[_Found] = []
 
     def serve(cone: Task) -> Strategy:
-        parts.append(_with_cuts(cone, _Found(Direct.of(cone), {})))
+        parts.append(_with_cuts(cone, _Found(as_one_region(cone), {}), as_one_region))
         return parts[-1].strategy
 
     cones = local_terms.by_light_cones(task, serve)
@@ -114,14 +120,14 @@ def _with_cones(direct: Direct) -> _Found:
     return found.against(_CONES, cones, parts)
 
 
-def _with_cuts(task: Task, found: _Found) -> _Found:
+def _with_cuts(task: Task, found: _Found, as_one_region: _AsOneRegion) -> _Found:
     budget = work.SEARCH_SHARE * found.strategy.work
     if cutting.search_work(task) > budget:
         return found.without(_CUTS, _TOO_SMALL)
     body = local_terms.without_final_measurements(task)
     if not all(isinstance(instruction, Gates | Prepare) for instruction in body):
         return found.without(_CUTS, "only for circuits without mid-circuit measurement, reset or control flow")
-    cut = cutting.best_cut(task, body, budget)
+    cut = cutting.best_cut(task, body, budget, as_one_region)
     if cut is None:
         return found.without(_CUTS, f"found no cut that saves work within {cutting.MAX_CUT_TERMS:,} cut terms")
     return found.against(_CUTS, cut, [])

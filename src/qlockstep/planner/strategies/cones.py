@@ -13,7 +13,7 @@ import numpy as np
 from qlockstep.circuit.builder import BlockBuilder
 from qlockstep.circuit.gates import Gate, GateKind
 from qlockstep.circuit.model import Block, Gates, Instruction
-from qlockstep.planner.strategies.wires import roles_of, wires_of
+from qlockstep.circuit.wires import roles_of, wires_of
 
 
 class Letter(NamedTuple):

@@ -5,20 +5,16 @@ link, of the product of the fragments' means with those letters on their ends. E
 """
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
-import numpy as np
-from numpy.typing import NDArray
-
+from qlockstep.circuit.footprint import footprint
 from qlockstep.circuit.model import Block, Circuit
-from qlockstep.dense import Answers, Product, Task
-from qlockstep.dense.footprint import footprint
-from qlockstep.planner.strategies import work
+from qlockstep.engines import work
+from qlockstep.engines.interface import Product, Task
+from qlockstep.planner.strategies.direct import Direct, Part
 from qlockstep.planner.strategies.fragments import Fragment, cut_into, link_graph
 from qlockstep.planner.strategies.partition import best_partition
-from qlockstep.planner.strategies.strategy import Part, Runner
 
 # Fragments are joined one at a time. No step sums over more links than this.
 MAX_LINKS = 8
@@ -32,8 +28,8 @@ _TERM = 400.0
 # A product on a fragment is a tuple of two integers in several lists and dictionaries, and then a mean.
 _BYTES_PER_PRODUCT = 600
 # Products are recombined in batches of this many cut terms, which NumPy holds a few times over.
-_BATCH_TERMS = 4 * MAX_CUT_TERMS
-_BATCH_BYTES = 4 * 8 * _BATCH_TERMS
+BATCH_TERMS = 4 * MAX_CUT_TERMS
+_BATCH_BYTES = 4 * 8 * BATCH_TERMS
 
 
 @dataclass
@@ -60,13 +56,15 @@ class _Side:
         gates = footprint(self.circuit.body).gates
         return _fragment_work(len(self.qubits), len(self.ends), gates, sweeps, len(self.products))
 
-    @cached_property
-    def task(self) -> Task:
-        """Asks for each product with I, X, Y and Z on each end. The last end's letter changes fastest."""
+    def with_ends(self) -> list[Product]:
+        """Each product with I, X, Y and Z on each end. The last end's letter changes fastest."""
         products = self.products
         for end in self.ends.values():
             letters = ((0, 0), (1 << end, 0), (1 << end, 1 << end), (0, 1 << end))
             products = [(x | more_x, z | more_z) for x, z in products for more_x, more_z in letters]
+        return products
+
+    def task(self, products: list[Product]) -> Task:
         used = footprint(self.circuit.body)
         used.driven.update(self.qubits)
         return Task(self.circuit, used, products=products)
@@ -75,33 +73,28 @@ class _Side:
 class CutAndRecombine:
     name = "cut_and_recombine"
 
-    def __init__(self, whole: Task, fragments: Sequence[Fragment]) -> None:
-        self._sides = [_Side.of(fragment, whole) for fragment in fragments]
-        self._products = len(whole.products)
+    def __init__(self, whole: Task, fragments: Sequence[Fragment], serve: Callable[[Task], Direct]) -> None:
+        self._serve = serve
+        self.sides = [_Side.of(fragment, whole) for fragment in fragments]
+        self.products = len(whole.products)
         steps = []
         open_links: set[int] = set()
         for fragment in fragments:
             steps.append(len(open_links | fragment.ends.keys()))
             open_links ^= fragment.ends.keys()
         self.widest_step = max(steps)
-        self.joining_work = _TERM * self._products * math.fsum(work.two_to(2 * links) for links in steps)
-        self.work = self.joining_work + math.fsum(side.work for side in self._sides)
+        self.joining_work = _TERM * self.products * math.fsum(work.two_to(2 * links) for links in steps)
+        self.work = self.joining_work + math.fsum(side.work for side in self.sides)
+
+    @property
+    def is_refused(self) -> bool:
+        """Asks without the letters on the ends, which are many."""
+        return not all(self._serve(side.task(side.products)).engine for side in self.sides)
 
     def parts(self) -> Iterator[Part]:
-        held = _BATCH_BYTES + sum(_BYTES_PER_PRODUCT * len(side.products) * 4 ** len(side.ends) for side in self._sides)
-        for side in self._sides:
-            yield Part(side.task, held_bytes=held, links=len(side.ends))
-
-    def answers(self, runner: Runner) -> Answers:
-        tables = [np.array(runner.run(side.task).means).reshape(-1, *[4] * len(side.ends)) for side in self._sides]
-        means: list[float] = []
-        batch = _BATCH_TERMS // 4**self.widest_step
-        for start in range(0, self._products, batch):
-            joint, links = np.ones(1), list[int]()
-            for side, table in zip(self._sides, tables, strict=True):
-                joint, links = _joined(joint, links, table[side.rows[start : start + batch]], list(side.ends))
-            means += joint.tolist()
-        return Answers(means=means)
+        held = _BATCH_BYTES + sum(_BYTES_PER_PRODUCT * len(side.products) * 4 ** len(side.ends) for side in self.sides)
+        for side in self.sides:
+            yield Part(self._serve(side.task(side.with_ends())), held_bytes=held, links=len(side.ends))
 
 
 def search_work(task: Task) -> float:
@@ -109,7 +102,7 @@ def search_work(task: Task) -> float:
     return _WEIGHING * task.used.gates + 2 * _ORDERING * len(task.used.driven)
 
 
-def best_cut(whole: Task, body: Block, budget: float) -> CutAndRecombine | None:
+def best_cut(whole: Task, body: Block, budget: float, serve: Callable[[Task], Direct]) -> CutAndRecombine | None:
     """`body` is the task's gates and preparations. The search takes about `budget` work units at most."""
     qubits, products = len(whole.used.driven), len(whole.products)
     sweeps = len({x for x, _ in whole.products})
@@ -123,26 +116,9 @@ def best_cut(whole: Task, body: Block, budget: float) -> CutAndRecombine | None:
     partition = best_partition(link_graph(body, whole.used.driven), work_of, MAX_LINKS, orders)
     if len(partition) < 2:
         return None
-    cut = CutAndRecombine(whole, cut_into(body, partition, whole.circuit.num_qubits))
-    return cut if cut.widest_step <= MAX_LINKS else None
+    cut = CutAndRecombine(whole, cut_into(body, partition, whole.circuit.num_qubits), serve)
+    return cut if cut.widest_step <= MAX_LINKS and not cut.is_refused else None
 
 
 def _fragment_work(qubits: int, links: int, gates: float, sweeps: float, products: float) -> float:
     return work.state_work(qubits + links, gates, sweeps * work.two_to(links), products * work.two_to(2 * links))
-
-
-def _joined(
-    first: NDArray[np.float64], first_links: list[int], second: NDArray[np.float64], second_links: list[int]
-) -> tuple[NDArray[np.float64], list[int]]:
-    """Sums over the links that both have. Axis 0 is the product, and the others are the links, in ascending order.
-
-    It multiplies and adds real arrays entry by entry, which rounds alike on every machine. `einsum` and BLAS do not.
-    """
-    links = sorted({*first_links, *second_links})
-    joint = first.reshape(-1, *(4 if link in first_links else 1 for link in links))
-    joint = joint * second.reshape(-1, *(4 if link in second_links else 1 for link in links))
-    for link in sorted(set(first_links) & set(second_links)):
-        i, x, y, z = np.moveaxis(joint, 1 + links.index(link), 0)
-        joint = (i + z) + (x - y)
-        links.remove(link)
-    return joint, links

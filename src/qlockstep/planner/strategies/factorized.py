@@ -3,15 +3,23 @@
 import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
+from typing import TypeAlias
 
+from qlockstep.circuit.footprint import footprint
 from qlockstep.circuit.model import Block, Circuit
-from qlockstep.dense import IDENTITY, Answers, Product, Task
-from qlockstep.dense.counts import counts_bytes, most_keys
-from qlockstep.dense.footprint import footprint
-from qlockstep.planner.strategies import work
-from qlockstep.planner.strategies.pairing import RegionCounts, paired_counts, pairing_bytes
-from qlockstep.planner.strategies.strategy import Part, Runner, Strategy
-from qlockstep.planner.strategies.tensor import join_state
+from qlockstep.engines import work
+from qlockstep.engines.interface import IDENTITY, Product, Task
+from qlockstep.engines.keys import keys_bytes, most_keys
+from qlockstep.planner.strategies.cutting import CutAndRecombine
+from qlockstep.planner.strategies.direct import Direct, Part
+
+# Each has a `name`, its `work`, the `joining_work` in that, and `parts`, which run in their order.
+Strategy: TypeAlias = "Direct | CutAndRecombine | Factorized"
+
+# While shots are paired: the shuffled outcomes of one region and the sort's indices, and copies of rows and keys.
+_BYTES_PER_PAIRED_SHOT = 32
+_COPIES_OF_WORDS = 4
+_COPIES_OF_KEYS = 3
 
 # Which task, and which of its products.
 Factor = tuple[int, int]
@@ -30,7 +38,7 @@ class Factorized:
 
     def __post_init__(self) -> None:
         own = work.SHOT * self.whole.shots * len(self.tasks)
-        if self.whole.state_width is not None:
+        if self.whole.statevector:
             own += work.JOIN * work.two_to(len(self.whole.used.driven))
         self.joining_work = own + math.fsum(strategy.joining_work for strategy in self.strategies)
         self.work = own + math.fsum(strategy.work for strategy in self.strategies)
@@ -39,64 +47,50 @@ class Factorized:
     def name(self) -> str:
         """Leaving out what no answer depends on can bring a job down to one state."""
         names = [strategy.name for strategy in self.strategies]
-        if "cut_and_recombine" in names:
-            return "cut_and_recombine"
-        return "factorized" if len(names) > 1 or "factorized" in names else "direct"
+        if CutAndRecombine.name in names:
+            return CutAndRecombine.name
+        return "factorized" if len(names) > 1 or "factorized" in names else Direct.name
 
     def parts(self) -> Iterator[Part]:
         counts = self._counts_bytes()
         for index, strategy in enumerate(self.strategies):
             for part in strategy.parts():
                 held_bytes, held_amplitudes = part.held_bytes + counts, part.held_amplitudes
-                if index and self.whole.state_width is not None:
+                if index and self.whole.statevector:
                     # The whole statevector, and this part's state in double precision.
-                    held_amplitudes += 1 << self.whole.state_width
-                    held_bytes += 16 << len(part.task.used.driven)
+                    held_amplitudes += 1 << self.whole.circuit.num_qubits
+                    held_bytes += 16 << len(part.region.task.used.driven)
                 yield part._replace(held_bytes=held_bytes, held_amplitudes=held_amplitudes)
-
-    def answers(self, runner: Runner) -> Answers:
-        whole, joint = self.whole, Answers()
-        means, counts = [], []
-        held: list[int] = []
-        for task, strategy in zip(self.tasks, self.strategies, strict=True):
-            answers = strategy.answers(runner)
-            means.append(answers.means)
-            if answers.counts is not None:
-                counts.append(RegionCounts(task.circuit.key_groups[0], answers.counts))
-            if answers.statevector is not None:
-                qubits = sorted(task.used.driven)
-                if joint.statevector is None:
-                    joint.statevector, held = answers.statevector, qubits
-                else:
-                    held = join_state(joint.statevector, held, answers.statevector, qubits, runner.threads)
-            del answers  # The next state must not be allocated beside this one.
-        joint.means = [math.prod((means[task][index] for task, index in own), start=1.0) for own in self.factors]
-        if whole.shots:
-            joint.counts = paired_counts(whole.circuit, counts, whole.shots, runner.seed)
-        return joint
 
     def _counts_bytes(self) -> int:
         whole, shots = self.whole, self.whole.shots
         if not shots:
             return 0
         keys = [most_keys(task.used, task.shots) for task in self.tasks]
-        kept = sum(counts_bytes(task.circuit.key_groups, most, 0) for task, most in zip(self.tasks, keys, strict=True))
+        kept = sum(keys_bytes(task.circuit.key_groups, most) for task, most in zip(self.tasks, keys, strict=True))
         joint_keys = most_keys(whole.used, shots)
         width = sum(len(group) + 1 for group in whole.circuit.key_groups)
-        pairing = pairing_bytes(width, joint_keys, shots if sum(most > 1 for most in keys) > 1 else joint_keys)
-        return kept + pairing + counts_bytes(whole.circuit.key_groups, joint_keys, 0)
+        pairing = _pairing_bytes(width, joint_keys, shots if sum(most > 1 for most in keys) > 1 else joint_keys)
+        return kept + pairing + keys_bytes(whole.circuit.key_groups, joint_keys)
+
+
+def _pairing_bytes(width: int, keys: int, shots: int) -> int:
+    """A bound on what pairing shots needs beside its input and its result, for keys of `width` characters."""
+    # A shot is a row of words, and any two in a row hold more than one word's worth of bits.
+    words = 2 * width // 63 + 1
+    return shots * (_BYTES_PER_PAIRED_SHOT + _COPIES_OF_WORDS * 8 * words) + _COPIES_OF_KEYS * keys * width
 
 
 def by_groups(whole: Task, bodies: Sequence[Block], serve: Callable[[Task], Strategy]) -> Factorized:
     """Takes the bodies of groups that never interact. A group on which no answer depends is not run."""
     groups = [(body, footprint(body)) for body in bodies]
-    if whole.state_width is not None:
+    if whole.statevector:
         # The first state is computed where the statevector will be. The others then join it, the small ones early.
         groups.sort(key=lambda group: len(group[1].driven))
         groups.insert(0, groups.pop())
     products, factors = _restricted(whole.products, [used.driven for _, used in groups])
     shown = {clbit for group in whole.circuit.key_groups for clbit in group} if whole.shots else set()
-    needs_all = whole.state_width is not None or not (whole.shots or whole.products)
+    needs_all = whole.statevector or not (whole.shots or whole.products)
 
     tasks: list[Task] = []
     task_of = {}
@@ -106,9 +100,8 @@ def by_groups(whole: Task, bodies: Sequence[Block], serve: Callable[[Task], Stra
         shots = whole.shots if clbits or used.has_while else 0
         own = products[index] or [IDENTITY] * (used.has_while and bool(whole.products))
         if shots or own or needs_all:
-            width = len(used.driven) if index and whole.state_width is not None else whole.state_width
             task_of[index] = len(tasks)
-            tasks.append(Task(Circuit(whole.circuit.num_qubits, (clbits,), body), used, shots, own, width))
+            tasks.append(Task(Circuit(whole.circuit.num_qubits, (clbits,), body), used, shots, own, whole.statevector))
     renumbered = [[(task_of[group], place) for group, place in own] for own in factors]
     return Factorized(whole, tasks, list(map(serve, tasks)), renumbered)
 

@@ -13,13 +13,18 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from qlockstep.circuit.builder import BlockBuilder
+from qlockstep.circuit.gate_table import ROTATIONS, TO_Z_BASIS
 from qlockstep.circuit.gates import Gate, GateKind
 from qlockstep.circuit.model import Block, Gates, Prepare
+from qlockstep.circuit.modifiers import inverse
+from qlockstep.circuit.wires import roles_of
 from qlockstep.planner.strategies.partition import Graph
-from qlockstep.planner.strategies.wires import roles_of
 
-# The changes of basis before and after, between which these rotations are RZZ.
-_AS_RZZ = {GateKind.RXX: (GateKind.H, GateKind.H), GateKind.RYY: (GateKind.SX, GateKind.SXDG)}
+_CHANGES_TO_RZZ = {
+    kind: [TO_Z_BASIS[letter] for letter in axis]
+    for axis, kind in ROTATIONS.items()
+    if len(axis) == 2 and "Z" not in axis
+}
 # More links than any cut may have.
 _UNCUTTABLE = 1000
 
@@ -80,10 +85,9 @@ def _operations(body: Block) -> Iterator[Gate | Prepare]:
             yield instruction
         elif isinstance(instruction, Gates):
             for gate in instruction.gates:
-                if changes := _AS_RZZ.get(gate.kind):
-                    yield from (Gate(changes[0], (qubit,)) for qubit in gate.targets)
-                    yield gate._replace(kind=GateKind.RZZ)
-                    yield from (Gate(changes[1], (qubit,)) for qubit in gate.targets)
+                if gate.kind in _CHANGES_TO_RZZ:
+                    changes = list(map(Gate, _CHANGES_TO_RZZ[gate.kind], zip(gate.targets)))
+                    yield from (*changes, gate._replace(kind=GateKind.RZZ), *inverse(changes[::-1]))
                 elif gate.targets or gate.controls or gate.open_controls:
                     yield gate
 

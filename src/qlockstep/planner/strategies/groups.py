@@ -2,8 +2,8 @@
 
 from qlockstep.circuit.builder import BlockBuilder
 from qlockstep.circuit.model import Block, Gates
-from qlockstep.dense import Task
-from qlockstep.planner.strategies.wires import wires_of
+from qlockstep.circuit.wires import wires_of
+from qlockstep.engines.interface import Task
 
 
 class _Groups:

@@ -4,15 +4,14 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from qlockstep.circuit.footprint import footprint
 from qlockstep.circuit.model import Block, Circuit
-from qlockstep.dense import Product, Task
-from qlockstep.dense.footprint import footprint
-from qlockstep.dense.rewrite import final_measurements
-from qlockstep.planner.strategies import work
+from qlockstep.circuit.rewrites import final_measurements
+from qlockstep.circuit.wires import bits_of
+from qlockstep.engines import work
+from qlockstep.engines.interface import Product, Task
 from qlockstep.planner.strategies.cones import Cones, Letter
-from qlockstep.planner.strategies.factorized import Factor, Factorized
-from qlockstep.planner.strategies.strategy import Strategy
-from qlockstep.planner.strategies.wires import bits_of
+from qlockstep.planner.strategies.factorized import Factor, Factorized, Strategy
 
 # In work units: tracing one instruction, and placing one letter of one product.
 _TRACING = 1.5e5

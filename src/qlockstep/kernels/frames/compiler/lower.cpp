@@ -1,8 +1,8 @@
 // Expresses each instruction as operations on rows.
 #include <algorithm>
 #include <bit>
+#include <cstdint>
 #include <stdexcept>
-#include <utility>
 
 #include "frames/compiler/channels.h"
 #include "frames/compiler/clifford.h"
@@ -13,20 +13,12 @@
 namespace qlockstep::frames {
 namespace {
 
-using Targets = std::span<const unsigned>;
 using Arguments = std::span<const double>;
 using RowList = std::vector<unsigned>;
 
-// A Pauli is two bits: X is 1, Z is 2.
-constexpr unsigned kX = 1, kZ = 2, kY = 3;
 constexpr unsigned kStimOrder[] = {0, kX, kY, kZ};
 constexpr unsigned kAllRows = ~0u;
 constexpr unsigned kLeastScratchRows = 64;
-
-bool is_classical(unsigned target) { return target & (kConstant | kRecord); }
-unsigned pauli_of(unsigned target) { return target >> kPauliShift & kY; }
-// The parts of a frame that anticommute with a Pauli.
-unsigned crossed(unsigned pauli) { return (pauli >> 1 | pauli << 1) & kY; }
 
 unsigned gather_bits(unsigned bits, unsigned mask) {
     unsigned gathered = 0;
@@ -51,7 +43,7 @@ class Lowering {
         for (const Instruction& instruction : circuit.instructions) {
             has_chains_ |= instruction.action == Action::kElseError;
             for (const unsigned target : take(targets, instruction.targets)) {
-                has_feedback_ |= instruction.action == Action::kClifford && (target & kRecord);
+                has_feedback_ |= instruction.action == Action::kFeedback && (target & kRecord);
             }
         }
     }
@@ -79,24 +71,19 @@ class Lowering {
     }
 
   private:
-    template <class T>
-    static std::span<T> take(std::span<T>& items, std::size_t count) {
-        if (count > items.size()) throw std::invalid_argument("instructions have all their targets and arguments");
-        return std::exchange(items, items.subspan(count)).first(count);
-    }
-
     void lower(const Instruction& instruction, Targets targets, Arguments arguments) {
         switch (instruction.action) {
             case Action::kClifford:
-                return clifford(unsigned(instruction.detail), unsigned(instruction.width), targets);
+                return clifford(std::uint16_t(instruction.detail), unsigned(instruction.width), targets);
             case Action::kMeasure:
             case Action::kMeasureAndReset:
             case Action::kReset:
-            case Action::kPad:
-                return collapse(instruction, targets, arguments.empty() ? 0 : arguments[0]);
+                return collapse(instruction.action, targets, arguments.empty() ? 0 : arguments[0]);
             case Action::kProductPhase:
-                while (!targets.empty()) product_phase(take_product(targets, 0));
+                while (!targets.empty()) product_phase(take_product(targets));
                 return;
+            case Action::kFeedback:
+                return feedback(targets);
             case Action::kPauliNoise:
                 return pauli_noise(unsigned(instruction.width), targets, arguments);
             case Action::kHeraldedNoise:
@@ -138,10 +125,6 @@ class Lowering {
         const XorSequence sequence = fewest_xors(matrix);
         while (!targets.empty()) {
             const Targets qubits = take(targets, width);
-            if (std::ranges::any_of(qubits, is_classical)) {
-                feedback(matrix, qubits);
-                continue;
-            }
             const auto slot = [&](unsigned index) { return 2 * (qubits[index / 2] & kValueMask) + index % 2; };
             unsigned rows[4] = {};
             for (unsigned i = 0; i < 2 * width; i++) rows[i] = frames_[slot(i)];
@@ -150,33 +133,24 @@ class Lowering {
         }
     }
 
-    // A flipped record acts as an X on the control would. A sweep bit is 0 in every shot.
-    void feedback(unsigned matrix, Targets pair) {
-        const unsigned control = is_classical(pair.front()) ? 0 : 1, qubit = 1 - control;
-        if (pair.size() != 2 || is_classical(pair[qubit]) || !(pair[control] & kRecord)) return;
-        const unsigned record = schedule_.earlier_record(pair[control] & kValueMask);
-        for (unsigned part = 0; part < 2; part++) {
-            if (!(matrix >> (4 * (2 * qubit + part) + 2 * control) & 1)) continue;
-            schedule_.add(Kind::kXor, {frames_[2 * (pair[qubit] & kValueMask) + part], record});
-        }
+    // A sweep bit is 0 in every shot.
+    void feedback(Targets targets) {
+        const unsigned control = take(targets, 1)[0];
+        if (!(control & kRecord)) return;
+        RowList rows;
+        for (const unsigned target : targets) append_rows(rows, target, pauli_of(target));
+        for (const unsigned row : rows)
+            schedule_.add(Kind::kXor, {row, schedule_.earlier_record(control & kValueMask)});
     }
 
-    // With a width of 0, the targets say where a product ends.
-    static Targets take_product(Targets& targets, std::size_t width) {
-        while (!width || (width < targets.size() && targets[width - 1] & kJoinsNext)) width++;
-        return take(targets, width);
-    }
-
-    void collapse(const Instruction& instruction, Targets targets, double flip_probability) {
-        const Action action = instruction.action;
-        const unsigned basis = unsigned(instruction.detail);
+    void collapse(Action action, Targets targets, double flip_probability) {
         RowList results, sum, stabilizer;
         while (!targets.empty()) {
             sum.assign(1, 0);
             stabilizer.clear();
-            for (const unsigned target : take_product(targets, instruction.width)) {
-                append_rows(sum, target, crossed(basis | pauli_of(target)));
-                append_rows(stabilizer, target, basis | pauli_of(target));
+            for (const unsigned target : take_product(targets)) {
+                append_rows(sum, target, crossed(pauli_of(target)));
+                append_rows(stabilizer, target, pauli_of(target));
             }
             if (action != Action::kReset) {
                 results.push_back(sum[0] = new_result());

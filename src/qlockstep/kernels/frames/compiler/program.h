@@ -2,20 +2,22 @@
 #pragma once
 
 #include <span>
+#include <stdexcept>
+#include <utility>
 #include <vector>
 
 #include "frames/portable/step.h"
 
 namespace qlockstep::frames {
 
-// The numbers here are shared with circuit/stabilizer.py, which describes them.
+// The numbers here are shared with engines/frames/encoding.py, which describes them.
 enum class Action : Bits64 {
     kClifford,
     kMeasure,
     kMeasureAndReset,
     kReset,
     kProductPhase,
-    kPad,
+    kFeedback,
     kPauliNoise,
     kHeraldedNoise,
     kCorrelatedError,
@@ -28,7 +30,28 @@ enum class Action : Bits64 {
 
 constexpr unsigned kValueMask = (1 << 24) - 1;
 constexpr unsigned kPauliShift = 24;
-constexpr unsigned kJoinsNext = 1 << 26, kConstant = 1 << 27, kRecord = 1 << 28;
+constexpr unsigned kJoinsNext = 1 << 26, kConstant = 1 << 27, kRecord = 1 << 28, kNegated = 1 << 29;
+constexpr unsigned kSignsShift = 16;
+
+// A Pauli is two bits.
+constexpr unsigned kX = 1, kZ = 2, kY = 3;
+inline unsigned pauli_of(unsigned target) { return target >> kPauliShift & kY; }
+// The parts of a frame that anticommute with a Pauli.
+inline unsigned crossed(unsigned pauli) { return (pauli >> 1 | pauli << 1) & kY; }
+
+using Targets = std::span<const unsigned>;
+
+template <class T>
+std::span<T> take(std::span<T>& items, std::size_t count) {
+    if (count > items.size()) throw std::invalid_argument("instructions have all their targets and arguments");
+    return std::exchange(items, items.subspan(count)).first(count);
+}
+
+inline Targets take_product(Targets& targets) {
+    std::size_t width = 1;
+    while (width < targets.size() && targets[width - 1] & kJoinsNext) width++;
+    return take(targets, width);
+}
 
 struct Instruction {
     Action action;
@@ -37,7 +60,7 @@ struct Instruction {
 
 struct Circuit {
     std::span<const Instruction> instructions;
-    std::span<const unsigned> targets;
+    Targets targets;
     std::span<const double> arguments;
     unsigned qubits, observables;
 };

@@ -1,0 +1,159 @@
+"""The keywords of `run`, `plan` and compiled circuits. Each has its type, its default and its check on one line."""
+
+import inspect
+import os
+import reprlib
+import secrets
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from math import inf
+from typing import TYPE_CHECKING, Annotated, Any, Literal, NamedTuple, TypeAlias, TypedDict, TypeVar, cast, get_args
+
+import numpy as np
+from numpy.typing import NDArray
+
+from qlockstep.engines.registry import ENGINES
+from qlockstep.errors import RequestError
+from qlockstep.hardware import usable_cores
+
+if TYPE_CHECKING:
+    import stim
+    from qiskit import QuantumCircuit
+    from qiskit.quantum_info import SparsePauliOp
+
+    CircuitSource: TypeAlias = QuantumCircuit | stim.Circuit | os.PathLike[str] | str
+    Observables: TypeAlias = Sequence[str | SparsePauliOp] | str | SparsePauliOp
+    Parameters: TypeAlias = Mapping[Any, float] | Sequence[float] | NDArray[np.floating[Any]]
+
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+
+MAX_SHOTS = 2**53
+MAX_THREADS = 1024
+MAX_RANKS = 2**30
+# A drawn seed survives JSON readers that keep numbers as doubles.
+_DRAWN_SEED_BITS = 53
+
+
+def _invalid(name: str, expected: str, value: object) -> RequestError:
+    return RequestError(f"{name} must be {expected}, not {reprlib.repr(value)}.")
+
+
+def _integer(least: int, most: int | None, name: str, value: object) -> int:
+    if isinstance(value, int | np.integer) and not isinstance(value, bool):
+        number = int(value)
+        if number >= least and (most is None or number <= most):
+            return number
+    raise _invalid(name, f"an integer from {least} " + ("up" if most is None else f"to {most:,}"), value)
+
+
+def _choice(choices: Sequence[str], name: str, value: object) -> str:
+    if isinstance(value, str) and value in choices:
+        return choices[choices.index(value)]
+    raise _invalid(name, " or ".join(map(repr, choices)), value)
+
+
+def _engine(name: str, value: object) -> str:
+    return _choice(["auto", *[engine.name for engine in ENGINES]], name, value)
+
+
+def _flag(name: str, value: object) -> bool:
+    if isinstance(value, bool | np.bool_):
+        return bool(value)
+    raise _invalid(name, "True or False", value)
+
+
+def _bytes(name: str, value: object) -> int:
+    if isinstance(value, int | float | np.integer | np.floating) and not isinstance(value, bool) and 1 <= value < inf:
+        return int(value)
+    raise _invalid(name, "a positive number of bytes", value)
+
+
+def _function(name: str, value: object) -> object:
+    if callable(value):
+        return value
+    raise RequestError(f"{name} must be a function of one number, not a {type(value).__name__}.")
+
+
+def _path(name: str, value: object) -> object:
+    if isinstance(value, str | os.PathLike) and "\0" not in str(value):
+        return value
+    raise _invalid(name, "a path", value)
+
+
+class _Keyword(NamedTuple):
+    """`check` takes the name and a value other than the default. Without one, the value's reader checks it."""
+
+    default: object
+    check: Callable[[str, object], object] | None = None
+
+
+class SweepOptions(TypedDict, total=False):
+    """`qlockstep.run` describes them."""
+
+    shots: Annotated[int, _Keyword(0, partial(_integer, 0, MAX_SHOTS))]
+    observables: Annotated["Observables | None", _Keyword(None)]
+    statevector: Annotated[bool, _Keyword(False, _flag)]
+    seed: Annotated[int | None, _Keyword(None, partial(_integer, 0, None))]
+    precision: Annotated[Literal["double", "single"], _Keyword("double", partial(_choice, ("double", "single")))]
+    engine: Annotated[str, _Keyword("auto", _engine)]
+    backend: Annotated[str, _Keyword("auto", partial(_choice, ("auto", "cpu", "cuda")))]
+    threads: Annotated[int | None, _Keyword(None, partial(_integer, 1, MAX_THREADS))]
+    memory_limit: Annotated[float | None, _Keyword(None, _bytes)]
+    progress: Annotated[Callable[[float], None] | None, _Keyword(None, _function)]
+
+
+class RunOptions(SweepOptions, total=False):
+    parameters: Annotated["Parameters | None", _Keyword(None)]
+    save_state: Annotated[os.PathLike[str] | str | None, _Keyword(None, _path)]
+    comm: Annotated[Any, _Keyword(None)]
+
+
+class PlanOptions(RunOptions, total=False):
+    ranks: Annotated[int | None, _Keyword(None, partial(_integer, 1, MAX_RANKS))]
+
+
+_KEYWORDS: dict[str, _Keyword] = {name: get_args(hint)[1] for name, hint in PlanOptions.__annotations__.items()}
+_DEFAULTS = {name: keyword.default for name, keyword in _KEYWORDS.items()}
+
+
+def checked(name: str, value: object) -> Any:
+    default, check = _KEYWORDS[name]
+    return value if value is default or check is None else check(name, value)
+
+
+def checked_options(given: Mapping[str, object]) -> PlanOptions:
+    """All of them, with defaults for those that are not given."""
+    return cast(PlanOptions, _DEFAULTS | {name: checked(name, value) for name, value in given.items()})
+
+
+def refuse_unknown(given: Mapping[str, object], allowed: type, function: str) -> None:
+    """As Python would for a function that listed its keywords."""
+    if unknown := given.keys() - allowed.__annotations__.keys():
+        raise TypeError(f"{function}() got an unexpected keyword argument {min(unknown)!r}")
+
+
+def listing(options: type) -> Callable[[_Function], _Function]:
+    """Spells `**options` out in a function's signature, for `help` and for editors that ask the running program."""
+
+    def spell_out(function: _Function) -> _Function:
+        signature = inspect.signature(function)
+        keywords = [
+            inspect.Parameter(
+                name, inspect.Parameter.KEYWORD_ONLY, default=_DEFAULTS[name], annotation=get_args(hint)[0]
+            )
+            for name, hint in options.__annotations__.items()
+        ]
+        *positional, _ = signature.parameters.values()
+        vars(function)["__signature__"] = signature.replace(parameters=[*positional, *keywords])
+        return function
+
+    return spell_out
+
+
+def seed_or_drawn(seed: int | None) -> int:
+    return secrets.randbits(_DRAWN_SEED_BITS) if seed is None else seed
+
+
+def default_threads(share: int | None = None) -> int:
+    """`share` is a rank's share of its host's cores."""
+    return min(share or usable_cores(), MAX_THREADS)

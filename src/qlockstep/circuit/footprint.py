@@ -1,0 +1,89 @@
+"""What a block may do to qubits and clbits, on any path through it."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import assert_never
+
+from qlockstep.circuit import model, record
+from qlockstep.circuit.model import Block, Measure
+
+
+@dataclass(slots=True)
+class Footprint:
+    """`driven` are the only qubits that can leave 0. `kinds` are the classes of the instructions.
+
+    A loop's body counts once. `results` are those that go to the record.
+    """
+
+    kinds: set[type] = field(default_factory=set)
+    driven: set[int] = field(default_factory=set)
+    reset: set[int] = field(default_factory=set)
+    measurements: list[Measure] = field(default_factory=list)
+    stored: set[int] = field(default_factory=set)
+    read: set[int] = field(default_factory=set)
+    gates: int = 0
+    resets: int = 0
+    results: int = 0
+
+    @property
+    def has_while(self) -> bool:
+        return model.While in self.kinds
+
+    @property
+    def written(self) -> set[int]:
+        return self.stored | {measure.clbit for measure in self.measurements}
+
+
+def footprint(block: Block) -> Footprint:
+    found = Footprint()
+    blocks = [block]
+    while blocks:
+        block = blocks.pop()
+        found.kinds.update(map(type, block))
+        for instruction in block:
+            match instruction:
+                case Measure():
+                    found.measurements.append(instruction)
+                case model.Gates():
+                    found.driven.update(instruction.qubits)
+                    found.gates += len(instruction.gates)
+                case model.Prepare():
+                    found.driven.update(instruction.qubits)
+                case model.Reset():
+                    found.resets += 1
+                    found.reset.add(instruction.qubit)
+                case model.Store():
+                    found.stored.update(instruction.clbits)
+                    found.read.update(instruction.value.clbits)
+                case model.If():
+                    found.read.update(instruction.condition.clbits)
+                    blocks += instruction.blocks
+                case model.Switch():
+                    found.read.update(instruction.value.clbits)
+                    blocks += instruction.blocks
+                case model.While():
+                    found.read.update(instruction.condition.clbits)
+                    blocks.append(instruction.body)
+                case model.For():
+                    blocks += {id(body): body for body in instruction.iterations}.values()
+                case model.Break() | model.Continue() | record.Detector():
+                    pass
+                case record.CliffordLayer() | record.PauliChannel() | record.HeraldedChannel():
+                    found.driven.update(instruction.qubits)
+                    found.gates += len(instruction.qubits)
+                    found.results += len(instruction.qubits) * isinstance(instruction, record.HeraldedChannel)
+                case record.PauliRotations() | record.MeasurePaulis() | record.ResetPaulis():
+                    found.driven.update(_qubits_of(instruction.products))
+                    found.gates += len(instruction.products)
+                    found.results += len(instruction.products) * isinstance(instruction, record.MeasurePaulis)
+                case record.Feedback() | record.CorrelatedError() | record.ObservablePart():
+                    found.driven.update(_qubits_of([instruction.product]))
+                case record.Repeat():
+                    blocks.append(instruction.body)
+                case _:
+                    assert_never(instruction)
+    return found
+
+
+def _qubits_of(products: Iterable[record.PauliProduct]) -> Iterable[int]:
+    return (qubit for product in products for qubit, _ in product.factors)

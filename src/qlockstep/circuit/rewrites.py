@@ -1,0 +1,85 @@
+"""Exact rewrites of a block that save passes over the state."""
+
+from itertools import chain
+
+from qlockstep.circuit.footprint import footprint
+from qlockstep.circuit.model import Block, Gates, Instruction, Measure, Reset, Store
+
+
+def drop_fresh_resets(body: Block) -> Block:
+    """Removes the resets of qubits that nothing has driven since the start of the circuit."""
+    driven: set[int] = set()
+    kept = []
+    for instruction in body:
+        if isinstance(instruction, Gates):
+            driven |= instruction.qubits
+        elif isinstance(instruction, Reset):
+            if instruction.qubit not in driven:
+                continue
+        elif not isinstance(instruction, Measure):
+            driven |= footprint((instruction,)).driven
+        kept.append(instruction)
+    return tuple(kept)
+
+
+def hoist_gates(block: Block) -> Block:
+    """Joins a run of gates to the one before it where only other qubits are measured or reset in between."""
+    hoisted: list[Instruction] = []
+    runs: list[Gates] = []
+    passed: list[Instruction] = []
+    passed_qubits: set[int] = set()
+
+    def flush() -> None:
+        if runs:
+            hoisted.append(runs[0] if len(runs) == 1 else Gates(list(chain.from_iterable(run.gates for run in runs))))
+        hoisted.extend(passed)
+        runs.clear()
+        passed.clear()
+        passed_qubits.clear()
+
+    for instruction in block:
+        if isinstance(instruction, Measure | Reset):
+            passed.append(instruction)
+            passed_qubits.add(instruction.qubit)
+        elif isinstance(instruction, Gates):
+            if not passed_qubits.isdisjoint(instruction.qubits):
+                flush()
+            runs.append(instruction)
+        elif isinstance(instruction, Store):
+            passed.append(instruction)
+        else:
+            flush()
+            hoisted.append(instruction)
+    flush()
+    return tuple(hoisted)
+
+
+def drop_unmeasured_tail(body: Block) -> Block:
+    """Removes what follows the last write to a clbit. Loops stay, so that an endless one is still reported."""
+    for end in range(len(body), 0, -1):
+        last = footprint(body[end - 1 : end])
+        if last.written or last.has_while:
+            return body[:end]
+    return ()
+
+
+def final_measurements(body: Block) -> set[int]:
+    """The indices of the top-level measurements whose qubit nothing changes later and whose outcome nothing reads."""
+    changed: set[int] = set()
+    read: set[int] = set()
+    final = set()
+    for index in reversed(range(len(body))):
+        instruction = body[index]
+        if isinstance(instruction, Measure):
+            if instruction.qubit not in changed and instruction.clbit not in read:
+                final.add(index)
+            read.discard(instruction.clbit)
+        elif isinstance(instruction, Gates):
+            changed |= instruction.qubits
+        else:
+            if isinstance(instruction, Store):
+                read.difference_update(instruction.clbits)
+            later = footprint((instruction,))
+            changed |= later.driven | later.reset
+            read |= later.read
+    return final

@@ -1,0 +1,29 @@
+"""Which tasks the walk can take, and how many branches they may have."""
+
+from qlockstep.circuit import model
+from qlockstep.circuit.rewrites import final_measurements
+from qlockstep.engines import work
+from qlockstep.engines.interface import Refusal, Task
+
+_FOLLOWED = frozenset(
+    {model.Gates, model.Measure, model.Reset, model.Prepare, model.Store}
+    | {model.If, model.Switch, model.While, model.For, model.Break, model.Continue}
+)
+
+
+def refusal_of(task: Task) -> Refusal | None:
+    if task.circuit.counts_record:
+        return Refusal("it does not run Stim's layers, noise and detectors")
+    if unknown := task.used.kinds - _FOLLOWED:
+        return Refusal(f"it does not run instructions of the kind {min(kind.__name__ for kind in unknown)}")
+    return None
+
+
+def most_branches(task: Task) -> float:
+    """If every collapse is random."""
+    used = task.used
+    if task.statevector or not (used.resets or used.measurements):
+        return 1
+    final = len(final_measurements(task.circuit.body)) if task.has_final_measurements else 0
+    branches = work.two_to(used.resets + len(used.measurements) - final)
+    return branches if task.products else min(branches, max(task.shots, 1))

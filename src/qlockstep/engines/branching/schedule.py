@@ -1,0 +1,132 @@
+"""Lays a circuit out as a flat list of steps on the state's positions."""
+
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import assert_never
+
+from qlockstep.circuit.classical import Expression
+from qlockstep.circuit.model import (
+    Block,
+    Break,
+    Continue,
+    For,
+    Gates,
+    If,
+    Measure,
+    Prepare,
+    Reset,
+    Store,
+    Switch,
+    While,
+)
+from qlockstep.circuit.record import RecordInstruction
+from qlockstep.circuit.rewrites import drop_fresh_resets, drop_unmeasured_tail, final_measurements, hoist_gates
+from qlockstep.engines.branching.loops import useful_turns, written_condition_bits
+from qlockstep.engines.branching.steps import (
+    Choose,
+    EnterLoop,
+    Jump,
+    MeasureQubit,
+    PrepareQubits,
+    RepeatLoop,
+    ResetQubit,
+    RunGates,
+    Step,
+    StoreBits,
+)
+
+
+def schedule(body: Block, active: Sequence[int], counts_only: bool, has_final_measurements: bool) -> list[Step]:
+    """`active` lists the circuit's qubit at each position."""
+    body = hoist_gates(drop_fresh_resets(body))
+    if counts_only:
+        body = drop_unmeasured_tail(body)
+    layout = _Layout({qubit: position for position, qubit in enumerate(active)})
+    layout.add_block(body, final_measurements(body) if has_final_measurements else ())
+    return layout.steps
+
+
+@dataclass(slots=True)
+class _LoopExits:
+    """One jump serves every `Break` of a loop, and one every `Continue`; their targets are set once known."""
+
+    leave: Jump = field(default_factory=Jump)
+    next_turn: Jump = field(default_factory=Jump)
+
+
+class _Layout:
+    def __init__(self, positions: Mapping[int, int]) -> None:
+        self.steps: list[Step] = []
+        self._positions = positions
+        self._bits = {qubit: 1 << position for qubit, position in positions.items()}
+        self._loops: list[_LoopExits] = []
+
+    def add_block(self, block: Block, final: Collection[int] = ()) -> None:
+        add = self.steps.append
+        for index, instruction in enumerate(block):
+            assert not isinstance(instruction, RecordInstruction), "refusal_of keeps these out"
+            match instruction:
+                case Measure():
+                    add(MeasureQubit(self._bits.get(instruction.qubit, 0), instruction.clbit, index in final))
+                case Gates():
+                    add(RunGates(instruction.gates, self._mask(instruction.qubits)))
+                case Reset():
+                    add(ResetQubit(self._bits.get(instruction.qubit, 0)))
+                case Prepare():
+                    positions = [self._positions[qubit] for qubit in instruction.qubits]
+                    add(PrepareQubits(positions, instruction.amplitudes, self._mask(instruction.qubits)))
+                case Store():
+                    add(StoreBits(instruction, instruction.value.clbits))
+                case If():
+                    self._add_choice(instruction.condition, {0: instruction.otherwise}, instruction.then)
+                case Switch():
+                    self._add_choice(instruction.value, instruction.cases, instruction.default)
+                case While():
+                    self._add_while(instruction)
+                case For():
+                    self._add_for(instruction)
+                case Break():
+                    add(self._loops[-1].leave)
+                case Continue():
+                    add(self._loops[-1].next_turn)
+                case _:
+                    assert_never(instruction)
+
+    def _mask(self, qubits: Iterable[int]) -> int:
+        return sum(map(self._bits.__getitem__, qubits))
+
+    def _add_choice(self, value: Expression, cases: Mapping[int, Block], default: Block) -> None:
+        choice = Choose(value, value.clbits)
+        end = Jump()
+        self.steps.append(choice)
+        starts = {}
+        for block in (default, *cases.values()):
+            if id(block) not in starts:
+                starts[id(block)] = len(self.steps)
+                self.add_block(hoist_gates(block))
+                self.steps.append(end)
+        choice.targets = {label: starts[id(block)] for label, block in cases.items()}
+        choice.default = starts[id(default)]
+        end.target = len(self.steps)
+
+    def _add_while(self, loop: While) -> None:
+        self.steps.append(EnterLoop(loop))
+        exits = _LoopExits(next_turn=Jump(len(self.steps)))
+        repeat = RepeatLoop(loop, loop.condition.clbits, useful_turns(loop), written_condition_bits(loop))
+        self.steps.append(repeat)
+        self._add_turn(loop.body, exits)
+        self.steps.append(exits.next_turn)
+        repeat.exit = exits.leave.target = len(self.steps)
+
+    def _add_for(self, loop: For) -> None:
+        leave = Jump()
+        for body in loop.iterations:
+            exits = _LoopExits(leave)
+            self._add_turn(body, exits)
+            exits.next_turn.target = len(self.steps)
+        leave.target = len(self.steps)
+
+    def _add_turn(self, body: Block, exits: _LoopExits) -> None:
+        self._loops.append(exits)
+        self.add_block(hoist_gates(body))
+        self._loops.pop()

@@ -1,0 +1,67 @@
+"""How many states a job may hold, and what to say when not even one fits."""
+
+from qlockstep._sizes import SMALL_BYTES, format_bytes
+from qlockstep.engines.dense.simulation import Simulation
+from qlockstep.errors import NotEnoughMemoryError
+from qlockstep.hardware import find_gpu, free_memory
+
+# Waiting branches halve the load each, so more than this many would be of no use.
+_MAX_SPARE_STATES = 64
+
+
+def spare_states(state_bytes: int, needed: int, memory_limit: int | None) -> int:
+    """How many copies of the state may be kept. They only save time, so they leave half of what is free to others."""
+    room = _MAX_SPARE_STATES * state_bytes
+    if room > SMALL_BYTES:
+        room = min(room, (free_memory() - needed) // 2)
+    if memory_limit is not None:
+        room = min(room, memory_limit - needed)
+    return max(room, 0) // state_bytes
+
+
+def spare_device_states(needed: int) -> int:
+    """The same on the GPU, where `memory_limit` does not apply."""
+    return min(_MAX_SPARE_STATES, max(find_gpu().free_memory() - needed, 0) // 2 // needed)
+
+
+def state_shortage(job: Simulation, needed: int, available: int) -> NotEnoughMemoryError:
+    held, precision = job.site.held_bytes, "single" if job.site.single else "double"
+    parts = [f"{format_bytes(job.state_bytes)} for {job.allocated_qubits:,} qubits in {precision} precision"]
+    if job.counts_bytes * 100 > needed:
+        parts.append(f"up to {format_bytes(job.counts_bytes)} for the counts")
+    if held * 100 > needed:
+        parts.append(f"up to {format_bytes(held)} to join the regions' answers")
+    if (workspace := needed - job.state_bytes - job.counts_bytes - held) * 100 > needed:
+        parts.append(f"{format_bytes(workspace)} of workspace")
+    if job.site.memory_limit is None:
+        have, more = f"{format_bytes(available)} is free", "set memory_limit to use more than is free"
+    else:
+        have, more = f"memory_limit is {format_bytes(available)}", "raise memory_limit"
+    for_shots = job.counts_bytes + (held if job.task.shots and not job.task.statevector else 0)
+    ways_out = ", or ".join([*_smaller_jobs(job, needed, for_shots, available), more])
+    message = f"This job needs {format_bytes(needed)} ({', '.join(parts)}), but {have}. To run it, {ways_out}."
+    return NotEnoughMemoryError(message, needed, available)
+
+
+def workspace_shortage(needed: int, available: int) -> NotEnoughMemoryError:
+    message = (
+        f"Even with its state on the GPU, this job needs {format_bytes(needed)} on the host, and may use "
+        f"{format_bytes(available)}. To run it, free some memory or raise memory_limit."
+    )
+    return NotEnoughMemoryError(message, needed, available)
+
+
+def _smaller_jobs(job: Simulation, needed: int, for_shots: int, available: int) -> list[str]:
+    """The changes of which each makes the job fit."""
+    room_for_state = available - (needed - job.state_bytes)
+    amplitude_bytes = job.state_bytes >> job.allocated_qubits
+    changes = []
+    if not job.site.single and job.state_bytes // 2 <= room_for_state:
+        changes.append("use single precision")
+    if amplitude_bytes << len(job.active) <= room_for_state:
+        changes.append(f"ask for no statevector, since the largest region has only {len(job.active)} qubits")
+    if room_for_state >= 2 * amplitude_bytes:
+        changes.append(f"use at most {(room_for_state // amplitude_bytes).bit_length() - 1} qubits")
+    if needed - for_shots < available:
+        changes.append("take fewer shots")
+    return changes or ["use fewer qubits, shots or threads"]

@@ -1,0 +1,96 @@
+"""A state in a GPU's memory."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from qlockstep.engines.dense.cuda import sums
+from qlockstep.engines.dense.cuda.device import DeviceAmplitudes, blocks_for
+from qlockstep.engines.dense.state import CpuState, noise_weight
+from qlockstep.engines.interface import Amplitudes
+from qlockstep.hardware import find_gpu
+from qlockstep.kernels import _native
+
+# A prepared state goes to the device in runs of 2**this amplitudes, so that it needs no second state's room.
+_PREPARED_RUN_BITS = 20
+
+
+@dataclass(slots=True)
+class CudaState:
+    """Implements `State`. Sampling and the statevector share one copy on the host, so they must come last."""
+
+    device: DeviceAmplitudes
+    allocated_qubits: int
+    simd: str
+    threads: int
+    _on_host: CpuState | None = None
+
+    @classmethod
+    def zero(cls, qubits: int, allocated_qubits: int, single: bool, simd: str, threads: int) -> "CudaState":
+        device = DeviceAmplitudes(find_gpu(), qubits, single)
+        device.gpu.clear(device.memory)
+        device.gpu.upload(device.memory.address, np.ones(1, np.complex64 if single else np.complex128))
+        return cls(device, allocated_qubits, simd, threads)
+
+    @property
+    def noise_weight(self) -> float:
+        return noise_weight(self.device.single)
+
+    def copy(self) -> "CudaState":
+        copied = DeviceAmplitudes(self.device.gpu, self.device.qubits, self.device.single)
+        copied.gpu.copy(copied.memory, self.device.memory)
+        copied.gpu.synchronize()
+        return CudaState(copied, copied.qubits, self.simd, self.threads)
+
+    def run(self, program: _native.Program, progress: Callable[[float], None] | None) -> None:
+        self.device.run(_native.GpuLowering(program, self.device.gpu.shared_bytes), progress)
+
+    def prepare(self, positions: Sequence[int], amplitudes: NDArray[np.complex128]) -> None:
+        device, ascending, width = self.device, sorted(positions), len(positions)
+        axes = [width - 1 - positions.index(position) for position in reversed(ascending)]
+        entries = amplitudes.reshape((2,) * width).transpose(axes)
+        prepared, high = sum(1 << position for position in positions), ascending[_PREPARED_RUN_BITS:]
+        within_run = device.all_qubits & ~sum(1 << position for position in high)
+        for run in reversed(range(1 << len(high))):
+            bits = [run >> place & 1 for place in range(len(high))]
+            device.upload_data(np.ascontiguousarray(entries[tuple(reversed(bits))]))
+            base = sum(bit << position for bit, position in zip(bits, high, strict=True))
+            first_entry = run << _PREPARED_RUN_BITS
+            device.launch("prepare_qubits", blocks_for(within_run), within_run, base, prepared, first_entry, 0)
+        others = device.all_qubits & ~prepared
+        device.launch("prepare_qubits", blocks_for(others), others, 0, prepared, 0, 1)
+        device.gpu.synchronize()
+
+    def outcome_weights(self, position: int) -> tuple[float, float]:
+        return sums.outcome_weights(self.device, position)
+
+    def collapse(self, position: int, outcome: int, weight: float, reset: bool) -> None:
+        qubit = 1 << position
+        others, source = self.device.all_qubits ^ qubit, outcome * qubit
+        kept = 0 if reset else source
+        scale = 1 / math.sqrt(weight)
+        self.device.launch("collapse_qubit", blocks_for(others), others, source, kept, kept ^ qubit, scale)
+        self.device.gpu.synchronize()
+
+    def sample(self, qubits: int, shots: int, seed: int, place: int) -> tuple[NDArray[np.uint64], NDArray[np.uint64]]:
+        return self.on_host().sample(qubits, shots, seed, place)
+
+    def pauli_expectations(self, x_masks: Sequence[int], z_masks: Sequence[int]) -> NDArray[np.float64]:
+        return sums.pauli_expectations(self.device, x_masks, z_masks)
+
+    def fingerprint(self) -> tuple[float, ...]:
+        return tuple(np.abs(sums.random_overlaps(self.device)).tolist())
+
+    def into_statevector(self, active_qubits: int) -> Amplitudes:
+        return self.on_host().into_statevector(active_qubits)
+
+    def on_host(self) -> CpuState:
+        if self._on_host is None:
+            device = self.device
+            host = CpuState.zero(device.qubits, self.allocated_qubits, device.single, self.simd, self.threads)
+            device.gpu.download(host.amplitudes, device.memory.address)
+            self._on_host = host
+        return self._on_host

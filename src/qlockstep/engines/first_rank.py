@@ -1,0 +1,43 @@
+"""Lets any engine's job run among several ranks: the first runs it, and the others get its answers."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from qlockstep.circuit.open_angles import Angles
+from qlockstep.engines.crew import Crew, Factor
+from qlockstep.engines.interface import Answers, Cost, Job, Memory, Placement, Progress
+from qlockstep.engines.rates import Calibration
+from qlockstep.errors import NotEnoughMemoryError
+
+
+class OnFirstRank(Job):
+    def __init__(self, job: Job, crew: Crew) -> None:
+        super().__init__(job.task, job.site)
+        self.qubits, self._job, self._crew = job.qubits, job, crew
+
+    def memory(self, backend: str) -> Memory | None:
+        memory = self._job.memory(backend)
+        return memory if memory is None or self._crew.is_first else Memory(0, memory.answers)
+
+    def shortage(self, backend: str, available: int) -> NotEnoughMemoryError:
+        return self._job.shortage(backend, available) if self._crew.is_first else super().shortage(backend, available)
+
+    def cost(self) -> Cost:
+        return self._job.cost()
+
+    def seconds(self, backend: str, calibration: Calibration) -> float:
+        return self._job.seconds(backend, calibration)
+
+    def run(
+        self, angle_sets: Sequence[Angles], seeds: Sequence[int], where: Placement, progress: Progress
+    ) -> list[Answers]:
+        crew = self._crew
+        (answers,) = self._job.run(angle_sets, seeds, where, progress) if crew.is_first else [Answers()]
+        if crew.gathers:
+            shared = crew.running.from_rank(0, replace(answers, statevector=None))
+            return [replace(shared, statevector=answers.statevector)]
+        shared = crew.running.from_rank(0, answers)
+        # Whoever has a part of the first factor writes a part of the file.
+        if shared.statevector is not None and (crew.factors or crew.is_first):
+            crew.factors.append(Factor(self.qubits, shared.statevector))
+        return [replace(shared, statevector=None)]

@@ -1,0 +1,162 @@
+"""Takes shots on GPUs. A thread block takes a block of them through the program, and the GPUs share the blocks."""
+
+import math
+import struct
+from collections.abc import Sequence
+from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
+from threading import Event
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from qlockstep.engines.frames.runner import ShotRange
+from qlockstep.engines.interface import Progress
+from qlockstep.hardware import DeviceMemory, Gpu, Kernel
+from qlockstep.kernels import _frames
+
+SOURCE = "frames/cuda/frames.cu"
+_RUN = Kernel(SOURCE, (), "run_frames")
+_COMPACT = Kernel(SOURCE, (), "compact_table")
+
+_THREADS = 512
+_LEAST_THREADS = 64
+_SAVED_BYTES = 1024  # kSavedBytes
+# These keep a launch short enough for Ctrl-C, and its buffers small.
+_PIECE_BYTES = 256 << 20
+_BLOCKS_PER_MULTIPROCESSOR = 64
+_WORK_PER_LAUNCH = 2e7  # rows and hits, on one multiprocessor
+_POLL_SECONDS = 0.1
+
+
+def least_device_bytes(program: _frames.Program, shot_bytes: int) -> int:
+    """For the program and one block of shots."""
+    return sum(map(len, program.export())) + _block_bytes(program, shot_bytes)
+
+
+def _block_bytes(program: _frames.Program, shot_bytes: int) -> int:
+    return 2 * (shot_bytes + 8) * _frames.BLOCK_SHOTS + program.block_bytes + _SAVED_BYTES
+
+
+class CudaRunner:
+    def __init__(self, program: _frames.Program, gpus: Sequence[Gpu]) -> None:
+        self._devices = [DeviceProgram(program, gpu) for gpu in gpus]
+
+    def run(self, wanted: ShotRange, progress: Progress) -> None:
+        """A thread drives each GPU, as a copy to the host blocks."""
+        if not wanted.shots:
+            return
+        share = -(-wanted.blocks // len(self._devices))
+        parts = [wanted.part(first, share) for first in range(0, wanted.blocks, share)]
+        stop = Event()
+        with ThreadPoolExecutor(len(parts)) as pool:
+            try:
+                jobs = [pool.submit(device.run, part, stop) for device, part in zip(self._devices, parts, strict=False)]
+                while True:
+                    done, running = wait(jobs, _POLL_SECONDS, FIRST_EXCEPTION)
+                    for job in done:
+                        job.result()
+                    if not running:
+                        return
+                    if progress is not None:
+                        progress(min(device.share_done for device in self._devices[: len(parts)]))
+            finally:
+                stop.set()
+
+
+class DeviceProgram:
+    """A program on one GPU, with buffers that are kept from one range to the next."""
+
+    def __init__(self, program: _frames.Program, gpu: Gpu) -> None:
+        self.share_done = 0.0
+        self._program = program
+        self._gpu = gpu
+        self._buffers: dict[str, DeviceMemory] = {}
+        layout, *arrays = program.export()
+        addresses = [self._upload(f"code {i}", np.frombuffer(data, np.uint8)) for i, data in enumerate(arrays)]
+        self.code = struct.pack("3Q", *addresses) + layout
+
+        work = program.work
+        # A thread block pays for its barriers however little a batch holds.
+        self._block_work = work.rows + work.hits + 8 * work.outputs + 64 * work.steps + 1
+        self._launches = math.ceil(self._block_work / _WORK_PER_LAUNCH)
+        self._is_shared = self._launches == 1 and program.block_bytes <= gpu.shared_bytes
+        self._threads = _THREADS if work.rows > 8 * work.batches else _LEAST_THREADS
+
+    def run(self, wanted: ShotRange, stop: Event) -> None:
+        self.share_done = 0.0
+        size = self._blocks_per_piece(wanted)
+        for first in range(0, wanted.blocks, size):
+            piece = wanted.part(first, size)
+            outputs = self._table("outputs", piece.blocks, wanted.columns)
+            finals = self._table("finals", piece.blocks, 0 if wanted.finals is None else self._program.final_columns)
+            arguments = self._arguments(piece, outputs, finals)
+            for launch in range(self._launches):
+                if stop.is_set():
+                    return
+                shared_bytes = self._program.block_bytes if self._is_shared else 0
+                resumes = struct.pack("Q", launch > 0)
+                self._gpu.launch(_RUN, piece.blocks, self._threads, shared_bytes, arguments + resumes)
+                if self._launches > 1:
+                    self._gpu.synchronize()
+                self.share_done = (first + piece.blocks * launch / self._launches) / wanted.blocks
+            self._download(piece, piece.outputs, outputs)
+            if piece.finals is not None:
+                self._download(piece, piece.finals, finals)
+        self.share_done = 1.0
+
+    def _blocks_per_piece(self, wanted: ShotRange) -> int:
+        host_bytes = wanted.outputs.shape[1] + (0 if wanted.finals is None else wanted.finals.shape[1])
+        block_bytes = _block_bytes(self._program, host_bytes)
+        waves = max(1, min(_BLOCKS_PER_MULTIPROCESSOR, int(_WORK_PER_LAUNCH / self._block_work)))
+        # More than the usual memory is worth it to give every multiprocessor a block.
+        room = max(_PIECE_BYTES, self._gpu.multiprocessors * block_bytes)
+        room = min(room, (self._gpu.free_memory() + sum(buffer.size for buffer in self._buffers.values())) // 2)
+        return max(1, min(waves * self._gpu.multiprocessors, room // block_bytes))
+
+    def _arguments(self, piece: ShotRange, outputs: tuple[int, int], finals: tuple[int, int]) -> bytes:
+        """RunArguments in frames/cuda/frames.cu, without its last field."""
+        return self.code + struct.pack(
+            "11Q2I",
+            piece.key,
+            piece.first_shot // _frames.BLOCK_SHOTS,
+            0 if self._is_shared else self._buffer("rows", piece.blocks * self._program.block_bytes),
+            self._buffer("saved", piece.blocks * _SAVED_BYTES) if self._launches > 1 else 0,
+            0 if piece.reference is None else self._upload("reference", _padded_to_words(piece.reference)),
+            0 if piece.start is None else self._upload("start", piece.start),
+            *outputs,
+            *finals,
+            math.ceil(self._program.work.steps / self._launches),
+            piece.noisy,
+            piece.randomized,
+        )
+
+    def _table(self, name: str, blocks: int, columns: int) -> tuple[int, int]:
+        """A `WordTable`: its rows are whole words, so that no two threads write to one."""
+        return self._buffer(name, blocks * _frames.BLOCK_SHOTS * 4 * -(-columns // 32)), columns
+
+    def _download(self, piece: ShotRange, array: NDArray[np.uint8], table: tuple[int, int]) -> None:
+        if not array.size:
+            return
+        words = -(-array.size // 4)
+        address = self._buffer("compact", 4 * words)
+        skipped = piece.first_shot % _frames.BLOCK_SHOTS
+        arguments = struct.pack("7Q", *table, address, skipped, array.shape[1], array.size, piece.packed)
+        blocks = min(-(-words // _THREADS), 8 * self._gpu.multiprocessors)
+        self._gpu.launch(_COMPACT, blocks, min(words, _THREADS), 0, arguments)
+        self._gpu.download(array, address)
+
+    def _buffer(self, name: str, size: int) -> int:
+        if name not in self._buffers or self._buffers[name].size < size:
+            self._buffers.pop(name, None)
+            self._buffers[name] = self._gpu.allocate(size)
+        return self._buffers[name].address
+
+    def _upload(self, name: str, array: NDArray[Any]) -> int:
+        address = self._buffer(name, array.nbytes)
+        self._gpu.upload(address, array)
+        return address
+
+
+def _padded_to_words(bits: NDArray[np.uint8]) -> NDArray[np.uint8]:
+    return np.concatenate([bits, np.zeros(-len(bits) % 4, np.uint8)])

@@ -1,0 +1,203 @@
+"""What is asked of an engine, and what it gives back.
+
+An engine answers a `Task` with an `Offer`, which knows nothing of the machine, or with a `Refusal`. At a `Site`, an
+offer becomes a `Job`, which tells its memory and its time before it runs. A run is a sweep of one set of angles.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Self, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from qlockstep._sizes import format_bytes
+from qlockstep.circuit.footprint import Footprint
+from qlockstep.circuit.model import Circuit
+from qlockstep.circuit.open_angles import Angles
+from qlockstep.engines.crew import Crew, Traffic
+from qlockstep.engines.rates import Calibration, Rates
+from qlockstep.errors import NotEnoughMemoryError
+
+Amplitudes: TypeAlias = NDArray[np.complexfloating[Any, Any]]
+# Gets the share that is done, and may raise to stop the work.
+Progress: TypeAlias = Callable[[float], None] | None
+# The X mask and the Z mask of a Pauli product. A qubit that is in both has Y.
+Product: TypeAlias = tuple[int, int]
+IDENTITY: Product = (0, 0)
+
+
+@dataclass(slots=True, eq=False)
+class Task:
+    """A circuit, and what is wanted of it. `products` act on driven qubits only.
+
+    Without `has_final_measurements`, every measurement collapses: the final ones were taken out, along with what
+    followed some of the others.
+    """
+
+    circuit: Circuit
+    used: Footprint
+    shots: int = 0
+    products: Sequence[Product] = ()
+    statevector: bool = False
+    has_final_measurements: bool = True
+
+
+@dataclass(slots=True)
+class Answers:
+    """`means` has one value for each product. `statevector` starts with the state of the driven qubits, in order."""
+
+    counts: dict[str, int] | None = None
+    means: Sequence[float] = ()
+    statevector: Amplitudes | None = None
+
+
+class Site(NamedTuple):
+    """All that a job may know of the machine. None of it may change an answer, but for the precision.
+
+    Attributes:
+        held_bytes: What the runtime holds while the job runs, to join its answers with those of others.
+        state_qubits: A statevector's array must have room for this many qubits, and be 0 past the state.
+        crew: The ranks that may share the job. One that does not share itself runs on the first of them.
+    """
+
+    single: bool
+    simd: str
+    threads: int
+    memory_limit: int | None
+    held_bytes: int = 0
+    state_qubits: int = 0
+    crew: Crew | None = None
+
+
+class Placement(NamedTuple):
+    """Where a job runs. Sets that run side by side each get a share of the site's threads and memory."""
+
+    backend: str
+    threads: int
+    memory_limit: int | None
+
+
+class Memory(NamedTuple):
+    """In bytes. All but `device` is on the host."""
+
+    state: int
+    answers: int = 0
+    workspace: int = 0
+    device: int = 0
+
+
+class Cost(NamedTuple):
+    """For the plan to show. `work` is in the engine's `work_unit`."""
+
+    passes: int
+    work: float
+
+
+class Job(ABC):
+    """Making one and asking its memory are cheap at any width. `cost` and `seconds` may compile it, once it fits.
+
+    Several threads may run one job at once.
+    """
+
+    # How many ranks share it. Its memory and seconds are then those of one.
+    ranks = 1
+
+    def __init__(self, task: Task, site: Site) -> None:
+        self.task, self.site = task, site
+        self.qubits = tuple(sorted(task.used.driven))
+
+    @abstractmethod
+    def memory(self, backend: str) -> Memory | None:
+        """None if it cannot run on that backend. Every job runs on "cpu"."""
+
+    @abstractmethod
+    def cost(self) -> Cost: ...
+
+    @abstractmethod
+    def run(
+        self, angle_sets: Sequence[Angles], seeds: Sequence[int], where: Placement, progress: Progress
+    ) -> list[Answers]:
+        """Answers for each set of values for the open angles. Its seed has 64 bits.
+
+        There is one set, unless the job `takes_batches`.
+        """
+
+    def seconds(self, backend: str, calibration: Calibration) -> float:
+        return calibration.work_seconds(self.cost().work)
+
+    def priced_for(self, angles: Angles) -> Self:
+        """The same job, with the cost and the seconds that it has for these angles."""
+        return self
+
+    @property
+    def takes_batches(self) -> bool:
+        """Whether `run` gains from many sets at once, which get a thread each and cannot fail one by one."""
+        return False
+
+    def forecast(self) -> Traffic:
+        """What the busiest rank will send to the others."""
+        return Traffic()
+
+    def host_bytes(self, backend: str) -> int:
+        memory = self._memory_on(backend)
+        return memory.state + memory.answers + memory.workspace + self.site.held_bytes
+
+    def data_bytes(self) -> int:
+        """The part of the CPU's bytes that grows with the task."""
+        memory = self._memory_on("cpu")
+        return memory.state + memory.answers + self.site.held_bytes
+
+    def device_bytes(self) -> int:
+        return self._memory_on("cuda").device
+
+    def shortage(self, backend: str, available: int) -> NotEnoughMemoryError:
+        """The error for a host that has too little."""
+        needed = self.host_bytes(backend)
+        message = (
+            f"This job needs {format_bytes(needed)}, but may use {format_bytes(available)}. "
+            "To run it, use fewer qubits or shots, or more memory."
+        )
+        return NotEnoughMemoryError(message, needed, available)
+
+    def _memory_on(self, backend: str) -> Memory:
+        memory = self.memory(backend)
+        assert memory is not None
+        return memory
+
+
+class Offer(NamedTuple):
+    """`work` is in the units of `work.py`. It decides the engine and the strategy, and so the bits of the answers."""
+
+    work: float
+    job: Callable[[Site], Job]
+
+
+class Refusal(NamedTuple):
+    """`reason` follows the engine's name and a colon, as in "it gives no statevector"."""
+
+    reason: str
+
+
+class Engine(ABC):
+    name: str
+    work_unit = "work units"
+    # Whether the planner still looks for smaller regions when a request names this engine.
+    gains_from_regions = True
+
+    @abstractmethod
+    def offer(self, task: Task, work_to_beat: float) -> Offer | Refusal:
+        """An offer of `work_to_beat` or more is never taken, so it may be made without a close look at the circuit."""
+
+    def needs_values(self, angles: Angles, shots: int) -> bool:
+        """Whether a circuit must be read with these values in it. If no engine says so, its angles stay open."""
+        return True
+
+    def built_in_rates(self, backend: str, simd: str) -> Rates:
+        """The tables that this engine's jobs look up in a calibration, for a machine that has not been measured."""
+        return {}
+
+    def measured_rates(self, backend: str, simd: str, threads: int, free_bytes: int) -> Rates:
+        """The same tables, in a few seconds."""
+        return {}

@@ -1,0 +1,17 @@
+"""Bounds on the number of keys in some counts, and on their memory."""
+
+from qlockstep.circuit.footprint import Footprint
+
+# Beside its characters: a string's header, a tally, a slot while the dictionary grows, and the sampler's arrays.
+_BYTES_PER_KEY = 200
+
+
+def most_keys(used: Footprint, shots: int) -> int:
+    if not shots:
+        return 0
+    varying = used.stored | {measure.clbit for measure in used.measurements if measure.qubit in used.driven}
+    return min(shots, 1 << len(varying))
+
+
+def keys_bytes(key_groups: tuple[tuple[int, ...], ...], keys: int) -> int:
+    return keys * (_BYTES_PER_KEY + sum(map(len, key_groups)) + len(key_groups))

@@ -1,0 +1,74 @@
+"""Internal. A reader for each source of circuits. Each is imported on first use, since their libraries load slowly."""
+
+import gc
+import os
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from importlib import import_module
+from typing import Any
+
+from qlockstep.circuit.model import Circuit
+from qlockstep.errors import CircuitError
+from qlockstep.readers.readable import Readable
+
+
+def _is_instance(source: Any, module: str, name: str) -> bool:
+    return module in sys.modules and isinstance(source, getattr(sys.modules[module], name))
+
+
+def _is_text_or_path(source: Any) -> bool:
+    return isinstance(source, str | os.PathLike)
+
+
+def _is_stim_file(source: Any) -> bool:
+    return _is_text_or_path(source) and "\n" not in (name := os.fsdecode(source)) and name.lower().endswith(".stim")
+
+
+# The first that accepts a source reads it. Its module has `read(source, parameters)` and `read_once(source)`.
+_READERS: tuple[tuple[Callable[[Any], bool], str], ...] = (
+    (lambda source: _is_instance(source, "qiskit", "QuantumCircuit"), "qlockstep.readers.qiskit"),
+    (lambda source: _is_instance(source, "stim", "Circuit") or _is_stim_file(source), "qlockstep.readers.stim"),
+    (_is_text_or_path, "qlockstep.readers.qasm"),
+)
+
+
+def read_circuit(source: Any, parameters: Any = None) -> Circuit:
+    """`parameters` is a mapping from parameters, vectors or their names to values, or a sequence in their order."""
+    return _guarded(partial(_reader_of(source).read, source), parameters)
+
+
+def read_once(source: Any) -> Readable:
+    """Reads as much as is known without the parameters. Later changes to the source have no effect."""
+    with reading():
+        read, template = _reader_of(source).read_once(source)
+    return Readable(partial(_guarded, read), template)
+
+
+@contextmanager
+def reading() -> Iterator[None]:
+    # Gates form no cycles, and collecting while they pile up takes longer than reading them.
+    was_collecting = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    except RecursionError:
+        raise CircuitError("definitions, blocks or expressions are nested too deeply.") from None
+    finally:
+        if was_collecting:
+            gc.enable()
+
+
+def _guarded(read: Callable[[Any], Circuit], parameters: Any) -> Circuit:
+    with reading():
+        return read(parameters)
+
+
+def _reader_of(source: Any) -> Any:
+    for accepts, module in _READERS:
+        if accepts(source):
+            return import_module(module)
+    raise CircuitError(
+        f"expected a QuantumCircuit, a stim.Circuit, a path or OpenQASM text, not {type(source).__name__}."
+    )

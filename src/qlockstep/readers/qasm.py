@@ -1,0 +1,50 @@
+"""Reads OpenQASM, by the reader for its version."""
+
+import os
+import re
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from qlockstep.circuit.model import Circuit
+from qlockstep.errors import CircuitError
+from qlockstep.readers.readable import Readable, without_parameters
+from qlockstep.readers.source import Source, read_source
+
+_VERSION = re.compile(r"\s*OPENQASM\s+([0-9]+)")
+_QELIB1 = re.compile(r'\binclude\s*"qelib1\.inc"')
+
+
+def read(source: str | os.PathLike[str], parameters: Any) -> Circuit:
+    return _parsed(read_source(source))[0](parameters)
+
+
+def read_once(source: str | os.PathLike[str]) -> Readable:
+    read_with, has_parameters = _parsed(read_source(source))
+    return Readable(read_with) if has_parameters else without_parameters(read_with(None))
+
+
+def _parsed(source: Source) -> tuple[Callable[[Any], Circuit], bool]:
+    """A function from parameters to the circuit, and whether there are any."""
+    if _major_version(source) == "2":
+        from qlockstep.readers.qasm2 import read_qasm2
+
+        return partial(read_qasm2, source), False
+
+    from qlockstep.readers.qasm3.program import parse_qasm3
+
+    return parse_qasm3(source)
+
+
+def _major_version(source: Source) -> str:
+    code = source.without_comments()
+    if not code.strip():
+        raise CircuitError("there is no program: the text is empty, or all comments.", source.name)
+    version = _VERSION.match(code)
+    if version is None:
+        # Only version 3 lets a file leave the line out, but many files of version 2 do.
+        return "2" if _QELIB1.search(code) else "3"
+    if version[1] not in ("2", "3"):
+        line = version[0].count("\n") + 1
+        raise CircuitError(f"OpenQASM {version[1]:.20} is not supported. Use version 2 or 3.", source.name, line)
+    return version[1]

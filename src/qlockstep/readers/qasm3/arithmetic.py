@@ -1,0 +1,186 @@
+"""The operators and built-in functions of OpenQASM 3."""
+
+import math
+import operator
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from qlockstep.circuit import operators, precise
+from qlockstep.circuit.limits import MAX_DECLARED_CLBITS
+from qlockstep.errors import CircuitError
+from qlockstep.readers.qasm3.values import BOOL, FLOAT, INT, Type, Value, apply, converted, real, wrapped
+
+_COMPARISONS: dict[str, Callable[[Any, Any], bool]] = {
+    "==": operator.eq,
+    "!=": operator.ne,
+    "<": operator.lt,
+    "<=": operator.le,
+    ">": operator.gt,
+    ">=": operator.ge,
+}
+_BITWISE = {"&": operator.and_, "|": operator.or_, "^": operator.xor}
+_ON_REALS = {"+": operator.add, "-": operator.sub, "*": operator.mul, "/": operator.truediv, "%": math.fmod}
+_MPMATH_NAMES = {
+    "sin": "sin",
+    "cos": "cos",
+    "tan": "tan",
+    "arcsin": "asin",
+    "arccos": "acos",
+    "arctan": "atan",
+    "exp": "exp",
+    "log": "log",
+    "sqrt": "sqrt",
+    "floor": "floor",
+    "ceiling": "ceil",
+}
+_NUM_ARGUMENTS = dict.fromkeys([*_MPMATH_NAMES, "popcount"], 1) | dict.fromkeys(["mod", "pow", "rotl", "rotr"], 2)
+
+
+def _check_integer_size(num_bits: int) -> None:
+    if num_bits > MAX_DECLARED_CLBITS:
+        raise CircuitError(f"an integer grows beyond {MAX_DECLARED_CLBITS:,} bits.")
+
+
+def _integer_power(base: int, exponent: int) -> int:
+    if exponent < 0:
+        raise CircuitError("an integer that depends on a measurement is raised to a negative power.")
+    _check_integer_size((abs(base) - 1).bit_length() * exponent if base else 0)
+    return int(base**exponent)
+
+
+def _unbounded_shift(value: int, distance: int) -> int:
+    _check_integer_size(value.bit_length() + distance)
+    return value << operators.checked_distance(distance)
+
+
+_ON_INTEGERS: dict[str, Callable[[int, int], int]] = {
+    "+": operator.add,
+    "-": operator.sub,
+    "*": operator.mul,
+    "/": operators.divide,
+    "%": operators.remainder,
+    "**": _integer_power,
+    **_BITWISE,
+}
+
+
+def unary(symbol: str, value: Value) -> Value:
+    if symbol == "!" or (symbol == "~" and value.type == BOOL):
+        return Value(BOOL, apply(operator.not_, value.data))
+    if value.type.is_real:
+        if symbol == "~":
+            raise CircuitError(f"~ does not apply to {value.type}.")
+        return Value(FLOAT, -real(value))
+    if symbol == "~":
+        return wrapped(apply(operator.invert, value.data), value.type)
+    negated = apply(operator.neg, value.data)
+    if value.type.name == "angle":
+        return wrapped(negated, value.type)
+    return Value(INT, negated, value.lost_fraction)
+
+
+def binary(symbol: str, left: Value, right: Value) -> Value:
+    """Every operator but && and ||, which may skip their right side."""
+    if symbol in ("<<", ">>"):
+        return _shifted(symbol, left, right)
+    if _is_sized_angle(left) or _is_sized_angle(right):
+        return _on_angles(symbol, left, right)
+    is_reciprocal = symbol == "**" and isinstance(right.data, int) and right.data < 0
+    if left.type.is_real or right.type.is_real or is_reciprocal:
+        return _on_reals(symbol, left, right)
+    if symbol in _COMPARISONS:
+        return Value(BOOL, apply(_COMPARISONS[symbol], left.data, right.data))
+    data = apply(_ON_INTEGERS[symbol], left.data, right.data)
+    lost_fraction = left.lost_fraction or right.lost_fraction
+    if symbol == "/" and isinstance(left.data, int) and isinstance(right.data, int):
+        lost_fraction |= left.data % right.data != 0
+    common = _common_type(symbol, left.type, right.type)
+    return Value(common, data if common == INT else wrapped(data, common).data, lost_fraction)
+
+
+def _common_type(symbol: str, left: Type, right: Type) -> Type:
+    """Two integers with widths give the wider. Beside a literal or an integer without a width, nothing wraps."""
+    names = {left.name, right.name}
+    if symbol in _BITWISE and names <= {"bit", "bool"}:
+        return max(left, right, key=lambda type_: type_.num_bits)
+    if names <= {"int", "uint"} and left.width and right.width:
+        return max(left, right, key=lambda type_: (type_.num_bits, type_.name == "uint"))
+    return INT
+
+
+def _shifted(symbol: str, left: Value, right: Value) -> Value:
+    if left.type.is_real or right.type.is_real:
+        raise CircuitError(f"{symbol} applies to integers and bits only.")
+    if symbol == ">>":
+        return Value(left.type, apply(operators.shift_right, left.data, right.data))
+    if left.type.width is None:
+        return Value(INT, apply(_unbounded_shift, left.data, right.data))
+    return wrapped(apply(partial(operators.shift_left, left.type.width), left.data, right.data), left.type)
+
+
+def _is_sized_angle(value: Value) -> bool:
+    return value.type.name == "angle" and value.type.width is not None
+
+
+def _on_angles(symbol: str, left: Value, right: Value) -> Value:
+    angles = [value.type for value in (left, right) if _is_sized_angle(value)]
+    common = max(angles, key=lambda type_: type_.num_bits)
+    if symbol in _COMPARISONS:
+        return Value(BOOL, apply(_COMPARISONS[symbol], converted(left, common).data, converted(right, common).data))
+    if symbol in ("+", "-") or (len(angles) == 2 and symbol in ("/", *_BITWISE)):
+        data = apply(_ON_INTEGERS[symbol], converted(left, common).data, converted(right, common).data)
+        return wrapped(data, Type("uint", common.width) if symbol == "/" else common)
+    is_scaling = symbol == "*" or (symbol == "/" and _is_sized_angle(left))
+    if is_scaling and len(angles) == 1 and not (left.type.is_real or right.type.is_real):
+        scaled = wrapped(apply(_ON_INTEGERS[symbol], left.data, right.data), common)
+        return Value(common, scaled.data, left.lost_fraction or right.lost_fraction)
+    return _on_reals(symbol, left, right)
+
+
+def _on_reals(symbol: str, left: Value, right: Value) -> Value:
+    a, b = real(left), real(right)
+    if symbol in _COMPARISONS:
+        return Value(BOOL, int(_COMPARISONS[symbol](a, b)))
+    if symbol == "**":
+        return _by_mpmath("power", a, b)
+    if symbol not in _ON_REALS:
+        raise CircuitError(f"{symbol} applies to integers and bits only. For a power, write **.")
+    try:
+        return Value(FLOAT, _ON_REALS[symbol](a, b))
+    except (ZeroDivisionError, ValueError):
+        raise CircuitError(f"{a} {symbol} {b} has no value.") from None
+
+
+def _by_mpmath(name: str, *arguments: float) -> Value:
+    mp = precise.context()
+    try:
+        result = getattr(mp, name)(*map(mp.mpf, arguments))
+        if isinstance(result, mp.mpf) and math.isfinite(result):
+            return Value(FLOAT, float(result))
+    except (ArithmeticError, ValueError):
+        pass
+    raise CircuitError(f"{name}({', '.join(map(str, arguments))}) is not a finite real number.")
+
+
+def built_in(name: str, arguments: list[Value]) -> Value:
+    if name not in _NUM_ARGUMENTS:
+        raise CircuitError(f"{name} is not a subroutine or a supported function.")
+    if len(arguments) != _NUM_ARGUMENTS[name]:
+        raise CircuitError(f"{name} takes {_NUM_ARGUMENTS[name]} arguments, not {len(arguments)}.")
+    if name in _MPMATH_NAMES:
+        return _by_mpmath(_MPMATH_NAMES[name], real(arguments[0]))
+    if name in ("mod", "pow"):
+        return binary("%" if name == "mod" else "**", *arguments)
+    if any(argument.type.is_real for argument in arguments):
+        raise CircuitError(f"{name} applies to integers and bits only.")
+    value, width = arguments[0], arguments[0].type.num_bits
+    if name == "popcount":
+        return Value(INT, apply(lambda bits: operators.low_bits(width, bits).bit_count(), value.data))
+    distance = arguments[1].data if name == "rotl" else apply(operator.neg, arguments[1].data)
+    return wrapped(apply(partial(_rotated_left, width), value.data, distance), value.type)
+
+
+def _rotated_left(width: int, value: int, distance: int) -> int:
+    bits = operators.low_bits(width, value)
+    return bits << distance % width | bits >> width - distance % width

@@ -1,0 +1,157 @@
+"""Defines and applies gates."""
+
+from typing import Any
+
+from openqasm3 import ast
+
+from qlockstep.circuit.gate_table import signature, standard_gates
+from qlockstep.circuit.gates import Gate
+from qlockstep.circuit.limits import check_size
+from qlockstep.circuit.model import Gates
+from qlockstep.circuit.modifiers import controlled, inverse, moved
+from qlockstep.circuit.power import power
+from qlockstep.errors import CircuitError
+from qlockstep.readers.checks import check_distinct, checked_angle
+from qlockstep.readers.qasm3.expressions import evaluate, qubits_of
+from qlockstep.readers.qasm3.machine import Frame, Machine
+from qlockstep.readers.qasm3.scope import Definition, Qubits, Scope, Variable
+from qlockstep.readers.qasm3.size import body_size
+from qlockstep.readers.qasm3.syntax import line_of, nodes_in
+from qlockstep.readers.qasm3.values import FLOAT, real
+
+_COMMON = "p x y z h s sdg t tdg sx rx ry rz cx cy cz cp crx cry crz ch swap ccx cswap cu id u1 u2 u3"
+_QELIB1_ONLY = "u sxdg csx cu1 cu3 rxx rzz rccx"
+
+# The name in each library, and the standard gate that it means.
+LIBRARIES = {
+    "stdgates.inc": {name: name for name in _COMMON.split()} | {"CX": "cx", "phase": "p", "cphase": "cp"},
+    "qelib1.inc": {name: name for name in f"{_COMMON} {_QELIB1_ONLY}".split()} | {"CX": "cx"},
+}
+
+
+def define_gate(machine: Machine, node: Any) -> None:
+    name = node.name.name
+    for call in nodes_in(node.body):
+        if isinstance(call, ast.QuantumGate):
+            try:
+                if call.name.name == name:
+                    raise CircuitError(f"the gate {name} is defined in terms of itself.")
+                _gate_named(machine, call.name.name)
+            except CircuitError as error:
+                raise CircuitError(error.reason, machine.source, line_of(call)) from None
+    # A file's own definition replaces a library's, unless the name would then have had two meanings.
+    if name == "U" or name in machine.used_gates or isinstance(machine.gates.get(name), Definition):
+        raise CircuitError(f"the gate {name} is already defined.")
+    arguments = {argument.name for argument in node.arguments + node.qubits}
+    if len(arguments) != len(node.arguments + node.qubits):
+        raise CircuitError(f"two arguments of the gate {name} have the same name.")
+    machine.gates[name] = Definition(node, machine.source, body_size(machine, node, arguments))
+
+
+def apply_gate(machine: Machine, node: Any) -> None:
+    if isinstance(node, ast.QuantumPhase):
+        name, arguments = "gphase", [node.argument]
+        gate: Definition | str = "global_phase"
+    else:
+        name, arguments = node.name.name, node.arguments
+        gate = _gate_named(machine, name)
+    angles = tuple([real(evaluate(machine, argument), "an angle") for argument in arguments])
+    operands = [qubits_of(machine, operand).indices for operand in node.qubits]
+    states = _control_states(machine, node.modifiers, len(operands))
+    num_angles, width = signature(gate) if isinstance(gate, str) else (len(gate.node.arguments), len(gate.node.qubits))
+    if len(angles) != num_angles:
+        raise CircuitError(f"{name} takes {num_angles} parameters, not {len(angles)}.")
+    if len(operands) != len(states) + width:
+        raise CircuitError(f"{name} acts on {len(states) + width} qubits here, not {len(operands)}.")
+    rows = _broadcast(operands)
+
+    if isinstance(gate, str):
+        angles = tuple(map(checked_angle, angles))
+        if not node.modifiers:
+            machine.spend(len(rows) - 1)
+            for row in rows:
+                machine.out.gates += standard_gates(gate, angles, row)
+            return
+        gates, size = standard_gates(gate, angles, tuple(range(width))), 1
+    else:
+        check_size(machine.size + gate.size * len(rows))
+        gates, size = _expansion(machine, gate, angles), gate.size
+    gates = _with_powers(machine, gates, node.modifiers, (name, repr(angles)))
+    machine.spend(max(size, len(gates)) * len(rows) - 1)
+    for row in rows:
+        closed = tuple(qubit for qubit, state in zip(row, states, strict=False) if state)
+        opened = tuple(qubit for qubit, state in zip(row, states, strict=False) if not state)
+        machine.out.gates += controlled(moved(gates, row[len(states) :]), closed, opened)
+
+
+def _gate_named(machine: Machine, name: str) -> Definition | str:
+    if name not in machine.gates:
+        hint = ' Add include "stdgates.inc"; to the top.' if name in LIBRARIES["stdgates.inc"] else ""
+        if name in machine.subroutines:
+            hint = f" It is a subroutine, so call it as {name}(...)."
+        raise CircuitError(f"the gate {name} is not defined.{hint}")
+    machine.used_gates.add(name)
+    return machine.gates[name]
+
+
+def _control_states(machine: Machine, modifiers: list[Any], num_operands: int) -> list[bool]:
+    states: list[bool] = []
+    for modifier in modifiers:
+        if modifier.modifier.name in ("ctrl", "negctrl"):
+            count = evaluate(machine, modifier.argument).known_integer("a control count") if modifier.argument else 1
+            if not 1 <= count <= num_operands:
+                raise CircuitError(f"the number of controls must be from 1 to the number of qubits, {num_operands}.")
+            states += [modifier.modifier.name == "ctrl"] * count
+    return states
+
+
+def _broadcast(operands: list[tuple[int, ...]]) -> list[tuple[int, ...]]:
+    sizes = {len(operand) for operand in operands} - {1}
+    if len(sizes) > 1:
+        raise CircuitError(f"the registers of one gate must have one size, not {min(sizes)} and {max(sizes)}.")
+    size = max(sizes, default=1)
+    if not operands:
+        return [()]
+    rows = list(zip(*(operand * (size // len(operand)) for operand in operands), strict=True))
+    for row in rows:
+        check_distinct(row)
+    return rows
+
+
+def _with_powers(machine: Machine, gates: list[Gate], modifiers: list[Any], key: tuple[str, str]) -> list[Gate]:
+    """Applies inv and pow, innermost first. Both commute with controls, which are added afterwards."""
+    for modifier in reversed(modifiers):
+        if modifier.modifier.name == "inv":
+            gates, key = inverse(gates), (f"inv @ {key[0]}", key[1])
+        elif modifier.modifier.name == "pow":
+            exponent = real(evaluate(machine, modifier.argument), "an exponent")
+            key = (f"pow({exponent!r}) @ {key[0]}", key[1])
+            if key not in machine.expansions:
+                machine.expansions[key] = power(gates, exponent)
+            gates = machine.expansions[key]
+    return gates
+
+
+def _expansion(machine: Machine, gate: Definition, angles: tuple[float, ...]) -> list[Gate]:
+    """The gate's body, on qubits numbered from 0."""
+    name = gate.node.name.name
+    # repr tells the two zeros apart.
+    key = (name, repr(angles))
+    if key not in machine.expansions:
+        scope = Scope(machine.globals, "gate")
+        for argument, angle in zip(gate.node.arguments, angles, strict=True):
+            scope.declare(argument.name, Variable(argument.name, FLOAT, angle, is_constant=True))
+        for index, argument in enumerate(gate.node.qubits):
+            scope.declare(argument.name, Qubits((index,), False))
+        size = machine.size
+        with machine.inside(gate, scope, Frame(name, is_gate=True)), machine.writing_apart() as body:
+            machine.run(gate.node.body)
+        machine.size = size
+        match body.finish():
+            case ():
+                machine.expansions[key] = []
+            case (Gates(gates),):
+                machine.expansions[key] = gates
+            case _:
+                raise CircuitError(f"the body of the gate {name} is not unitary.")
+    return machine.expansions[key]

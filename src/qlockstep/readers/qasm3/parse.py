@@ -1,0 +1,91 @@
+"""Runs the reference parser. `openqasm3.parse` prints to stderr and drops the line, so this drives its parts."""
+
+import re
+import threading
+from typing import Any
+
+from antlr4 import CommonTokenStream, InputStream, PredictionMode, Token  # type: ignore[import-untyped]
+from antlr4.error.Errors import ParseCancellationException  # type: ignore[import-untyped]
+from antlr4.error.ErrorStrategy import BailErrorStrategy  # type: ignore[import-untyped]
+from openqasm3 import parser as reference
+
+from qlockstep.circuit.limits import MAX_NESTING
+from qlockstep.errors import CircuitError
+from qlockstep.readers.source import Source, unexpected_character
+
+# The parser is written in Python, and needs minutes and gigabytes for more.
+MAX_CHARACTERS = 8 << 20
+
+# All ANTLR parsers share their prediction caches.
+_lock = threading.Lock()
+_parts: Any = reference
+
+
+class _LexerErrors:
+    def __init__(self, source: Source) -> None:
+        self._source = source
+
+    def syntaxError(self, lexer: Any, symbol: Any, line: int, column: int, message: str, cause: Any) -> None:
+        character = self._source.text.split("\n")[line - 1][column : column + 1]
+        reason = f"syntax error at {character!r}." if character.isascii() else unexpected_character(character)
+        raise CircuitError(reason, self._source.name, line)
+
+
+def parse(source: Source) -> list[Any]:
+    """The statements of a file."""
+    if len(source.text) > MAX_CHARACTERS:
+        raise CircuitError(
+            f"OpenQASM 3 text is limited to {MAX_CHARACTERS >> 20} MiB. Use loops, OpenQASM 2 or a Qiskit circuit.",
+            source.name,
+        )
+    try:
+        with _lock:
+            tokens = _tokens(source)
+            if len(tokens.tokens) == 1:
+                return []
+            tree = _tree(tokens, source)
+        return list(_parts.QASMNodeVisitor().visitProgram(tree).statements)
+    except reference.QASM3ParsingError as error:
+        placed = re.fullmatch(r"(?:L([0-9]+)(?::C[0-9]+)?: )?(.*)", str(error), re.DOTALL)
+        assert placed is not None
+        raise CircuitError(f"{placed[2]:.200}.", source.name, int(placed[1]) if placed[1] else None) from None
+    except RecursionError:
+        raise CircuitError("blocks or expressions are nested too deeply.", source.name) from None
+    except (ValueError, KeyError) as error:
+        raise CircuitError(f"the parser cannot read a literal or operator: {error}", source.name) from None
+
+
+def _tokens(source: Source) -> Any:
+    lexer = _parts.qasm3Lexer(InputStream(source.text))
+    lexer.removeErrorListeners()
+    lexer.addErrorListener(_LexerErrors(source))
+    tokens = CommonTokenStream(lexer)
+    tokens.fill()
+    depth = 0
+    for token in tokens.tokens:
+        depth += (token.text in ("(", "[", "{")) - (token.text in (")", "]", "}"))
+        if depth > MAX_NESTING:
+            raise CircuitError(f"brackets are nested more than {MAX_NESTING} deep.", source.name, token.line)
+    return tokens
+
+
+def _tree(tokens: Any, source: Source) -> Any:
+    # SLL prediction is quicker, and fails rather than parse differently. Only a failure under LL is an error.
+    for mode in (PredictionMode.SLL, PredictionMode.LL):
+        tokens.seek(0)
+        parser = _parts.qasm3Parser(tokens)
+        parser.removeErrorListeners()
+        parser._errHandler = BailErrorStrategy()
+        parser._interp.predictionMode = mode
+        try:
+            return parser.program()
+        except ParseCancellationException as error:
+            token = error.args[0].offendingToken
+    before = [other for other in tokens.tokens[: token.tokenIndex] if other.channel == Token.DEFAULT_CHANNEL][-1:]
+    if token.type == Token.EOF:
+        line = before[0].line if before else token.line
+        raise CircuitError("the text ends in the middle of a statement or block.", source.name, line)
+    hint = ""
+    if before and before[0].line < token.line and before[0].text not in (";", "{", "}"):
+        hint = f" Is a ';' missing on line {before[0].line}?"
+    raise CircuitError(f"syntax error at {token.text!r:.40}.{hint}", source.name, token.line)

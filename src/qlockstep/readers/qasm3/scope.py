@@ -1,0 +1,79 @@
+"""What names mean."""
+
+import math
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from qlockstep.errors import CircuitError
+from qlockstep.readers.qasm3.values import FLOAT, Number, Type
+
+
+@dataclass(eq=False)
+class Variable:
+    """`known` is the value where reading can tell it. Once there are `clbits`, they always hold the value too."""
+
+    name: str
+    type: Type
+    known: Number | None = 0
+    clbits: tuple[int, ...] | None = None
+    is_constant: bool = False
+    # Another name can write the clbits, so the value is never taken as known.
+    is_aliased: bool = False
+
+
+class Qubits(NamedTuple):
+    indices: tuple[int, ...]
+    is_register: bool
+
+
+class Duration:
+    """Durations only time a program, so their values are never worked out."""
+
+
+class Definition(NamedTuple):
+    """A gate or subroutine. `size` estimates the operations of one call."""
+
+    node: Any
+    source: str | None
+    size: int
+
+
+Symbol = Variable | Qubits | Duration
+
+
+@dataclass
+class Scope:
+    """`owner` is "gate" or "subroutine" for the outermost scope of one, which hides most global names."""
+
+    parent: "Scope | None"
+    owner: str | None = None
+    symbols: dict[str, Symbol] = field(default_factory=dict)
+
+    def declare(self, name: str, symbol: Symbol) -> None:
+        if name in self.symbols:
+            raise CircuitError(f"{name} is already declared.")
+        self.symbols[name] = symbol
+
+    def find(self, name: str) -> Symbol | None:
+        if (symbol := self.symbols.get(name)) is not None or self.parent is None:
+            return symbol
+        symbol = self.parent.find(name)
+        if self.owner and isinstance(symbol, Variable) and not symbol.is_constant:
+            return None
+        return None if self.owner == "gate" and isinstance(symbol, Qubits) else symbol
+
+    def get(self, name: str) -> Symbol:
+        if (symbol := self.find(name)) is not None:
+            return symbol
+        scope: Scope | None = self
+        while scope is not None:
+            if name in scope.symbols:
+                raise CircuitError(f"{name} is global, so this definition cannot see it. Pass it as an argument.")
+            scope = scope.parent
+        raise CircuitError(f"{name} is not declared.")
+
+
+def global_scope() -> Scope:
+    values = {"pi": math.pi, "π": math.pi, "tau": math.tau, "τ": math.tau, "euler": math.e, "\u2107": math.e}
+    built_in = Scope(None, None, {name: Variable(name, FLOAT, x, is_constant=True) for name, x in values.items()})
+    return Scope(built_in)

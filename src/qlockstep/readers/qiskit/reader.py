@@ -1,0 +1,353 @@
+"""Walks a Qiskit circuit, its blocks and its definitions."""
+
+from collections.abc import Callable, Hashable, Sequence
+from typing import Any
+
+from qiskit import circuit as qk
+from qiskit.circuit import library
+from qiskit.circuit.classical import expr
+from qiskit.exceptions import QiskitError
+
+from qlockstep.circuit.builder import BlockBuilder
+from qlockstep.circuit.classical import Constant
+from qlockstep.circuit.gate_table import NAMED, PRIMITIVES, standard_gates
+from qlockstep.circuit.gates import MAX_ANGLE, Gate, GateKind
+from qlockstep.circuit.limits import check_nesting, check_size
+from qlockstep.circuit.model import Block, Break, Circuit, Continue, Gates, If, Measure, Reset, Switch, While
+from qlockstep.circuit.modifiers import controlled, inverse, moved
+from qlockstep.circuit.power import power
+from qlockstep.errors import CircuitError
+from qlockstep.readers.checks import NOT_UNITARY, check_distinct, checked_angle, first_non_unitary
+from qlockstep.readers.qiskit.binding import bound
+from qlockstep.readers.qiskit.copies import assigned
+from qlockstep.readers.qiskit.errors import InstructionError, placed
+from qlockstep.readers.qiskit.expressions import Clbits, ExpressionReader
+from qlockstep.readers.qiskit.library import (
+    definition_of,
+    exact_evolution,
+    is_plainly_controlled,
+    matrix_gates,
+    native_reader,
+    square_matrix,
+)
+from qlockstep.readers.qiskit.preparation import FreshQubits, preparation
+from qlockstep.readers.qiskit.size import SizeCounter
+
+# Plain tuples unpack faster than named ones.
+_DIRECT = {
+    name: (kind, controls, entry.num_angles)
+    for kind, entry in PRIMITIVES.items()
+    for name, controls in entry.names.items()
+}
+
+
+def read_qiskit(circuit: Any, parameters: Any, names_identify_gates: bool = False) -> Circuit:
+    """`names_identify_gates` promises that custom gates of one name have one definition, as in OpenQASM."""
+    circuit, inputs = bound(circuit, parameters)
+    return _read(circuit, inputs, _Reader(circuit, names_identify_gates, checked_angle, checked_angle))
+
+
+def read_unbound(circuit: Any, angle: Callable[[Any], float], global_phase: Callable[[Any], float]) -> Circuit:
+    """The two functions read each number or expression that the circuit has as an angle, and as a phase."""
+    return _read(circuit, {}, _Reader(circuit, False, angle, global_phase))
+
+
+def _read(circuit: Any, inputs: dict[Any, int], reader: "_Reader") -> Circuit:
+    check_size(len(circuit.data))
+    out = BlockBuilder()
+    for variable, value in inputs.items():
+        out.add(reader.expressions.store(variable, Constant(value), {}))
+    reader.read(circuit, range(circuit.num_qubits), range(circuit.num_clbits), out)
+    return Circuit(circuit.num_qubits, _key_groups(circuit), out.finish(), reader.has_skipped_measurement)
+
+
+def _key_groups(circuit: Any) -> tuple[tuple[int, ...], ...]:
+    """Qiskit cuts the string of all clbits by the sizes of the registers, whichever bits those hold.
+
+    It drops what is left over. That becomes a last group here, so that no outcome is lost.
+    """
+    rest = tuple(reversed(range(circuit.num_clbits)))
+    if not rest:
+        return ()
+    groups = []
+    for size in [register.size for register in reversed(circuit.cregs)] or [len(rest)]:
+        groups.append(rest[:size])
+        rest = rest[size:]
+    return (*groups, rest) if rest else tuple(groups)
+
+
+class _Reader:
+    def __init__(
+        self, circuit: Any, names_identify_gates: bool, angle: Callable[[Any], float], phase: Callable[[Any], float]
+    ) -> None:
+        self._angle, self._phase = angle, phase
+        self.expressions = ExpressionReader(circuit.num_clbits)
+        self._circuit = circuit
+        self._names_identify_gates = names_identify_gates
+        self._fresh = FreshQubits(circuit)
+        self._is_counted = False
+        self._size = 0
+        self._depth = 0
+        self._in_loop = False
+        # The operation is kept so that its id is not used again.
+        self._expansions: dict[Hashable, tuple[list[Gate], bool, Any]] = {}
+        # Grows whenever an expansion holds an exact evolution whose terms do not commute.
+        self._exponentials = 0
+        self.has_skipped_measurement = False
+
+    def read(self, circuit: Any, qubits: Sequence[int], clbits: Sequence[int], out: BlockBuilder) -> None:
+        """Adds a circuit on the given bits. This loop is inside every benchmark, so its common cases are inline."""
+        if (circuit.num_qubits, circuit.num_clbits) != (len(qubits), len(clbits)):
+            raise CircuitError("its definition does not have the same number of bits as it does.")
+        self._depth += 1
+        check_nesting(self._depth - 1)
+        alone = dict(zip(circuit.qubits, zip(qubits), strict=True))
+        clbit_of = dict(zip(circuit.clbits, clbits, strict=True))
+        append, new, direct, float_type = out.gates.append, tuple.__new__, _DIRECT.get, float
+        matrices: dict[int, dict[int, Any]] = {}
+        if phase := self._phase(circuit.global_phase):
+            append(Gate(GateKind.GLOBAL_PHASE, (), (phase,)))
+        try:
+            for index, instruction in enumerate(circuit.data):
+                bits = instruction.qubits
+                if len(bits) == 1:
+                    targets: tuple[int, ...] = alone[bits[0]]
+                elif len(bits) == 2:
+                    first, second = alone[bits[0]], alone[bits[1]]
+                    targets = first + second
+                    if first is second:
+                        check_distinct(targets)
+                else:
+                    targets = tuple([alone[bit][0] for bit in bits])
+                    check_distinct(targets)
+
+                if not instruction.is_standard_gate():
+                    operation = instruction.operation
+                    if type(operation) is library.UnitaryGate and targets:
+                        matrix = square_matrix(operation.params[0], len(targets))
+                        matrices.setdefault(len(targets), {})[index] = matrix
+                        append(new(Gate, (GateKind.MATRIX, targets, matrix, (), ())))
+                    else:
+                        own_clbits = [clbit_of[bit] for bit in instruction.clbits]
+                        self._read_operation(operation, index, targets, own_clbits, clbit_of, out)
+                elif entry := direct(instruction.name):
+                    kind, num_controls, num_angles = entry
+                    angles: tuple[float, ...] = ()
+                    if num_angles:
+                        angles = tuple(instruction.params)
+                        for angle in angles:
+                            if type(angle) is not float_type or not abs(angle) <= MAX_ANGLE:
+                                angles = tuple(map(self._angle, angles))
+                                break
+                    if not num_controls:
+                        append(new(Gate, (kind, targets, angles, (), ())))
+                    elif len(bits) == 2:
+                        append(new(Gate, (kind, second, angles, first, ())))
+                    else:
+                        append(new(Gate, (kind, targets[num_controls:], angles, targets[:num_controls], ())))
+                elif instruction.name in NAMED:
+                    out.gates += standard_gates(instruction.name, self._angles(instruction), targets)
+                else:
+                    out.gates += moved(self._defined_gates(instruction.operation), targets)
+        except CircuitError as error:
+            raise placed(error, index, instruction.name) from None
+        for by_index in matrices.values():
+            if (position := first_non_unitary(list(by_index.values()))) is not None:
+                raise InstructionError(list(by_index)[position], "unitary", NOT_UNITARY)
+        self._depth -= 1
+
+    def _read_operation(
+        self, operation: Any, index: int, qubits: tuple[int, ...], clbits: list[int], known: Clbits, out: BlockBuilder
+    ) -> None:
+        if isinstance(operation, qk.Measure):
+            out.add(Measure(qubits[0], clbits[0]))
+        elif isinstance(operation, qk.Reset):
+            out.add(Reset(qubits[0]))
+        elif isinstance(operation, qk.Store):
+            out.add(self.expressions.store(operation.lvalue, self.expressions.read(operation.rvalue, known), known))
+        elif isinstance(operation, qk.BreakLoopOp | qk.ContinueLoopOp):
+            if not self._in_loop:
+                raise CircuitError("it is outside any loop.")
+            out.add(Break() if isinstance(operation, qk.BreakLoopOp) else Continue())
+        elif isinstance(operation, qk.ControlFlowOp):
+            self._count_once()
+            self._read_control_flow(operation, qubits, clbits, known, out)
+        elif type(operation) is library.Initialize:
+            fresh = self._are_fresh(index, qubits)
+            out.add_all(Reset(qubit) for qubit, is_fresh in zip(qubits, fresh, strict=True) if not is_fresh)
+            out.add(preparation(operation.params, qubits))
+        elif _is_forward_preparation(operation) and all(self._are_fresh(index, qubits)):
+            out.add(preparation(operation.params, qubits))
+        elif isinstance(operation, qk.Gate | qk.AnnotatedOperation) or native_reader(operation):
+            gates = self._gates_of(operation)
+            self._size += len(gates)
+            check_size(self._size)
+            out.gates += moved(gates, qubits)
+        else:
+            self._count_once()
+            self.read(_required_definition(operation), qubits, clbits, out)
+
+    def _are_fresh(self, index: int, qubits: tuple[int, ...]) -> list[bool]:
+        return self._fresh.are_fresh(index) if self._depth == 1 else [False] * len(qubits)
+
+    def _count_once(self) -> None:
+        """Counts the whole circuit before anything is expanded. Flat circuits never pay for this."""
+        if not self._is_counted:
+            self._is_counted = True
+            try:
+                SizeCounter(self._names_identify_gates).count(self._circuit)
+            except InstructionError as error:
+                error.is_final = True
+                raise
+
+    def _read_control_flow(
+        self, operation: Any, qubits: tuple[int, ...], clbits: list[int], known: Clbits, out: BlockBuilder
+    ) -> None:
+        def block(body: Any, is_loop: bool = False) -> Block:
+            inner, was_in_loop = BlockBuilder(), self._in_loop
+            self._in_loop |= is_loop
+            self.read(body, qubits, clbits, inner)
+            self._in_loop = was_in_loop
+            return inner.finish()
+
+        if isinstance(operation, qk.IfElseOp):
+            out.add(If(self.expressions.read(operation.condition, known), *map(block, operation.blocks)))
+        elif isinstance(operation, qk.WhileLoopOp):
+            out.add(While(self.expressions.read(operation.condition, known), block(operation.blocks[0], True)))
+        elif isinstance(operation, qk.SwitchCaseOp):
+            cases: dict[Any, Block] = {}
+            for values, body in operation.cases_specifier():
+                cases |= dict.fromkeys(values, block(body))
+            default = cases.pop(qk.CASE_DEFAULT, ())
+            target = self.expressions.read(operation.target, known)
+            out.add(Switch(target, {int(value): body for value, body in cases.items()}, default))
+        elif isinstance(operation, qk.ForLoopOp):
+            values, variable, body = operation.params
+            if isinstance(variable, qk.Parameter) and variable in body.parameters:
+                iterations = [block(_assigned(body, variable, value), True) for value in values]
+            else:
+                size_before = self._size
+                iterations = [block(body, True)] * len(values) if len(values) else []
+                self._size += (self._size - size_before) * (len(values) - 1)
+                check_size(self._size)
+            if isinstance(variable, expr.Var):
+                stores = (self.expressions.store(variable, Constant(int(value)), known) for value in values)
+                iterations = [(store, *rest) for store, rest in zip(stores, iterations, strict=True)]
+            out.add_iterations(iterations)
+            self.has_skipped_measurement |= not iterations and _measures(operation)
+        elif isinstance(operation, qk.BoxOp):
+            out.add_all(block(operation.blocks[0]))
+        else:
+            raise CircuitError("this kind of control flow is not supported.")
+
+    def _gates_of(self, operation: Any) -> list[Gate]:
+        """A unitary operation, on qubits numbered from 0."""
+        by_name = self._names_identify_gates and type(operation).__module__ == "qiskit.qasm2.parse"
+        # repr tells the two zeros apart.
+        key = (operation.name, repr(operation.params)) if by_name else id(operation)
+        if key not in self._expansions:
+            before = self._exponentials
+            gates = self._expand(operation)
+            if isinstance(operation, library.PauliEvolutionGate):
+                self._exponentials += any(gate.kind == GateKind.MATRIX for gate in gates)
+            self._expansions[key] = (gates, self._exponentials > before, operation)
+        gates, has_exponential, _ = self._expansions[key]
+        self._exponentials += has_exponential
+        return gates
+
+    def _expand(self, operation: Any) -> list[Gate]:
+        if isinstance(operation, library.PauliEvolutionGate):
+            return exact_evolution(operation, self._angle)
+        if native := native_reader(operation):
+            return native(operation)
+        if isinstance(operation, qk.AnnotatedOperation):
+            return self._annotated_gates(operation)
+        if is_plainly_controlled(operation):
+            return self._controlled_gates(operation)
+        instruction = qk.CircuitInstruction(operation)
+        if instruction.is_standard_gate() and instruction.name in NAMED:
+            return standard_gates(instruction.name, self._angles(instruction), tuple(range(operation.num_qubits)))
+        return self._defined_gates(operation)
+
+    def _angles(self, gate: Any) -> tuple[float, ...]:
+        return tuple(map(self._angle, gate.params))
+
+    def _defined_gates(self, operation: Any) -> list[Gate]:
+        self._count_once()
+        if definition_of(operation) is None and hasattr(operation, "__array__"):
+            return matrix_gates(operation)
+        inner, size, was_in_loop = BlockBuilder(), self._size, self._in_loop
+        self._size, self._in_loop = 0, False
+        self.read(_required_definition(operation), range(operation.num_qubits), range(operation.num_clbits), inner)
+        self._size, self._in_loop = size, was_in_loop
+        match inner.finish():
+            case ():
+                return []
+            case (Gates(gates),):
+                return gates
+        raise CircuitError("it is used as a gate, but its definition is not unitary.")
+
+    def _annotated_gates(self, operation: Any) -> list[Gate]:
+        gates, width = self._gates_of(operation.base_op), operation.base_op.num_qubits
+        for modifier in operation.modifiers:
+            if isinstance(modifier, qk.InverseModifier):
+                gates = inverse(gates)
+            elif isinstance(modifier, qk.PowerModifier):
+                gates = power(gates, _exponent(modifier.power))
+            elif isinstance(modifier, qk.ControlModifier):
+                count = modifier.num_ctrl_qubits
+                gates = _under_controls(moved(gates, range(count, count + width)), count, modifier.ctrl_state)
+                width += count
+            else:
+                raise CircuitError(f"the modifier {modifier} is not supported.")
+        return gates
+
+    def _controlled_gates(self, gate: Any) -> list[Gate]:
+        base, count = gate.base_gate, gate.num_ctrl_qubits
+        if type(base) is library.UGate and len(gate.params) == 4:
+            # CUGate, and gates made by controlling it, have a phase that the base gate lacks.
+            angles = self._angles(gate)
+            base_gates = [Gate(GateKind.GLOBAL_PHASE, (), angles[3:]), Gate(GateKind.U, (0,), angles[:3])]
+            if type(gate) is library.MCMTGate:  # Its definition leaves that phase out.
+                del base_gates[0]
+        else:
+            before = self._exponentials
+            base_gates = self._gates_of(base)
+            if self._exponentials > before and definition_of(gate) is not None:
+                # `Gate.control` has put the product formula in the exponential's place.
+                return self._defined_gates(gate)
+        starts = range(count, gate.num_qubits) if type(gate) is library.MCMTGate else [count]
+        gates = [part for start in starts for part in moved(base_gates, range(start, gate.num_qubits))]
+        return _under_controls(gates, count, gate.ctrl_state)
+
+
+def _measures(operation: Any) -> bool:
+    inner = (instruction.operation for block in getattr(operation, "blocks", ()) for instruction in block.data)
+    return isinstance(operation, qk.Measure) or any(map(_measures, inner))
+
+
+def _under_controls(gates: list[Gate], count: int, state: int) -> list[Gate]:
+    closed = tuple(qubit for qubit in range(count) if state >> qubit & 1)
+    return controlled(gates, closed, tuple(qubit for qubit in range(count) if not state >> qubit & 1))
+
+
+def _exponent(value: Any) -> float:
+    return value if isinstance(value, int | float) else checked_angle(value)
+
+
+def _is_forward_preparation(operation: Any) -> bool:
+    return type(operation) is library.StatePreparation and not operation._inverse
+
+
+def _assigned(body: Any, parameter: Any, value: int) -> Any:
+    try:
+        return assigned(body, {parameter: value})
+    except (QiskitError, ZeroDivisionError, RuntimeError, TypeError) as error:
+        raise CircuitError(f"cannot set {parameter} to {value}: {error}") from None
+
+
+def _required_definition(operation: Any) -> Any:
+    definition = definition_of(operation)
+    if definition is None:
+        raise CircuitError("it has no definition or matrix, so it cannot be simulated. Define it, or remove it.")
+    return definition

@@ -1,0 +1,137 @@
+"""Reads a Qiskit circuit with its parameters left open. Filled in, it equals the circuit read after assigning them."""
+
+import math
+from typing import Any, cast
+
+import numpy as np
+from qiskit import circuit as qk
+from qiskit.circuit import library
+from qiskit.exceptions import QiskitError
+
+from qlockstep.circuit.gates import MAX_ANGLE
+from qlockstep.circuit.open_angles import Angles, OpenAngle, Slots, Template, ValueNeededError
+from qlockstep.errors import CircuitError
+from qlockstep.readers.checks import checked_angle
+from qlockstep.readers.parameters import values_in_order
+from qlockstep.readers.qiskit.library import is_plainly_controlled
+from qlockstep.readers.qiskit.reader import read_unbound
+
+# Below this, halving an angle may round.
+_MIN_ANGLE = 1e-290
+
+
+def read_template(circuit: Any) -> Template | None:
+    """None if the gates themselves depend on the values, or if the circuit has a fault that reading it will report."""
+    if circuit.num_input_vars or not _keeps_its_gates(circuit):
+        return None
+    angles = _OpenAngles(circuit)
+    try:
+        read = read_unbound(circuit, angles.angle, angles.global_phase)
+    except (CircuitError, ValueNeededError):
+        return None
+    # Reading has built the definitions that are made on demand.
+    return None if _hides_parameters(circuit) else Template(read, _Filler(angles))
+
+
+def _keeps_its_gates(circuit: Any) -> bool:
+    """Whether assigning parameters changes nothing but angles. A class may build any definition from its numbers."""
+    for instruction in circuit.data:
+        if instruction.is_standard_gate():
+            continue
+        operation = instruction.operation
+        if isinstance(operation, qk.ControlFlowOp):
+            counts_in_an_angle = isinstance(operation, qk.ForLoopOp) and isinstance(operation.params[1], qk.Parameter)
+            keeps = not counts_in_an_angle and all(map(_keeps_its_gates, operation.blocks))
+        elif not any(isinstance(value, qk.ParameterExpression) for value in getattr(operation, "params", ())):
+            keeps = True
+        elif type(operation) in (qk.Gate, qk.Instruction):
+            keeps = operation.definition is not None and _keeps_its_gates(operation.definition)
+        elif is_plainly_controlled(operation):
+            keeps = qk.CircuitInstruction(operation.base_gate).is_standard_gate()
+        else:
+            keeps = type(operation) is library.PauliEvolutionGate
+        if not keeps:
+            return False
+    return True
+
+
+def _hides_parameters(circuit: Any) -> bool:
+    """Whether a definition has a parameter that its gate does not list. Assigning leaves that one without a value."""
+    for instruction in circuit.data:
+        if instruction.is_standard_gate():
+            continue
+        operation = instruction.operation
+        while isinstance(operation, qk.AnnotatedOperation):
+            operation = operation.base_op
+        if (definition := getattr(operation, "_definition", None)) is not None:
+            listed = {parameter for value in operation.params for parameter in getattr(value, "parameters", ())}
+            if not listed.issuperset(definition.parameters) or _hides_parameters(definition):
+                return True
+        if isinstance(operation, qk.ControlFlowOp) and any(map(_hides_parameters, operation.blocks)):
+            return True
+    return False
+
+
+class _OpenAngles:
+    """Expressions are numbered with the bare parameters first."""
+
+    def __init__(self, circuit: Any) -> None:
+        self.index_of = {parameter: index for index, parameter in enumerate(circuit.parameters)}
+        self.names = [parameter.name for parameter in self.index_of]
+        self.slots = Slots()
+        # A gate for each compound expression. Assigning to this rounds as assigning to the circuit does.
+        self.carrier = qk.QuantumCircuit(1)
+        self.phase_slots: list[int] = []
+
+    def angle(self, value: Any) -> float:
+        if isinstance(value, OpenAngle):
+            return cast(float, value)
+        if not getattr(value, "parameters", None):
+            return checked_angle(value)
+        if not all(parameter in self.index_of for parameter in value.parameters):
+            raise ValueNeededError
+        if isinstance(value, qk.Parameter):
+            expression = self.index_of[value]
+        else:
+            expression = len(self.names) + len(self.carrier)
+            self.carrier.rz(value, 0)
+        return cast(float, OpenAngle(self.slots, expression, 1.0, value))
+
+    def global_phase(self, value: Any) -> float:
+        phase = self.angle(value)
+        if isinstance(phase, OpenAngle):
+            self.phase_slots.append(phase.slot)
+        return phase
+
+
+class _Filler:
+    """Turns the values of the parameters into those of the slots."""
+
+    def __init__(self, angles: _OpenAngles) -> None:
+        self._names, self._carrier, self._phase_slots = angles.names, angles.carrier, angles.phase_slots
+        self._expressions = np.array(angles.slots.expressions, np.intp)
+        self._factors = np.array(angles.slots.factors)
+        self._carried = np.array([angles.index_of[parameter] for parameter in self._carrier.parameters], np.intp)
+
+    def __call__(self, parameters: Any) -> Angles | None:
+        values = values_in_order(self._names, parameters)
+        if len(self._carried):
+            try:
+                assigned = self._carrier.assign_parameters(values[self._carried].tolist())
+                values = np.concatenate([values, np.array([gate.params[0] for gate in assigned.data], np.float64)])
+            except (QiskitError, ArithmeticError, RuntimeError, TypeError, ValueError):
+                return None
+        unscaled = values[self._expressions]
+        sizes = np.abs(unscaled)
+        if not sizes.max(initial=0) <= MAX_ANGLE:
+            return None
+        angles: Angles = unscaled * self._factors
+        scaled = np.abs(angles)
+        if not scaled.max(initial=0) <= MAX_ANGLE or np.minimum(sizes, scaled)[sizes > 0].min(initial=1) < _MIN_ANGLE:
+            return None
+        for slot in self._phase_slots:
+            # Qiskit keeps a circuit's phase within one turn, and a phase of 0 is read as no gate.
+            angles[slot] %= math.tau
+            if not 0 < angles[slot] < math.tau:
+                return None
+        return angles
