@@ -20,6 +20,7 @@ from qiskit.quantum_info import SparsePauliOp, Statevector
 from sample_circuits import layered, random_dynamic, with_feedback
 
 import qlockstep as ql
+from qlockstep.engines.registry import ENGINES
 
 # Several blocks of shots, so that threads have something to share.
 SHOTS = 4200
@@ -28,7 +29,7 @@ _AMPLITUDES = {"double": np.complex128, "single": np.complex64}
 
 
 def engine_names():
-    return ("dense", "frames")
+    return [engine.name for engine in ENGINES]
 
 
 @dataclass(frozen=True)
