@@ -5,7 +5,7 @@ VENV ?= .venv
 NATIVE_SOURCES := CMakeLists.txt $(shell find src -name '*.cpp' -o -name '*.h' -o -name CMakeLists.txt)
 CPP_FILES := $(shell find $(wildcard src tests benchmarks) -name '*.cpp' -o -name '*.h' -o -name '*.cu')
 
-.PHONY: install demo test dist package-check bench-check gpu-check lint format clean
+.PHONY: install demo test digests dist package-check bench-check gpu-check lint format clean
 
 install: $(VENV)/.installed
 
@@ -13,7 +13,11 @@ demo: $(VENV)/.installed
 	$(VENV)/bin/python examples/demo.py
 
 test: $(VENV)/.installed
-	$(VENV)/bin/python -m pytest
+	$(VENV)/bin/python -m pytest --numprocesses auto --maxprocesses 8 --dist worksteal
+
+# Only for a change that means to alter the bits of results.
+digests: $(VENV)/.installed
+	$(VENV)/bin/python tests/digests/renew.py
 
 dist: $(VENV)/.builders
 	$(VENV)/bin/python -m build
