@@ -1,4 +1,4 @@
-// The Pauli-frame kernels. pauli_frames/cuda.py packs their arguments.
+// The Pauli-frame kernels. engines/frames/cuda.py packs their arguments.
 #include "common/device.h"
 #include "frames/cuda/tables.h"
 #include "frames/cuda/units.h"
