@@ -1,16 +1,15 @@
 import json
 import os
-from dataclasses import asdict
 from pathlib import Path
 
 import pytest
-from qlockstep.planner.calibration import cache, current_calibration, probes
-from qlockstep.planner.calibration.rates import DEFAULT_GPU, default_cpu
 from sample_circuits import layered, with_feedback
 
 import qlockstep as ql
+from qlockstep.engines.dense import probes
 from qlockstep.errors import RequestError
 from qlockstep.hardware import find_gpu, simd_level
+from qlockstep.runtime.calibration import FORMAT_VERSION, built_in_rates, current_calibration, save
 
 CIRCUIT = layered(8, 4)
 
@@ -24,7 +23,7 @@ def small_probes(monkeypatch):
 @pytest.fixture
 def saved():
     """A file for a machine that is slower than the built-in figures say."""
-    return cache.save(simd_level(), default_cpu("slow"), DEFAULT_GPU)
+    return save(simd_level(), built_in_rates("cpu", "slow"), None)
 
 
 def test_without_a_file_the_plan_says_so():
@@ -34,8 +33,8 @@ def test_without_a_file_the_plan_says_so():
     assert "qlockstep calibrate" in ql.doctor()
 
 
-def unmeasured(all_rates):
-    return [[name for name, rate in asdict(rates).items() if not rate > 0] for rates in all_rates]
+def unmeasured(tables):
+    return {table: [name for name, rate in rates.items() if not rate > 0] for table, rates in tables.items()}
 
 
 def test_a_calibration_measures_every_rate_and_changes_no_answer(small_probes):
@@ -48,7 +47,8 @@ def test_a_calibration_measures_every_rate_and_changes_no_answer(small_probes):
     assert after.plan.calibrated
     assert after.plan.seconds != before.plan.seconds
     assert (after.counts, after.statevector.tobytes()) == (before.counts, before.statevector.tobytes())
-    assert unmeasured(current_calibration(simd_level()).cpu) == [["downloaded"], ["downloaded"], []]
+    cpu = current_calibration(simd_level()).cpu
+    assert unmeasured(cpu) == {"single": ["downloaded"], "double": ["downloaded"], "frames": []}
     assert str(file) in ql.doctor()
 
 
@@ -57,7 +57,8 @@ def test_a_gpu_is_measured_through_the_same_calls(small_probes, emulated_gpu):
     ql.calibrate()
     gpu = current_calibration(simd_level()).gpu
     assert gpu.name == find_gpu().name
-    assert unmeasured(gpu.rates) == [*[["gates", "sampled", "shots", "keys"]] * 2, []]
+    on_host = ["gates", "sampled", "shots", "keys"]
+    assert unmeasured(gpu.rates) == {"single": on_host, "double": on_host, "frames": []}
     assert ql.plan(CIRCUIT, backend="cuda").calibrated
 
 
@@ -83,7 +84,7 @@ DAMAGE = {
     "a folder": replaced_by(Path.mkdir),
     "a pipe": replaced_by(os.mkfifo),
     "a loop of links": replaced_by(lambda file: file.symlink_to(file)),
-    "a newer format": rewritten(lambda content: content.update(format=cache.FORMAT_VERSION + 1)),
+    "a newer format": rewritten(lambda content: content.update(format=FORMAT_VERSION + 1)),
     "another release": rewritten(lambda content: content["key"].update(release="0.0.1")),
     "a missing rate": rewritten(lambda content: content["cpu"]["double"].pop("moved")),
     "a broken GPU": rewritten(lambda content: content.update(gpu=7)),
@@ -119,7 +120,7 @@ def test_a_folder_that_cannot_be_written_is_named(tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "file"))
     assert not ql.plan(CIRCUIT).calibrated
     with pytest.raises(RequestError, match="XDG_CACHE_HOME"):
-        cache.save(simd_level(), default_cpu("slow"), DEFAULT_GPU)
+        save(simd_level(), built_in_rates("cpu", "slow"), None)
 
 
 def test_an_interrupted_save_leaves_the_old_file(saved, monkeypatch):
@@ -129,7 +130,7 @@ def test_an_interrupted_save_leaves_the_old_file(saved, monkeypatch):
     old = saved.read_bytes()
     monkeypatch.setattr(Path, "replace", interrupt)
     with pytest.raises(KeyboardInterrupt):
-        cache.save(simd_level(), default_cpu("avx512"), DEFAULT_GPU)
+        save(simd_level(), built_in_rates("cpu", "avx512"), None)
     assert (list(saved.parent.iterdir()), saved.read_bytes()) == ([saved], old)
 
 

@@ -2,7 +2,7 @@ from collections import Counter
 
 import numpy as np
 
-from qlockstep.planner.strategies import pairing
+from qlockstep.runtime import pairing
 
 
 def test_a_shuffle_in_piles_is_uniform(monkeypatch):

@@ -5,10 +5,10 @@ import sys
 
 import numpy as np
 import pytest
-from qlockstep.pauli_frames import cuda
 from stim_circuits import memory, random_circuit
 
 import qlockstep as ql
+from qlockstep.engines.frames import cuda
 from qlockstep.errors import NoGpuError
 from qlockstep.hardware.nvrtc import compile_cubin
 

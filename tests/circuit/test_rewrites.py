@@ -1,8 +1,7 @@
-from qlockstep.dense.rewrite import drop_fresh_resets, drop_unmeasured_tail, final_measurements, hoist_gates
-
 from qlockstep.circuit.classical import Bits
 from qlockstep.circuit.gates import Gate, GateKind
 from qlockstep.circuit.model import Gates, If, Measure, Reset, While
+from qlockstep.circuit.rewrites import drop_fresh_resets, drop_unmeasured_tail, final_measurements, hoist_gates
 
 
 def h(qubit):

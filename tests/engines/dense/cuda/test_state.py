@@ -3,9 +3,10 @@
 import numpy as np
 import pytest
 from kernels.gate_oracle import compiled, random_gates, random_state
-from qlockstep.dense.cuda import CudaState, device, sums
-from qlockstep.dense.cuda import state as cuda_state
-from qlockstep.dense.state import CpuState
+
+from qlockstep.engines.dense.cuda import CudaState, device, sums
+from qlockstep.engines.dense.cuda import state as cuda_state
+from qlockstep.engines.dense.state import CpuState
 
 pytestmark = pytest.mark.usefixtures("emulated_gpu")
 
