@@ -11,8 +11,9 @@ from pathlib import Path
 import numpy as np
 
 from qlockstep.engines.frames.cuda import DeviceProgram
-from qlockstep.engines.frames.shots import compile_program
+from qlockstep.engines.frames.encoding import encode
 from qlockstep.hardware import Kernel
+from qlockstep.kernels import _frames
 from qlockstep.kernels._frames import BLOCK_SHOTS
 from qlockstep.readers.stim.reader import read_stim
 
@@ -30,7 +31,7 @@ class Baselines:
     """For a circuit whose detectors are certain without noise."""
 
     def __init__(self, circuit, gpu, seed, blocks):
-        self.program = compile_program(read_stim(circuit.flattened()), detectors=True)
+        self.program = _frames.compile(encode(read_stim(circuit.flattened()).body).arrays, detectors=True)
         self.device = DeviceProgram(self.program, gpu)
         self._gpu, self._blocks = gpu, blocks
         self._rows = gpu.allocate(blocks * self.program.block_bytes)

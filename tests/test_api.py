@@ -16,7 +16,8 @@ import qlockstep as ql
 
 
 def test_the_public_names():
-    assert " ".join(ql.__all__) == "CompiledCircuit QlockstepError Result calibrate compile doctor frames mbqc plan run"
+    names = "CompiledCircuit Plan QlockstepError Result calibrate compile doctor frames mbqc plan run"
+    assert " ".join(ql.__all__) == names
     *of_both, last = inspect.signature(ql.plan).parameters.values()
     assert (of_both, last.name) == (list(inspect.signature(ql.run).parameters.values()), "ranks")
     assert not hasattr(ql, "Request")

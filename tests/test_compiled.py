@@ -14,10 +14,10 @@ import stim
 from qiskit import QuantumCircuit
 from qiskit.circuit import AnnotatedOperation, Gate, Parameter, ParameterVector, PowerModifier, library
 from qiskit.quantum_info import SparsePauliOp, Statevector
-from qlockstep.circuit.reading import read_once
 
 import qlockstep as ql
-from qlockstep.planner import kept_plans, sweep
+from qlockstep.readers import read_once
+from qlockstep.runtime import kept_plans, sweep
 
 A, B, C = ParameterVector("p", 3)
 

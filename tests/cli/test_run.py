@@ -34,7 +34,8 @@ def test_a_long_histogram_sums_up_the_rest(command):
 def test_json_holds_what_the_library_returns(command):
     options = "--shots 50 --seed 1 --observable XX --observable -ZZ --precision single --threads 3 --memory-limit 1GiB"
     code, output, _ = command(f"run circuit.qasm --json --engine dense --backend cpu {options}")
-    result = ql.run(BELL, shots=50, seed=1, observables=["XX", "-ZZ"], precision="single", threads=3, backend="cpu")
+    request = {"shots": 50, "seed": 1, "observables": ["XX", "-ZZ"], "precision": "single", "threads": 3}
+    result = ql.run(BELL, engine="dense", backend="cpu", **request)
     assert code == 0
     assert json.loads(output) == {
         "counts": result.counts,

@@ -14,7 +14,7 @@ import qlockstep as ql
 def test_files_hold_the_arrays_as_stim_would_write_them(format, p, tmp_path, monkeypatch):
     # At their real sizes, a second batch would start only after 60 MB of text.
     monkeypatch.setattr("qlockstep.frames._writing._BATCH_BYTES", 0)
-    monkeypatch.setattr("qlockstep.pauli_frames.formats._BITS_AT_ONCE", 100_000)
+    monkeypatch.setattr("qlockstep.frames._formats._BITS_AT_ONCE", 100_000)
     circuit, shots = memory(distance=5, rounds=23, p=p), 64 * 41
     ql.frames.compile_detector_sampler(circuit, seed=1, threads=1).sample_write(
         shots, filepath=tmp_path / "ours", format=format, append_observables=True

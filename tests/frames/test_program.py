@@ -5,12 +5,14 @@ import struct
 
 import numpy as np
 import pytest
-from qlockstep.circuit.from_stim import read_stim
-from qlockstep.pauli_frames.shots import compile_program
+
+from qlockstep.engines.frames.encoding import encode
+from qlockstep.kernels import _frames
+from qlockstep.readers.stim.reader import read_stim
 
 
 def program_of(text):
-    return compile_program(read_stim(text), detectors=False)
+    return _frames.compile(encode(read_stim(text).body).arrays, detectors=False)
 
 
 @pytest.mark.parametrize("name", ["X_ERROR", "DEPOLARIZE1", "HERALDED_ERASE"])

@@ -1,12 +1,13 @@
 import math
 
 import pytest
-from qlockstep.planner.strategies.strategy import Direct
 
 import qlockstep as ql
+from qlockstep.engines import work
+from qlockstep.engines.registry import ENGINES
 from qlockstep.kernels import _native
-from qlockstep.planner import planned_run
-from qlockstep.planner.strategies import work
+from qlockstep.planner import outline
+from qlockstep.planner.strategies.direct import Direct
 
 
 @pytest.fixture
@@ -20,7 +21,7 @@ def eager(monkeypatch):
 def run_direct(monkeypatch):
     def run(circuit, **request):
         with monkeypatch.context() as patch:
-            patch.setattr(planned_run, "choose_strategy", lambda task, engine: (Direct.of(task), ()))
+            patch.setattr(outline, "choose_strategy", lambda task, engine: (Direct.of(task, ENGINES), ()))
             return ql.run(circuit, **request)
 
     return run

@@ -2,21 +2,24 @@
 
 import subprocess
 import sys
+from dataclasses import asdict
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from planner_circuits import blocks
-from qlockstep.dense import Effort
-from qlockstep.dense.cuda import CudaState, device_bytes
-from qlockstep.dense.state import CpuState
-from qlockstep.pauli_frames.effort import FrameEffort
-from qlockstep.planner.calibration.rates import Calibration, GpuRates, Rates
 from sample_circuits import layered, with_feedback
 
 import qlockstep as ql
+from qlockstep.engines.dense.cuda import CudaState, device_bytes
+from qlockstep.engines.dense.effort import Effort
+from qlockstep.engines.dense.state import CpuState
+from qlockstep.engines.frames.effort import FrameEffort
+from qlockstep.engines.rates import Calibration, GpuRates
 from qlockstep.errors import NoGpuError, NotEnoughMemoryError
-from qlockstep.planner import backends, planned_run
+from qlockstep.hardware import simd_level
+from qlockstep.runtime import machine
+from qlockstep.runtime.calibration import current_calibration
 
 GIB = 2**30
 CIRCUIT = layered(12, 4)
@@ -24,12 +27,18 @@ CIRCUIT = layered(12, 4)
 CPU = Effort(multiply_adds=1.0)
 
 
+def tables(dense):
+    return {"single": asdict(dense), "double": asdict(dense), "frames": asdict(FrameEffort())}
+
+
 @pytest.fixture
 def calibrate(monkeypatch):
+    built_in = current_calibration(simd_level()).built_in_gpu
+
     def use(gpu, start_seconds=0.0, name=None):
-        rates = GpuRates(name, start_seconds, Rates(gpu, gpu, FrameEffort()))
-        calibration = Calibration(Rates(CPU, CPU, FrameEffort()), rates, cores=1, is_measured=True, status="made up")
-        monkeypatch.setattr(planned_run, "current_calibration", lambda _: calibration)
+        rates = GpuRates(name, start_seconds, tables(gpu))
+        calibration = Calibration(tables(CPU), rates, built_in, cores=1, is_measured=True, status="made up")
+        monkeypatch.setattr(machine, "current_calibration", lambda _: calibration)
 
     return use
 
@@ -42,11 +51,11 @@ def gpu(monkeypatch):
 
     def find():
         made_up.searches += 1
-        return made_up
+        return [made_up]
 
-    monkeypatch.setattr(backends, "find_gpu", find)
-    monkeypatch.setattr(backends, "has_cuda_extra", lambda: True)
-    monkeypatch.setattr(backends, "gpu_is_started", lambda: made_up.is_started)
+    monkeypatch.setattr(machine, "find_gpus", find)
+    monkeypatch.setattr(machine, "has_cuda_extra", lambda: True)
+    monkeypatch.setattr(machine, "gpu_is_started", lambda: made_up.is_started)
     return made_up
 
 
@@ -55,7 +64,7 @@ def no_gpu(monkeypatch):
     def find():
         raise NoGpuError("The driver is missing.", "driver")
 
-    monkeypatch.setattr(backends, "find_gpu", find)
+    monkeypatch.setattr(machine, "find_gpus", find)
 
 
 def only_region(circuit=CIRCUIT, **request):
@@ -68,7 +77,7 @@ def test_the_gpu_wins_only_when_strictly_faster(rate, backend, calibrate, gpu):
     calibrate(Effort(multiply_adds=rate))
     region = only_region()
     assert (region.backend, region.seconds) == (backend, min(rate, 1) * region.work)
-    assert "against" in region.reasons[0]
+    assert "against" in region.reasons[-1]
     assert (region.device_bytes > 0) == (backend == "cuda")
 
 
@@ -123,7 +132,7 @@ def test_a_full_gpu_sends_the_region_to_the_cpu_or_is_an_error(calibrate, gpu):
     gpu.free -= 1
     region = only_region()
     assert region.backend == "cpu"
-    assert "Made-up GPU has" in region.reasons[0]
+    assert "Made-up GPU has" in region.reasons[-1]
     with pytest.raises(NotEnoughMemoryError, match="cuda backend") as caught:
         ql.plan(CIRCUIT, backend="cuda")
     assert (caught.value.needed, caught.value.available) == (gpu.free + 1, gpu.free)
@@ -151,7 +160,9 @@ def test_a_state_that_fits_only_on_the_gpu_runs_there_if_the_host_never_needs_it
 
 def test_a_missing_gpu_is_a_reason_or_an_error(calibrate, no_gpu):
     calibrate(Effort())
-    assert only_region().reasons == ("cuda: The driver is missing.",)
+    of_engine, of_backend = only_region().reasons
+    assert of_engine.startswith("frames: ")
+    assert of_backend == "cuda: The driver is missing."
     with pytest.raises(NoGpuError):
         ql.plan(CIRCUIT, backend="cuda")
     with pytest.raises(NotEnoughMemoryError):

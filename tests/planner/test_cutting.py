@@ -1,3 +1,4 @@
+from functools import partial
 from itertools import combinations, pairwise
 
 import numpy as np
@@ -8,9 +9,11 @@ from qiskit.quantum_info import Statevector, random_statevector
 from sample_circuits import random_observables
 
 import qlockstep as ql
+from qlockstep.engines.registry import ENGINES
 from qlockstep.errors import NotEnoughMemoryError
-from qlockstep.planner import planned_run
+from qlockstep.planner import outline
 from qlockstep.planner.strategies import cutting
+from qlockstep.planner.strategies.direct import Direct
 from qlockstep.planner.strategies.fragments import cut_into
 from qlockstep.planner.strategies.local_terms import without_final_measurements
 
@@ -22,10 +25,10 @@ def run_cut(monkeypatch):
     def run(circuit, groups, observables):
         def cut(task, engine):
             fragments = cut_into(without_final_measurements(task), groups, circuit.num_qubits)
-            return cutting.CutAndRecombine(task, fragments), ()
+            return cutting.CutAndRecombine(task, fragments, partial(Direct.of, engines=ENGINES)), ()
 
         with monkeypatch.context() as patch:
-            patch.setattr(planned_run, "choose_strategy", cut)
+            patch.setattr(outline, "choose_strategy", cut)
             return ql.run(circuit, observables=observables)
 
     return run

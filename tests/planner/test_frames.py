@@ -1,17 +1,19 @@
 """Which regions go to the frames engine, and which of those to the GPU."""
 
+from dataclasses import asdict
+
 import numpy as np
 import pytest
 import stim
 from qiskit import QuantumCircuit
-from qlockstep.pauli_frames.effort import FrameEffort
-from qlockstep.planner.calibration import cache
-from qlockstep.planner.calibration.rates import DEFAULT_GPU, GpuRates, default_cpu
 from stim_circuits import memory
 
 import qlockstep as ql
+from qlockstep.engines.frames.effort import FrameEffort
+from qlockstep.engines.rates import GpuRates
 from qlockstep.errors import NotEnoughMemoryError, RequestError
 from qlockstep.hardware import gpu_is_started, simd_level
+from qlockstep.runtime.calibration import built_in_rates, save
 
 
 def ghz(width, spare=0):
@@ -100,9 +102,9 @@ def test_the_planned_memory_is_the_least_limit():
 @pytest.fixture
 def slow_cpu(emulated_gpu):
     """A calibration under which a block of the test's circuit saves 0.4 s or so, and the GPU starts in one."""
-    cpu = default_cpu(simd_level())._replace(frames=FrameEffort(calls=0.0, result_bytes=0.4 / 3072))
-    rates = DEFAULT_GPU.rates._replace(frames=FrameEffort(calls=0.01))
-    cache.save(simd_level(), cpu, GpuRates("Host emulation", 1.0, rates))
+    cpu = built_in_rates("cpu", simd_level()) | {"frames": asdict(FrameEffort(calls=0.0, result_bytes=0.4 / 3072))}
+    rates = built_in_rates("cuda", simd_level()) | {"frames": asdict(FrameEffort(calls=0.01))}
+    save(simd_level(), cpu, GpuRates("Host emulation", 1.0, rates))
     return emulated_gpu
 
 

@@ -9,13 +9,14 @@ import numpy as np
 import pytest
 import rank_circuits
 from qiskit import QuantumCircuit
-from qlockstep.dense.split import CpuSlice
 from rank_launch import launch, on_ranks
 from sample_circuits import layered, qasm3
 
 import qlockstep as ql
+from qlockstep.engines.dense.split.slices import CpuSlice
 from qlockstep.errors import EndlessLoopError, RandomStateError, RankError, RequestError
-from qlockstep.planner import state_file
+from qlockstep.kernels import _native
+from qlockstep.runtime import state_file
 
 QUBITS = 18
 NOISY = "X_ERROR(0.25) 0 1\nM 0 1"
@@ -227,8 +228,8 @@ def test_only_the_path_of_a_file_takes_a_state(file):
         _run(None, save_state=file)
 
 
-def test_a_state_larger_than_the_disk_is_refused_before_the_run(tmp_path):
-    file = state_file.StateFile(tmp_path / "state.npy", 56, single=False, ranks=None)
+def test_a_state_larger_than_the_disk_is_refused_before_the_run(tmp_path, monkeypatch):
+    monkeypatch.setattr(_native, "zero_state", lambda *_: pytest.fail("allocated a state"))
     with pytest.raises(RequestError, match="It takes 1 EiB, but the disk has"):
-        file.check()
+        ql.run(QuantumCircuit(56), save_state=tmp_path / "state.npy", memory_limit=2**61)
     assert not list(tmp_path.iterdir())

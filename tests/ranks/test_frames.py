@@ -8,10 +8,10 @@ from unittest.mock import patch
 import numpy as np
 import pytest
 import stim
-from qlockstep.pauli_frames.cpu import CpuRunner
 from rank_launch import on_ranks
 
 import qlockstep as ql
+from qlockstep.engines.frames.cpu import CpuRunner
 from qlockstep.frames import _writing
 from qlockstep.hardware import ranks
 

@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 import rank_circuits
 from qiskit import QuantumCircuit
-from qlockstep.dense.split.layout import Layout
 from sample_circuits import layered
 
 import qlockstep as ql
 from qlockstep.bench.families.gates import random_grid
+from qlockstep.engines.dense.split.layout import Layout
 from qlockstep.errors import NotEnoughMemoryError, RequestError
 from qlockstep.hardware.cores import shared_cores
 

@@ -5,10 +5,10 @@ import stim
 from qiskit import QuantumCircuit, qasm2, qasm3
 from qiskit.circuit.random import random_circuit
 from qiskit.quantum_info import random_statevector
-from qlockstep.circuit.from_stim import read_stim
 
-from qlockstep.circuit import model, read_circuit
+from qlockstep.circuit import model
 from qlockstep.circuit.gates import GateKind
+from qlockstep.readers import read_circuit
 
 
 def test_any_number_of_controls_stays_one_gate():
@@ -51,4 +51,5 @@ def test_fresh_qubits_are_prepared_without_a_reset(method, state, qubits):
 def test_stim_arguments_keep_all_their_digits():
     circuit = stim.Circuit()
     circuit.append("X_ERROR", [0], 0.1234567890123)
-    assert read_stim(circuit).arguments.tolist() == [0.1234567890123, 0, 0]
+    (channel,) = read_circuit(circuit).body
+    assert list(channel.probabilities) == [0.1234567890123, 0, 0]

@@ -79,7 +79,7 @@ def test_errors_name_the_line(statement, reason, capfd):
     "text", ["int i; while (i >= 0) i += 1;", "def f(int n) { if (n > 0) { f(n - 1); f(n - 1); } } f(40);"]
 )
 def test_work_that_cannot_be_counted_ahead_has_a_limit(text, monkeypatch):
-    monkeypatch.setattr("qlockstep.circuit.qasm3.machine.MAX_UNCOUNTED_STEPS", 500)
+    monkeypatch.setattr("qlockstep.readers.qasm3.machine.MAX_UNCOUNTED_STEPS", 500)
     with pytest.raises(CircuitError, match="not ended after 500 steps"):
         ql.plan(text)
 

@@ -7,7 +7,7 @@ from sample_circuits import qasm3
 import qlockstep as ql
 from qlockstep.errors import EndlessLoopError
 
-MAX_TURNS = "qlockstep.dense.loops.MAX_TURNS"
+MAX_TURNS = "qlockstep.engines.branching.loops.MAX_TURNS"
 # The reader works out a loop on clbits that it knows. After this they are 0, but only the engine can tell.
 MEASURE_ZEROS = "c = measure q[0:1];"
 

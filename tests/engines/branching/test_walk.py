@@ -151,7 +151,7 @@ def test_certain_outcomes_leave_one_statevector(precision, tolerance):
 
 
 def test_the_limit_on_branches_binds_expectations_but_not_shots(monkeypatch):
-    monkeypatch.setattr("qlockstep.dense.walk.MAX_BRANCHES", 8)
+    monkeypatch.setattr("qlockstep.engines.branching.walk.MAX_BRANCHES", 8)
     eight, sixteen = (qasm3("h q[0]; c[0] = measure q[0];" * turns + "h q[0];") for turns in (3, 4))
     assert ql.run(eight, observables=["IX"]).expectations == pytest.approx([0])
     assert sum(ql.run(sixteen, shots=1000).counts.values()) == 1000
