@@ -8,7 +8,7 @@ from qlockstep.errors import GpuError
 from qlockstep.hardware import Kernel, find_gpu
 
 SOURCE = """
-#include "cuda/device.h"
+#include "common/device.h"
 struct Arguments { float* out; long long fault; };
 QLOCKSTEP_KERNEL(mirror, Arguments, 32, 1) {
     float* const shared = reinterpret_cast<float*>(shared_memory);
