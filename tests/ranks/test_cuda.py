@@ -50,22 +50,17 @@ def _mixed(name, comm):
 JOBS = {name: partial(_mixed, name) for name in CASES}
 
 
-@pytest.fixture(scope="module")
-def outcomes(tmp_path_factory):
-    if sys.platform != "linux":
-        pytest.skip("the GPU emulation needs Linux, as CUDA does")
-    return on_ranks(4, __file__, list(JOBS), tmp_path_factory.mktemp("ranks"))
-
-
-@pytest.mark.parametrize("name", CASES)
-def test_slices_on_gpus_give_the_bits_of_one_cpu(outcomes, name):
-    (results, launches), expected = zip(*outcomes[name], strict=True), _run(name, None, "cpu")
-    assert list(map(bool, launches)) == [True, False, False, True]
-    assert [result.counts for result in results] == [expected.counts] * 4
-    if expected.statevector is not None:
-        assert np.array_equal(results[0].statevector.view(np.uint8), expected.statevector.view(np.uint8))
-    if expected.expectations is not None:
-        np.testing.assert_allclose(results[3].expectations, expected.expectations, rtol=0, atol=1e-12)
+@pytest.mark.skipif(sys.platform != "linux", reason="the GPU emulation needs Linux, as CUDA does")
+def test_slices_on_gpus_give_the_bits_of_one_cpu(tmp_path):
+    """One test for all cases, since each worker that took a case would run them all on ranks of its own."""
+    for name, outcomes in on_ranks(4, __file__, list(JOBS), tmp_path).items():
+        (results, launches), expected = zip(*outcomes, strict=True), _run(name, None, "cpu")
+        assert list(map(bool, launches)) == [True, False, False, True], name
+        assert [result.counts for result in results] == [expected.counts] * 4, name
+        if expected.statevector is not None:
+            assert np.array_equal(results[0].statevector.view(np.uint8), expected.statevector.view(np.uint8)), name
+        if expected.expectations is not None:
+            np.testing.assert_allclose(results[3].expectations, expected.expectations, rtol=0, atol=1e-12, err_msg=name)
 
 
 @pytest.mark.parametrize(("processes", "hands"), [(2, [[0, 2], [1]]), (4, [[0], [1], [2], [0]])])
