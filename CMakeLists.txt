@@ -6,12 +6,14 @@ find_package(nanobind CONFIG REQUIRED)
 
 add_subdirectory(src/qlockstep/kernels)
 
-set(BINDING src/qlockstep/kernels/dense/binding)
+set(KERNELS src/qlockstep/kernels)
+set(BINDING ${KERNELS}/dense/binding)
 nanobind_add_module(_native NOMINSIZE ${BINDING}/module.cpp ${BINDING}/outputs.cpp ${BINDING}/programs.cpp
-                    ${BINDING}/slices.cpp ${BINDING}/states.cpp ${BINDING}/sweeps.cpp)
-target_link_libraries(_native PRIVATE dense_kernels)
+                    ${BINDING}/slices.cpp ${BINDING}/states.cpp ${BINDING}/sweeps.cpp
+                    ${KERNELS}/density/binding.cpp ${KERNELS}/trajectories/binding.cpp)
+target_link_libraries(_native PRIVATE density_kernels trajectory_kernels)
 install(TARGETS _native LIBRARY DESTINATION qlockstep/kernels)
 
-nanobind_add_module(_frames NOMINSIZE src/qlockstep/kernels/frames/binding.cpp)
+nanobind_add_module(_frames NOMINSIZE ${KERNELS}/frames/binding.cpp)
 target_link_libraries(_frames PRIVATE frame_kernels)
 install(TARGETS _frames LIBRARY DESTINATION qlockstep/kernels)

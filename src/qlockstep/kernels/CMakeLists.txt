@@ -10,6 +10,8 @@ find_package(Threads REQUIRED)
 target_link_libraries(common_kernels PUBLIC Threads::Threads)
 
 add_subdirectory(dense)
+add_subdirectory(density)
 add_subdirectory(frames)
-set_target_properties(common_kernels dense_kernels frame_kernels PROPERTIES POSITION_INDEPENDENT_CODE ON
-                                                                            CXX_VISIBILITY_PRESET hidden)
+add_subdirectory(trajectories)
+set_target_properties(common_kernels dense_kernels density_kernels frame_kernels trajectory_kernels
+                      PROPERTIES POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden)

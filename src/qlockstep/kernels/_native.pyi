@@ -52,6 +52,39 @@ class GateList:
     def compile(self, angles: NDArray[np.float64], live: int, single: bool) -> Program:
         """As `compile_gates`, with `angles[slot]` for each open angle."""
 
+class MapList:
+    """Real maps on a density matrix in the Pauli basis, whose index has the choice of part as one more, lowest bit.
+
+    A map is a matrix, its bits, and the mask and the values of the bits that guard it. One that takes bit 0 must also
+    take bit 1. One without a matrix stands for the next gate, whose qubit at position p has bits 2p and 2p + 1.
+    """
+
+    def __init__(
+        self,
+        gates: GateList,
+        maps: Sequence[tuple[NDArray[np.float64] | None, Sequence[int], int, int]],
+        num_qubits: int,
+    ) -> None: ...
+    def compile(self, angles: NDArray[np.float64], live: int, single: bool) -> Program: ...
+
+MEAN_BITS: int  # Trajectories sum their means as integers with this many bits after the point.
+WALK_BYTES: int  # What one walk needs beside its states.
+SHOTS_PER_ROUND: int
+
+class NoisyCircuit:
+    """Laid out in the order of the circuit. trajectories/circuit.h describes the parts."""
+
+    def __init__(self, num_qubits: int, memory_bytes: int) -> None: ...
+    def add_paulis(self, ends: Sequence[float], x_masks: Sequence[int], z_masks: Sequence[int], width: int) -> None: ...
+    def add_operators(self, rate: float, operators: NDArray[np.complex128]) -> None: ...
+    def add_site(self, gate: int, channel: int, targets: Sequence[int], has_gate: bool, clbit: int) -> None: ...
+    def add_segment(self, end_gate: int) -> None: ...
+    def add_misreading(self, clbits: Sequence[int], ends: Sequence[float], is_final: bool) -> None: ...
+    def add_classical(self, reads: bytes, writes: bytes, starts_turns: bool) -> None: ...
+    def add_final_measurement(self, qubit: int, clbit: int) -> None: ...
+    def run(self, gates: GateList, single: bool, run: Any) -> tuple[dict[str, int], NDArray[np.int64]]:
+        """The counts, and the sums of the means. `run` is a `Run` of engines/trajectories/."""
+
 def expectations_of_each(
     gates: GateList,
     angle_sets: NDArray[np.float64],

@@ -4,8 +4,10 @@
 
 #ifdef __CUDACC__
 #define QLOCKSTEP_INLINE __device__ __forceinline__
+#define QLOCKSTEP_MAY_ALIAS
 #else
 #define QLOCKSTEP_INLINE inline __attribute__((always_inline))
+#define QLOCKSTEP_MAY_ALIAS __attribute__((may_alias))
 #endif
 
 #if defined(__CUDACC__) || defined(__clang__)

@@ -108,6 +108,10 @@ bool Team::should_stop(int worker) {
     return stopped_;
 }
 
+void Team::stop_if_asked() {
+    if (should_stop(0)) std::rethrow_exception(error_);
+}
+
 void Team::poll_if_due() {
     if (!poll_ || stopped_ || Clock::now() - last_poll_ < kPollInterval) return;
     try {

@@ -30,6 +30,9 @@ class Team {
     // Long jobs ask this now and then.
     bool should_stop(int worker);
 
+    // For long work on the calling thread, between calls of `for_each`. Throws what `poll` threw.
+    void stop_if_asked();
+
   private:
     // Helpers share it, so that the caller never waits for one that has no item.
     struct Board;

@@ -24,16 +24,20 @@ class GateList {
     std::size_t size() const { return gates_.size(); }
 
     // `angles` has the value of each slot that an open angle names. Needs no GIL.
-    Program compile(std::span<const double> angles, Mask live, bool single, const std::function<void()>& poll) const {
-        require(within(live, bits_below(num_qubits_)), "too many qubits");
-        std::vector<Gate> filled;
-        if (!open_angles_.empty()) filled = gates_;
+    std::vector<Gate> with_angles(std::span<const double> angles) const {
+        std::vector<Gate> filled = gates_;
         for (const auto [gate, index, slot] : open_angles_) {
             require(slot < angles.size(), "an open angle has no value");
             filled[gate].angles[index] = checked_angle(angles[slot]);
         }
-        return qlockstep::compile(filled.empty() ? gates_ : filled, num_qubits_, live,
-                                  single ? Precision::kSingle : Precision::kDouble, poll);
+        return filled;
+    }
+
+    Program compile(std::span<const double> angles, Mask live, bool single, const std::function<void()>& poll) const {
+        require(within(live, bits_below(num_qubits_)), "too many qubits");
+        const Precision precision = single ? Precision::kSingle : Precision::kDouble;
+        if (open_angles_.empty()) return qlockstep::compile(gates_, num_qubits_, live, precision, poll);
+        return qlockstep::compile(with_angles(angles), num_qubits_, live, precision, poll);
     }
 
   private:

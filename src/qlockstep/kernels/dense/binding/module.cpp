@@ -7,4 +7,6 @@ NB_MODULE(_native, module) {
     qlockstep::bind_sweeps(module);
     qlockstep::bind_states(module);
     qlockstep::bind_outputs(module);
+    qlockstep::bind_density(module);
+    qlockstep::bind_trajectories(module);
 }

@@ -16,7 +16,8 @@ int cost_in_rotations(const Operation& operation) {
     return operation.controls.qubits ? 2 : 1;
 }
 
-// The operation times a 4x4 matrix on `pair`.
+}  // namespace
+
 std::array<Complex, 16> multiplied(const Operation& operation, Mask pair, const std::array<Complex, 16>& matrix) {
     const Mask places = extract(operation.qubits, pair);
     const Mask size = bit(count(places));
@@ -41,6 +42,8 @@ std::array<Complex, 16> multiplied(const Operation& operation, Mask pair, const 
     }
     return product;
 }
+
+namespace {
 
 class PairFusion {
   public:

@@ -50,6 +50,8 @@ struct Gate {
     Controls controls;
     std::array<double, 3> angles;
     std::span<const Complex> entries;
+    // The caller promises that all such gates together are well conditioned, so they may be merged like unitaries.
+    bool is_mild = false;
 };
 
 }  // namespace qlockstep

@@ -87,7 +87,7 @@ class Lowering {
     void add(const Gate& gate) {
         if (relabel(gate)) return;
         const Controls controls{placed(gate.controls.qubits), placed(gate.controls.values)};
-        if (!gate.entries.empty() && !is_nearly_unitary(gate)) return add_array(gate, controls, false);
+        if (!gate.entries.empty() && !gate.is_mild && !is_nearly_unitary(gate)) return add_array(gate, controls, false);
         if (gate.targets.size() == 1)
             return add_one_qubit(position_[gate.targets[0]], one_qubit_matrix(gate), controls);
         switch (gate.kind) {

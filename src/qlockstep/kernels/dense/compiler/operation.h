@@ -13,7 +13,13 @@ enum class Action : std::uint8_t {
     kRotation,  // [[1, -tangent], [tangent, 1]] / sqrt(1 + tangent^2) on one qubit, never controlled
     kFlip,      // X on one qubit
     kMatrix,    // a row-major matrix
+    // Real matrices, which only `schedule` takes. The first acts alike on real and imaginary parts. For the second,
+    // the choice of part is one more qubit, below all others; it must also target qubit 0, which orders such steps.
+    kRealMatrix,
+    kMatrixOnParts,
 };
+
+constexpr bool is_real(Action action) { return action >= Action::kRealMatrix; }
 
 // Entries are indexed by `qubits` in ascending order, the lowest qubit as the lowest bit.
 struct Operation {

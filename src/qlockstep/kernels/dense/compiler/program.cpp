@@ -65,6 +65,10 @@ double multiply_adds(Action action, Mask qubits, Controls controls) {
             return 2;
         case Action::kMatrix:
             return 3 * double(bit(count(qubits))) * share;
+        case Action::kRealMatrix:
+            return 2 * double(bit(count(qubits))) * share;
+        case Action::kMatrixOnParts:
+            return 4 * double(bit(count(qubits))) * share;
         case Action::kFlip:
             break;
     }

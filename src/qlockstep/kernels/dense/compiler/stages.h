@@ -12,6 +12,9 @@ Operations lower(std::span<const Gate> gates, Mask live);
 // Multiplies a run of gates on one pair of qubits into a 4x4 matrix, where that is cheaper than the run.
 Operations fuse_pairs(Operations operations);
 
+// The operation times a 4x4 matrix on `pair`, which holds all its qubits.
+std::array<Complex, 16> multiplied(const Operation& operation, Mask pair, const std::array<Complex, 16>& matrix);
+
 // Splits one-qubit matrices into phase, real rotation, phase, and resolves what acts on qubits of known value.
 Operations factor(Operations operations, Mask live, Precision precision);
 

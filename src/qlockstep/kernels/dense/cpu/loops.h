@@ -3,6 +3,7 @@
 
 #include "dense/cpu/matrix_loops.h"
 #include "dense/cpu/pauli_loops.h"
+#include "dense/cpu/real_matrix_loop.h"
 #include "dense/cpu/rotation_loops.h"
 
 namespace qlockstep {
@@ -70,6 +71,9 @@ LoopOf<W> choose(const Sweep<typename W::Real>& sweep) {
             return choose_small_matrix<W>(sweep.num_columns, sweep.lane_targets);
         case SweepKind::kMatrix:
             return sweep.lane_targets ? generic_matrix_loop<W, kWordTable<W>> : generic_matrix_loop<W, Table::kNumbers>;
+        case SweepKind::kRealMatrix:
+            return sweep.table == Table::kWords ? real_matrix_loop<W, kWordTable<W>>
+                                                : real_matrix_loop<W, Table::kNumbers>;
         case SweepKind::kRelabel:
             break;
     }

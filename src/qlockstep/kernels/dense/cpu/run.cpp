@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
-#include <memory>
+#include <utility>
 
 #include "dense/tiles/tile_program.h"
 
@@ -37,108 +37,146 @@ bool needs_narrow_words(const Step& step, Mask lanes) {
 }
 
 template <class Real>
-class Runner {
-  public:
-    Runner(const Program& program, State<Real> state, RunOptions options, Team& team)
-        : program_(program), state_(state), options_(options), team_(team), buffers_(team.size()) {}
-
-    void run(double& done) {
-        double total = 0, finished = 0;
-        const std::vector<Pass> passes = options_.slice.passes(program_);
-        for (const Pass& pass : passes) total += cost_of(pass);
-        for (const Pass& pass : passes) {
-            choose_loops(pass);
-            const double cost_per_step = cost_of(pass) / double(pass.num_steps);
-            const int workers = team_.workers_for(SIZE_MAX, cost_of(pass) / kMultiplyAddsPerAmplitudeHandled);
-            for (Pass rest = pass; rest.num_steps;) {
-                const std::size_t steps = rest.num_steps;
-                rest = build(rest, workers);
-                const double cost = cost_per_step * double(steps - rest.num_steps);
-                const Mask count_of_tiles = bit(count(tiles_.outer));
-                team_.for_each(count_of_tiles, cost / kMultiplyAddsPerAmplitudeHandled,
-                               [&](std::size_t item, int worker) {
-                                   if (worker == 0)
-                                       done = (finished + cost * double(item) / double(count_of_tiles)) / total;
-                                   run_tile(deposit(item, tiles_.outer), worker);
-                               });
-                finished += cost;
-            }
-        }
+const Loops<Real>& loops_for(std::span<const Step> steps, const TargetLoops& target) {
+    const auto choose = [&](const Loops<Real>& wide, const Loops<Real>& narrow) -> auto& {
+        const auto is_too_wide = [&](const Step& step) { return needs_narrow_words(step, bits_below(wide.lane_bits)); };
+        return std::ranges::any_of(steps, is_too_wide) ? narrow : wide;
+    };
+    if constexpr (sizeof(Real) == 4) {
+        return choose(target.wide_single, target.narrow_single);
+    } else {
+        return choose(target.wide_double, target.narrow_double);
     }
-
-  private:
-    void choose_loops(const Pass& pass) {
-        const Loops<Real>* narrow;
-        if constexpr (sizeof(Real) == 4) {
-            loops_ = &options_.loops->wide_single, narrow = &options_.loops->narrow_single;
-        } else {
-            loops_ = &options_.loops->wide_double, narrow = &options_.loops->narrow_double;
-        }
-        const Mask lanes = bits_below(loops_->lane_bits);
-        if (std::ranges::any_of(program_.steps_of(pass),
-                                [&](const Step& step) { return needs_narrow_words(step, lanes); })) {
-            loops_ = narrow;
-        }
-    }
-
-    Pass build(const Pass& pass, int workers) {
-        const int shared_bits =
-            std::max(kSharedTileBits, count(pass.live | pass.targets) - int(std::bit_width(4u * workers - 1)));
-        const int filled_bits = std::min(pass_width(program_.precision), workers > 1 ? shared_bits : kMaxTileBits);
-        const Pass rest = tiles_.build(program_, options_.slice, pass,
-                                       {loops_->lane_bits, filled_bits, swizzled, SIZE_MAX, options_.generic_matrices});
-        chosen_.clear();
-        for (const auto& call : tiles_.calls) chosen_.push_back(loops_->choose(call.sweep));
-        return rest;
-    }
-
-    Real* start_of(Mask index) const { return &state_[index].re; }
-
-    void run_tile(Mask index, int worker) {
-        const std::size_t bytes = sizeof(Amplitude<Real>) << count(tiles_.tile);
-        std::unique_ptr<Pages>& buffer = buffers_[worker];
-        if (!buffer || buffer->size() < bytes) buffer = std::make_unique<Pages>(bytes);
-        if (tiles_.loaded != tiles_.tile) std::memset(buffer->data(), 0, bytes);
-
-        const Mask next = next_subset(index, tiles_.outer);
-        Prefetch prefetch{next ? reinterpret_cast<const char*>(start_of(next)) : nullptr, 0,
-                          tiles_.loaded * sizeof(Amplitude<Real>) & ~(kCacheLine - 1)};
-        auto origin = reinterpret_cast<std::uintptr_t>(buffer->data());
-        loops_->gather(tiles_.load, origin, start_of(index));
-        for (std::size_t i = 0; i < chosen_.size(); i++) {
-            const auto& call = tiles_.calls[i];
-            if ((i + 1) % kCallsBetweenPolls == 0 && team_.should_stop(worker)) return;
-            if (!call.outer_controls.hold_for(index)) continue;
-            if (chosen_[i]) {
-                chosen_[i](call.sweep, origin ^ call.origin, tiles_.table(call, index), prefetch);
-            } else {
-                origin ^= call.origin;
-            }
-        }
-        loops_->scatter(tiles_.store, origin, start_of(index), prefetch);
-    }
-
-    const Program& program_;
-    const State<Real> state_;
-    const RunOptions options_;
-    Team& team_;
-    std::vector<std::unique_ptr<Pages>> buffers_;
-    const Loops<Real>* loops_ = nullptr;
-    TileProgram<Real> tiles_;
-    std::vector<Loop<Real>> chosen_;  // for each call
-};
+}
 
 }  // namespace
 
 template <class Real>
+struct Trip {
+    const Loops<Real>* loops;
+    TileProgram<Real> tiles;
+    std::vector<Loop<Real>> chosen;  // for each call
+    double cost;
+
+    // Builds the trips of a program in this one, and calls `use` after each.
+    void for_each(const Program& program, const RunOptions& options, Team& team, auto use) {
+        for (const Pass& pass : options.slice.passes(program)) {
+            loops = &loops_for<Real>(program.steps_of(pass), *options.loops);
+            const int workers = team.workers_for(SIZE_MAX, cost_of(pass) / kMultiplyAddsPerAmplitudeHandled);
+            for (Pass rest = pass; rest.num_steps;) {
+                const std::size_t steps = rest.num_steps;
+                rest = build(program, options, rest, workers);
+                cost = cost_of(pass) / double(pass.num_steps) * double(steps - rest.num_steps);
+                use();
+            }
+        }
+    }
+
+    // `report` gets the share that is done, on the calling thread.
+    void run(State<Real> state, Team& team, TileBuffers& buffers, auto report) const {
+        const Mask count_of_tiles = bit(count(tiles.outer));
+        buffers.resize(team.size());
+        team.for_each(count_of_tiles, cost / kMultiplyAddsPerAmplitudeHandled, [&](std::size_t item, int worker) {
+            if (worker == 0) report(double(item) / double(count_of_tiles));
+            run_tile(state, deposit(item, tiles.outer), buffers[worker], [&] { return team.should_stop(worker); });
+        });
+    }
+
+    std::size_t bytes() const { return tiles.tables().size_bytes() + std::span(tiles.calls).size_bytes(); }
+
+  private:
+    Pass build(const Program& program, const RunOptions& options, const Pass& pass, int workers) {
+        const int shared_bits =
+            std::max(kSharedTileBits, count(pass.live | pass.targets) - int(std::bit_width(4u * workers - 1)));
+        const int filled_bits = std::min(pass_width(program.precision), workers > 1 ? shared_bits : kMaxTileBits);
+        const Pass rest = tiles.build(
+            program, options.slice, pass,
+            {loops->lane_bits, filled_bits, swizzled, SIZE_MAX, options.generic_matrices, kRealSpareColumns});
+        chosen.clear();
+        for (const auto& call : tiles.calls) chosen.push_back(loops->choose(call.sweep));
+        return rest;
+    }
+
+    void run_tile(State<Real> state, Mask index, std::unique_ptr<Pages>& buffer, auto should_stop) const {
+        const std::size_t bytes = sizeof(Amplitude<Real>) << count(tiles.tile);
+        if (!buffer || buffer->size() < bytes) buffer = std::make_unique<Pages>(bytes);
+        if (tiles.loaded != tiles.tile) std::memset(buffer->data(), 0, bytes);
+
+        const Mask next = next_subset(index, tiles.outer);
+        Prefetch prefetch{next ? reinterpret_cast<const char*>(&state[next]) : nullptr, 0,
+                          tiles.loaded * sizeof(Amplitude<Real>) & ~(kCacheLine - 1)};
+        auto origin = reinterpret_cast<std::uintptr_t>(buffer->data());
+        loops->gather(tiles.load, origin, &state[index].re);
+        for (std::size_t i = 0; i < chosen.size(); i++) {
+            const auto& call = tiles.calls[i];
+            if ((i + 1) % kCallsBetweenPolls == 0 && should_stop()) return;
+            if (!call.outer_controls.hold_for(index)) continue;
+            if (chosen[i]) {
+                chosen[i](call.sweep, origin ^ call.origin, tiles.table(call, index), prefetch);
+            } else {
+                origin ^= call.origin;
+            }
+        }
+        loops->scatter(tiles.store, origin, &state[index].re, prefetch);
+    }
+};
+
+template <class Real>
 void run(const Program& program, State<Real> state, RunOptions options, Team& team, double& done) {
-    if (state.num_qubits >= kMinTileBits) return Runner<Real>(program, state, options, team).run(done);
-    Amplitude<Real> padded[bit(kMinTileBits)]{};
-    std::copy_n(state.amplitudes, state.size(), padded);
-    Runner<Real>(program, {padded, kMinTileBits}, options, team).run(done);
-    std::copy_n(padded, state.size(), state.amplitudes);
+    if (state.num_qubits < kMinTileBits) {
+        Amplitude<Real> padded[bit(kMinTileBits)]{};
+        std::copy_n(state.amplitudes, state.size(), padded);
+        run<Real>(program, {padded, kMinTileBits}, options, team, done);
+        std::copy_n(padded, state.size(), state.amplitudes);
+        return;
+    }
+    double total = 0, finished = 0;
+    for (const Pass& pass : options.slice.passes(program)) total += cost_of(pass);
+    TileBuffers buffers;
+    Trip<Real> trip;
+    trip.for_each(program, options, team, [&] {
+        trip.run(state, team, buffers, [&](double share) { done = (finished + trip.cost * share) / total; });
+        finished += trip.cost;
+    });
 }
 
+template <class Real>
+Runnable<Real>::Runnable(Program program, std::size_t max_bytes)
+    : program_(std::move(program)), max_bytes_(max_bytes) {}
+
+template <class Real>
+Runnable<Real>::Runnable(Runnable&&) = default;
+
+template <class Real>
+Runnable<Real>::~Runnable() = default;
+
+template <class Real>
+std::size_t Runnable<Real>::bytes() const {
+    std::size_t total = sizeof(*this) + std::span(program_.steps).size_bytes();
+    for (const Term& term : program_.terms) total += sizeof(term) + std::span(term.entries).size_bytes();
+    for (const Trip<Real>& trip : trips_) total += sizeof(trip) + trip.bytes();
+    return total;
+}
+
+template <class Real>
+void Runnable<Real>::run(State<Real> state, const TargetLoops& loops, Team& team, TileBuffers& buffers) {
+    const auto ignore = [](double) {};
+    for (const Trip<Real>& trip : trips_) trip.run(state, team, buffers, ignore);
+    if (!trips_.empty()) return;
+    Trip<Real> trip;
+    std::size_t built_bytes = 0;
+    trip.for_each(program_, {&loops}, team, [&] {
+        trip.run(state, team, buffers, ignore);
+        if ((built_bytes += trip.bytes()) > max_bytes_) return;
+        trips_.push_back({trip.loops, std::exchange(trip.tiles, {}), trip.chosen, trip.cost});
+    });
+    if (built_bytes <= max_bytes_) return;
+    trips_.clear();
+    max_bytes_ = 0;
+}
+
+template class Runnable<float>;
+template class Runnable<double>;
 template void run(const Program&, State<float>, RunOptions, Team&, double&);
 template void run(const Program&, State<double>, RunOptions, Team&, double&);
 

@@ -63,6 +63,37 @@ void sort_indices(std::vector<Mask>& indices, Mask qubits) {
     }
 }
 
+// Turns each point's block into an index, and drops the points past the last block. With `keeps_order` there are none.
+template <class Real>
+std::vector<Mask> within_blocks(State<Real> state, std::span<const double> points, std::vector<Mask> found, Team& team,
+                                bool keeps_order = false) {
+    const Blocks blocks(state.num_qubits);
+    const std::uint64_t shots = points.size();
+    std::vector<std::uint32_t> starts(blocks.count + 3), owners(keeps_order ? shots : 0);
+    for (const Mask block : found) starts[block + 2]++;
+    std::partial_sum(starts.begin(), starts.end(), starts.begin());
+    std::vector<double> by_block(shots);
+    for (std::uint32_t i = 0; i < shots; i++) {
+        const std::uint32_t place = starts[found[i] + 1]++;
+        by_block[place] = points[i];
+        if (keeps_order) owners[place] = i;
+    }
+    found.resize(starts[blocks.count]);
+
+    const double cost = double(std::min(state.size(), shots * blocks.size)) + kCostPerShot * double(shots);
+    team.for_each(blocks.chunks, cost, [&](std::size_t chunk, int) {
+        double ends[bit(kBlockBits)];
+        for (Mask block = chunk * blocks.per_chunk; block < (chunk + 1) * blocks.per_chunk; block++) {
+            if (starts[block] == starts[block + 1]) continue;
+            double sum = 0;
+            for (Mask i = 0; i < blocks.size; i++) ends[i] = sum += probability(state[block * blocks.size + i]);
+            for (std::uint32_t i = starts[block]; i < starts[block + 1]; i++)
+                found[keeps_order ? owners[i] : i] = block * blocks.size + locate({ends, blocks.size}, by_block[i]);
+        }
+    });
+    return found;
+}
+
 // A shot picks a block by the tree of the blocks' sums, and then an index by the running sum inside it.
 template <class Real>
 std::vector<Mask> draw_indices(State<Real> state, const SampleWeights& weights, Draws draws, std::uint64_t first,
@@ -86,25 +117,7 @@ std::vector<Mask> draw_indices(State<Real> state, const SampleWeights& weights, 
                       std::fill(found.begin() + kept, found.begin() + start + size, blocks.count);
                   });
 
-    std::vector<std::uint32_t> starts(blocks.count + 3);
-    for (const Mask block : found) starts[block + 2]++;
-    std::partial_sum(starts.begin(), starts.end(), starts.begin());
-    std::vector<double> by_block(shots);
-    for (std::uint64_t i = 0; i < shots; i++) by_block[starts[found[i] + 1]++] = points[i];
-    found.resize(starts[blocks.count]);
-
-    const double cost = double(std::min(state.size(), shots * blocks.size)) + kCostPerShot * double(shots);
-    team.for_each(blocks.chunks, cost, [&](std::size_t chunk, int) {
-        double ends[bit(kBlockBits)];
-        for (Mask block = chunk * blocks.per_chunk; block < (chunk + 1) * blocks.per_chunk; block++) {
-            if (starts[block] == starts[block + 1]) continue;
-            double sum = 0;
-            for (Mask i = 0; i < blocks.size; i++) ends[i] = sum += probability(state[block * blocks.size + i]);
-            for (std::uint32_t i = starts[block]; i < starts[block + 1]; i++)
-                found[i] = block * blocks.size + locate({ends, blocks.size}, by_block[i]);
-        }
-    });
-    return found;
+    return within_blocks(state, points, std::move(found), team);
 }
 
 }  // namespace
@@ -141,6 +154,13 @@ SumTree block_tree(State<Real> state, Team& team) {
     return SumTree(sums);
 }
 
+template <class Real>
+std::vector<Mask> indices_at(State<Real> state, const SumTree& blocks, std::vector<double> points, Team& team) {
+    std::vector<Mask> found(points.size());
+    blocks.locate(points, found);
+    return within_blocks(state, points, std::move(found), team, true);
+}
+
 std::uint64_t branch_place(std::uint64_t place, std::uint64_t outcome) { return philox(0, outcome, place).low; }
 
 std::uint64_t count_ones(Draws draws, std::array<double, 2> weights, Team& team) {
@@ -174,6 +194,8 @@ std::vector<Tally> sample_slice(State<Real> state, const SampleWeights& weights,
     return tallies;
 }
 
+template std::vector<Mask> indices_at(State<float>, const SumTree&, std::vector<double>, Team&);
+template std::vector<Mask> indices_at(State<double>, const SumTree&, std::vector<double>, Team&);
 template SumTree block_tree(State<float>, Team&);
 template SumTree block_tree(State<double>, Team&);
 template std::vector<Tally> sample_slice(State<float>, const SampleWeights&, Mask, Draws, Team&);

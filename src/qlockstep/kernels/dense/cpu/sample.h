@@ -43,6 +43,10 @@ class SumTree {
 template <class Real>
 SumTree block_tree(State<Real> state, Team& team);
 
+// For each point in [0, blocks.total()), the index at which the running sum of probabilities passes it.
+template <class Real>
+std::vector<Mask> indices_at(State<Real> state, const SumTree& blocks, std::vector<double> points, Team& team);
+
 struct SampleWeights {
     const SumTree& slices;
     Mask own_slice;

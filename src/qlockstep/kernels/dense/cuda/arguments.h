@@ -37,7 +37,7 @@ struct alignas(16) DeviceSweep {
     SweepKind kind;
     bool has_table;
     int num_columns;
-    unsigned origin, columns[kGroupBits];
+    unsigned origin, columns[kMaxRealMatrixBits], spare_column;
     Real tangents[kGroupBits];
     DeviceControls outer_controls;
     Index table_qubits, table_start, table_part;  // the last two in bytes

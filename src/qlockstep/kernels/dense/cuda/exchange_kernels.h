@@ -1,4 +1,4 @@
-// What only the slice of a rank needs. Every argument takes eight bytes; dense/split/ packs them in this order.
+// Moves amplitudes about. Every argument takes eight bytes; engines/tiles/ packs them in this order.
 #pragma once
 
 #include "dense/cuda/amplitudes.h"
@@ -22,6 +22,19 @@ QLOCKSTEP_KERNEL(pack_amplitudes, PackArguments, 1 << kThreadBits, 1) {
             *own = state[subset];
         }
     });
+}
+
+// The data holds an index at the start of each of `count` amplitudes, which the amplitude at that index replaces.
+struct GatherArguments {
+    Buffers buffers;
+    Index count;
+};
+
+QLOCKSTEP_KERNEL(gather_amplitudes, GatherArguments, 1 << kThreadBits, 1) {
+    const Index own = 1ull * blockIdx.x * blockDim.x + threadIdx.x;
+    if (own >= arguments.count) return;
+    const Index address = arguments.buffers.data + own * sizeof(Stored);
+    *in_global<Stored>(address) = state_of(arguments.buffers)[*in_global<const Index>(address)];
 }
 
 struct SwapArguments {

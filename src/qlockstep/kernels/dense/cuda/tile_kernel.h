@@ -105,8 +105,38 @@ QLOCKSTEP_INLINE void matrix_sweep(const DeviceSweep<Real>& sweep, unsigned orig
     });
 }
 
+// The inputs stay in shared memory, where a term can index them, until all rows are in registers.
+QLOCKSTEP_INLINE void real_matrix_sweep(const DeviceSweep<Real>& sweep, unsigned origin, const unsigned char* table) {
+    constexpr int kMaxRows = 1 << kMaxRealMatrixBits;
+    const auto& terms = *reinterpret_cast<const RealTerms*>(table);
+    const auto* const weights = reinterpret_cast<const Real*>(table + sizeof(RealTerms));
+    const unsigned columns[] = {sweep.columns[0], sweep.columns[1], sweep.columns[2]}, last = sweep.columns[3];
+    const int rows = 1 << sweep.num_columns;
+    share(sweep.places, origin, [&](unsigned slot, unsigned) {
+        for (unsigned part = 0; part <= sweep.spare_column; part += sizeof(Real)) {
+            const auto at = [&](int i) -> Real& {
+                return *reinterpret_cast<Real*>(shared_memory +
+                                                (slot ^ part ^ offset_of(i, columns) ^ (i & 8 ? last : 0)));
+            };
+            Real results[kMaxRows];
+            int term = 0;
+            QLOCKSTEP_UNROLL
+            for (int row = 0; row < kMaxRows; row++) {
+                results[row] = 0;
+                for (; term < terms.ends[row]; term++)
+                    results[row] = fused(weights[term], at(terms.inputs[term]), results[row]);
+            }
+            QLOCKSTEP_UNROLL
+            for (int row = 0; row < kMaxRows; row++) {
+                if (row < rows) at(row) = results[row];
+            }
+        }
+    });
+}
+
 QLOCKSTEP_INLINE void apply_sweep(const DeviceSweep<Real>& sweep, unsigned origin, const unsigned char* table) {
     if (sweep.kind == SweepKind::kRotate) return rotate_sweep(sweep, origin, table);
+    if (sweep.kind == SweepKind::kRealMatrix) return real_matrix_sweep(sweep, origin, table);
     if (sweep.kind == SweepKind::kSmallMatrix) {
         return sweep.num_columns == 1 ? matrix_sweep<2>(sweep, origin, table) : matrix_sweep<4>(sweep, origin, table);
     }

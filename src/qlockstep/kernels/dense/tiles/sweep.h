@@ -5,13 +5,15 @@
 // columns of its qubits that are 1. X and CX on those qubits only change the columns, and move nothing.
 #pragma once
 
+#include "common/portable.h"
+
 namespace qlockstep {
 
 constexpr int kMaxTileBits = 20;
 constexpr int kGroupBits = 3;
-constexpr int kSpareColumns = 2;
+constexpr int kSpareColumns = 2, kRealSpareColumns = 3;
 constexpr int kMaxLaneBits = 4;
-constexpr int kMaxMatrixBits = 12;
+constexpr int kMaxMatrixBits = 12, kMaxRealMatrixBits = 4;
 
 // Enough for the widest word and a group of slots.
 constexpr int kMinTileBits = kMaxLaneBits + kGroupBits;
@@ -23,6 +25,13 @@ enum class SweepKind : unsigned char {
     kFlip,
     kSmallMatrix,  // the table has a word for each weight
     kMatrix,       // the same, but numbers if no target is a lane qubit
+    kRealMatrix,   // on words, not slots: the choice of part has a column too. The table starts with `RealTerms`
+};
+
+// The terms of a real matrix that are not 0 in every lane. Their weights follow it, in the same order.
+struct QLOCKSTEP_MAY_ALIAS RealTerms {
+    alignas(64) unsigned short ends[1 << kMaxRealMatrixBits];  // for each word of the result
+    unsigned char inputs[1 << 2 * kMaxRealMatrixBits];
 };
 
 enum class Table : unsigned char { kNone, kNumbers, kWords };
@@ -41,7 +50,7 @@ struct Sweep {
     Walk walk;
     unsigned columns[kMaxMatrixBits];  // of the qubits whose slots are loaded together
     int num_columns;                   // those that are targets
-    unsigned spare_columns[kSpareColumns];
+    unsigned spare_columns[kRealSpareColumns];
     unsigned lane_targets;
     unsigned lane_controls, lane_control_values;
     Real lane_tangents[kMaxLaneBits], tangents[kGroupBits];

@@ -1,6 +1,7 @@
 #include "dense/tiles/tile_program.h"
 
 #include <algorithm>
+#include <cstring>
 #include <utility>
 
 #include "common/arithmetic.h"
@@ -18,11 +19,13 @@ Pass TileProgram<Real>::build(const Program& program, const Slice& slice, Pass p
     program_ = &program;
     slice_ = &slice;
     lanes_ = bits_below(shape.lane_bits);
+    real_spare_columns_ = shape.real_spare_columns;
     calls.clear();
     tables_used_ = 0;
     choose_tile(program, pass, shape.filled_bits);
     int address_bit = lowest(2 * sizeof(Real)) + shape.lane_bits;
     for (const int qubit : Each{tile & ~lanes_}) column_[qubit] = shape.column(address_bit++);
+    column_[kPart] = unsigned(sizeof(Real)) << shape.lane_bits;
     loaded = tile & awake_;
     load = copy_walk();
     while (pass.num_steps && calls.size() < shape.max_calls &&
@@ -36,6 +39,8 @@ Pass TileProgram<Real>::build(const Program& program, const Slice& slice, Pass p
             add_flip(step);
         } else if (step.action == Action::kMatrix) {
             add_matrix(step, shape.generic_matrices);
+        } else if (is_real(step.action)) {
+            add_real_matrix(step);
         } else if (step.controls.qubits || count(step.qubits) > kMaxGroupedTableQubits) {
             add_phase(step);
         } else {
@@ -261,6 +266,52 @@ void TileProgram<Real>::add_matrix(const Step& step, bool generic) {
             }
         }
     }
+}
+
+// Inputs are numbered as for a complex matrix. A term whose weight is 0 changes at most the sign of a zero.
+template <class Real>
+void TileProgram<Real>::add_real_matrix(const Step& step) {
+    const Mask targets = slice_->positions(step.qubits);
+    const Controls controls = slice_->positions(step.controls);
+    const int on_parts = step.action == Action::kMatrixOnParts;
+    awake_ |= targets;
+    Call& call = start_call(SweepKind::kRealMatrix, controls);
+    Sweep<Real>& sweep = call.sweep;
+    sweep.lane_targets = unsigned(step.qubits & lanes_);
+    if (on_parts) sweep.columns[sweep.num_columns++] = column_[kPart];
+    for (const int qubit : Each{step.qubits & ~lanes_})
+        sweep.columns[sweep.num_columns++] = column_[slice_->position(qubit)];
+    Mask walked = awake_words() & ~targets & ~controls.qubits;
+    int spares = 0;
+    if (!on_parts) sweep.spare_columns[spares++] = column_[kPart];
+    for (; walked && spares < real_spare_columns_; walked &= walked - 1)
+        sweep.spare_columns[spares++] = column_[lowest(walked)];
+    sweep.walk = walk_over(walked, 0, {});
+
+    const std::vector<Complex>& entries = program_->terms[step.first_term].entries;
+    const int shift = count(sweep.lane_targets);
+    const Mask size = bit(shift + sweep.num_columns), lane_bits = bits_below(shift) << on_parts;
+    const Mask word_bits = (size - 1) & ~lane_bits;
+    const std::size_t lanes = sweep.lane_targets || sweep.lane_controls ? lanes_ + 1 : 1;
+    sweep.table = lanes > 1 ? Table::kWords : Table::kNumbers;
+    RealTerms terms{};
+    Real weights[sizeof(terms.inputs) << kMaxLaneBits];
+    std::size_t kept = 0;
+    for (Mask word = 0; word < bit(sweep.num_columns); word++) {
+        for (Mask j = 0; j < size; j++) {
+            Real* const own = weights + kept * lanes;
+            for (Mask lane = 0; lane < lanes; lane++) {
+                const Mask row = deposit(word, word_bits) | extract(lane, sweep.lane_targets) << on_parts;
+                own[lane] = controls.among(lanes_).hold_for(lane) ? Real(entries[row * size + (row ^ j)].re) : !j;
+            }
+            if (std::all_of(own, own + lanes, [](Real weight) { return weight == 0; })) continue;
+            terms.inputs[kept++] = std::uint8_t((word ^ extract(j, word_bits)) << shift | extract(j, lane_bits));
+        }
+        terms.ends[word] = std::uint16_t(kept);
+    }
+    Real* const out = reserve_table(call, sizeof(terms) / sizeof(Real) + kept * lanes);
+    std::memcpy(out, &terms, sizeof(terms));
+    std::copy_n(weights, kept * lanes, out + sizeof(terms) / sizeof(Real));
 }
 
 template class TileProgram<float>;

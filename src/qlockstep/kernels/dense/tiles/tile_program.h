@@ -22,6 +22,7 @@ struct TileShape {
     unsigned (*column)(int address_bit);
     std::size_t max_calls = SIZE_MAX;
     bool generic_matrices = false;
+    int real_spare_columns = 0;  // the choice of part is spare even so, wherever it is no target
 };
 
 template <class Real>
@@ -56,6 +57,7 @@ class TileProgram {
     void add_phase(const Step& step);
     void add_flip(const Step& step);
     void add_matrix(const Step& step, bool generic);
+    void add_real_matrix(const Step& step);
     Call& start_call(SweepKind kind, Controls controls);
     void add_table(Call& call, const Step& step, std::span<const int> group, Mask walked);
     Real* reserve_table(Call& call, std::size_t size);
@@ -64,10 +66,14 @@ class TileProgram {
     Walk copy_walk() const;
     Mask awake_words() const { return awake_ & tile & ~lanes_; }
 
+    // The choice between a slot's real and imaginary parts is numbered as if it were one more qubit.
+    static constexpr int kPart = kMaxQubits;
+
     const Program* program_;
     const Slice* slice_;
     Mask lanes_, awake_;
-    std::array<std::uint32_t, kMaxQubits> column_;
+    int real_spare_columns_;
+    std::array<std::uint32_t, kMaxQubits + 1> column_;
     mutable std::vector<Real> tables_;
     std::size_t tables_used_;
 };

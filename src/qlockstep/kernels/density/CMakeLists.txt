@@ -1,0 +1,2 @@
+add_library(density_kernels STATIC fusion.cpp transfer.cpp)
+target_link_libraries(density_kernels PUBLIC dense_kernels)
