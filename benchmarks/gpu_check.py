@@ -14,7 +14,7 @@ from qiskit.quantum_info import random_unitary
 import qlockstep as ql
 from qlockstep.bench.families.gates import OTHERS, STANDARD, random_grid
 from qlockstep.circuit.gates import Gate, GateKind
-from qlockstep.engines.dense.cuda import CudaState, device_bytes
+from qlockstep.engines.tiles.cuda import CudaState, device_bytes
 from qlockstep.hardware import find_gpu, free_memory
 from qlockstep.kernels import _native
 

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-from functools import partial
+from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Unpack
 
@@ -13,8 +12,7 @@ from numpy.typing import NDArray
 from qlockstep._options import PlanOptions, RunOptions, listing, refuse_unknown
 from qlockstep._pipeline import planned, swept
 from qlockstep.planner.plan import Plan as Plan
-from qlockstep.readers import read_circuit
-from qlockstep.readers.readable import Readable
+from qlockstep.readers import unread
 from qlockstep.runtime.execution import Outputs
 from qlockstep.runtime.kept_plans import KeptPlans
 
@@ -22,7 +20,7 @@ if TYPE_CHECKING:
     from qlockstep._options import CircuitSource
 
 
-# Users' pickles name this class, and list its fields by position.
+# Users' pickles name this class, and list its fields by position. So a new field comes last, and has a default.
 @dataclass(frozen=True, slots=True, kw_only=True, eq=False)
 class Result:
     """The outputs of one run. An output that was not asked for is None.
@@ -33,6 +31,9 @@ class Result:
         statevector: The state before the final measurements. Qubit 0 is the lowest bit of the index.
         seed: The seed that was given or drawn. Passing it again repeats the run.
         plan: How the job ran.
+        standard_errors: One for each observable if the expectations are estimates, and None if they are exact.
+        density_matrix: That of the qubits that were asked for, before the final measurements. The first of them is
+            the lowest bit of both indices.
     """
 
     counts: dict[str, int] | None
@@ -40,11 +41,22 @@ class Result:
     statevector: NDArray[np.complexfloating[Any, Any]] | None
     seed: int
     plan: Plan
+    standard_errors: NDArray[np.float64] | None = None
+    density_matrix: NDArray[np.complexfloating[Any, Any]] | None = None
+
+
+def _restore(result: Result, values: list[Any]) -> None:
+    for index, field in enumerate(fields(Result)):
+        object.__setattr__(result, field.name, values[index] if index < len(values) else field.default)
+
+
+# Before Python 3.11.4, `dataclass` overwrites one that stands in the class.
+Result.__setstate__ = _restore  # type: ignore[attr-defined]
 
 
 @listing(RunOptions)
 def run(circuit: CircuitSource, **options: Unpack[RunOptions]) -> Result:
-    """Simulates a circuit and returns any combination of counts, expectations and the statevector.
+    """Simulates a circuit and returns any combination of counts, expectations and the state.
 
     Args:
         circuit: A Qiskit circuit, or OpenQASM 2 or 3 as a path or as text. Or, for counts alone, a
@@ -52,17 +64,21 @@ def run(circuit: CircuitSource, **options: Unpack[RunOptions]) -> Result:
         shots: How many samples to count. A circuit with no measurement has all its qubits sampled.
         observables: Pauli labels or `SparsePauliOp`s, in Qiskit's order, taken before the final measurements.
         statevector: Whether to return the state before the final measurements.
+        density_matrix: True for the density matrix before the final measurements, or the qubits to keep in it.
+        noise: Aer's `NoiseModel`, the path of one that is saved as JSON, or a `BackendV2` with a calibration.
+        trajectories: Allows noisy expectations to be estimated from this many histories, where that is less work.
         parameters: Values for the circuit's parameters, as a mapping or in order.
         seed: An integer from 0 up. By default one is drawn and reported in the result.
         precision: "double" for complex128 amplitudes, "single" for complex64.
-        engine: "dense", "frames" for the counts of a Clifford circuit, or "auto" for the one with less work.
+        engine: "auto" for the one with the least work, or "dense", "frames", "density" or "trajectories".
         backend: "cpu", "cuda", or "auto" for whichever is faster, region by region.
         threads: By default, as many as this process has cores. The answer does not depend on it.
         memory_limit: In bytes, on the host. By default, what is free. The answer does not depend on it.
         progress: Called now and then with the estimated share that is done, and with 1.0 at the end.
         save_state: A path under which to save the statevector as a .npy file. Ranks each write their own slice.
         comm: An mpi4py communicator of a power-of-two size, all of whose ranks make the same call and share the
-            job. Only rank 0 gets the statevector. `threads` and `memory_limit` are then those of one rank.
+            job. Only rank 0 gets the statevector and the density matrix. `threads` and `memory_limit` are then those
+            of one rank.
 
     Raises:
         QlockstepError: The circuit or an argument is invalid, the job does not fit in memory, or the backend
@@ -72,7 +88,7 @@ def run(circuit: CircuitSource, **options: Unpack[RunOptions]) -> Result:
     {'01': 10}
     """
     refuse_unknown(options, RunOptions, "run")
-    return result_of(*swept(_unread(circuit), options)[0])
+    return result_of(*swept(KeptPlans(unread(circuit)), options)[0])
 
 
 @listing(PlanOptions)
@@ -86,7 +102,7 @@ def plan(circuit: CircuitSource, **options: Unpack[PlanOptions]) -> Plan:
     (3, 7)
     """
     refuse_unknown(options, PlanOptions, "plan")
-    return planned(_unread(circuit), options)
+    return planned(KeptPlans(unread(circuit)), options)
 
 
 def calibrate() -> Path:
@@ -114,9 +130,4 @@ def doctor() -> str:
 
 
 def result_of(outputs: Outputs, seed: int, plan: Plan) -> Result:
-    counts, expectations, statevector = outputs
-    return Result(counts=counts, expectations=expectations, statevector=statevector, seed=seed, plan=plan)
-
-
-def _unread(circuit: CircuitSource) -> KeptPlans:
-    return KeptPlans(Readable(partial(read_circuit, circuit)))
+    return Result(**outputs._asdict(), seed=seed, plan=plan)

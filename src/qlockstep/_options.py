@@ -28,6 +28,8 @@ if TYPE_CHECKING:
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 MAX_SHOTS = 2**53
+# Their sums are kept as integers.
+MAX_TRAJECTORIES = 2**31
 MAX_THREADS = 1024
 MAX_RANKS = 2**30
 # A drawn seed survives JSON readers that keep numbers as doubles.
@@ -62,6 +64,16 @@ def _flag(name: str, value: object) -> bool:
     raise _invalid(name, "True or False", value)
 
 
+def _flag_or_qubits(name: str, value: object) -> bool | tuple[int, ...]:
+    if isinstance(value, bool | np.bool_):
+        return bool(value)
+    if isinstance(value, list | tuple | range) or (isinstance(value, np.ndarray) and value.ndim == 1):
+        qubits = tuple(_integer(0, None, f"A qubit of {name}", qubit) for qubit in value)
+        if qubits and len(set(qubits)) == len(qubits):
+            return qubits
+    raise _invalid(name, "True, False or a list of one or more distinct qubits", value)
+
+
 def _bytes(name: str, value: object) -> int:
     if isinstance(value, int | float | np.integer | np.floating) and not isinstance(value, bool) and 1 <= value < inf:
         return int(value)
@@ -93,6 +105,9 @@ class SweepOptions(TypedDict, total=False):
     shots: Annotated[int, _Keyword(0, partial(_integer, 0, MAX_SHOTS))]
     observables: Annotated["Observables | None", _Keyword(None)]
     statevector: Annotated[bool, _Keyword(False, _flag)]
+    density_matrix: Annotated[bool | Sequence[int], _Keyword(False, _flag_or_qubits)]
+    noise: Annotated[Any, _Keyword(None)]
+    trajectories: Annotated[int | None, _Keyword(None, partial(_integer, 2, MAX_TRAJECTORIES))]
     seed: Annotated[int | None, _Keyword(None, partial(_integer, 0, None))]
     precision: Annotated[Literal["double", "single"], _Keyword("double", partial(_choice, ("double", "single")))]
     engine: Annotated[str, _Keyword("auto", _engine)]

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 from qlockstep._options import PlanOptions, checked_options, default_threads, seed_or_drawn
 from qlockstep.engines.crew import Crew
@@ -10,6 +10,7 @@ from qlockstep.errors import RequestError
 from qlockstep.hardware.ranks import Ranks, together
 from qlockstep.planner.plan import Plan
 from qlockstep.planner.request import Request
+from qlockstep.readers.readable import Reading
 from qlockstep.runtime.cluster import reported_plan, require_same
 from qlockstep.runtime.execution import Outputs
 from qlockstep.runtime.kept_plans import KeptPlans, Planning
@@ -61,7 +62,8 @@ def _settled(kept: KeptPlans, keywords: Mapping[str, Any], ranks: Ranks | None, 
             ranks,
             seeds=options["seed"],
             shots=options["shots"],
-            outputs=(options["statevector"], options["save_state"] is None),
+            outputs=(options["statevector"], options["save_state"] is None, options["density_matrix"]),
+            trajectories=options["trajectories"],
             precisions=options["precision"],
             engines=options["engine"],
         )
@@ -74,7 +76,10 @@ def _settled(kept: KeptPlans, keywords: Mapping[str, Any], ranks: Ranks | None, 
         options["backend"],
         options["threads"] or default_threads(share),
         None if options["memory_limit"] is None else int(options["memory_limit"]),
+        options["trajectories"] or 0,
+        cast(bool | tuple[int, ...], options["density_matrix"]),
     )
+    kept = kept.under(Reading(options["noise"]))
     return _Call(options, request, seed, Planning(kept, options["observables"], crew, needs_output))
 
 

@@ -62,7 +62,10 @@ def random_gate(rng, num_qubits, kind, controls=0, width=None):
     return Gate(kind, qubits[:width], values, qubits[width:closed], qubits[closed:])
 
 
-def random_gates(rng, num_qubits, count, kinds=tuple(GateKind)):
+UNITARY_KINDS = tuple(kind for kind in GateKind if kind != GateKind.CHANNEL)
+
+
+def random_gates(rng, num_qubits, count, kinds=UNITARY_KINDS):
     gates = []
     while len(gates) < count:
         controls = int(rng.choice([0, 1, 2, 5], p=[0.55, 0.3, 0.1, 0.05]))

@@ -7,14 +7,22 @@ import sys
 
 import numpy as np
 import pytest
-from kernels.gate_oracle import expected_state, kernel_state, random_gate, random_gates, random_state, random_unitary
+from kernels.gate_oracle import (
+    UNITARY_KINDS,
+    expected_state,
+    kernel_state,
+    random_gate,
+    random_gates,
+    random_state,
+    random_unitary,
+)
 
 from qlockstep.circuit.gates import MAX_ANGLE, Gate, GateKind
 from qlockstep.kernels import _native
 
 K = GateKind
 MIXES = {
-    "all": tuple(K),
+    "all": UNITARY_KINDS,
     "rotations": (K.U, K.RY, K.RX, K.Z, K.RZZ, K.PHASE),
     "flips": (K.X, K.X, K.X, K.T, K.H, K.SWAP),
     "matrices": (K.MATRIX, K.U, K.DIAGONAL),
@@ -30,7 +38,7 @@ def check(gates, qubits, start=None):
             assert kernel_state(gates, qubits, start, single, simd, threads).tobytes() == state.tobytes()
 
 
-@pytest.mark.parametrize("kind", GateKind)
+@pytest.mark.parametrize("kind", UNITARY_KINDS)
 @pytest.mark.parametrize("controls", [0, 1, 2, 4])
 def test_each_gate(kind, controls):
     rng = np.random.default_rng([kind, controls])

@@ -11,11 +11,11 @@ from planner_circuits import blocks
 from sample_circuits import layered, with_feedback
 
 import qlockstep as ql
-from qlockstep.engines.dense.cuda import CudaState, device_bytes
-from qlockstep.engines.dense.effort import Effort
-from qlockstep.engines.dense.state import CpuState
 from qlockstep.engines.frames.effort import FrameEffort
 from qlockstep.engines.rates import Calibration, GpuRates
+from qlockstep.engines.tiles.cuda import CudaState, device_bytes
+from qlockstep.engines.tiles.effort import Effort
+from qlockstep.engines.tiles.state import CpuState
 from qlockstep.errors import NoGpuError, NotEnoughMemoryError
 from qlockstep.hardware import simd_level
 from qlockstep.runtime import machine

@@ -15,7 +15,6 @@ from qlockstep.planner import outline
 from qlockstep.planner.strategies import cutting
 from qlockstep.planner.strategies.direct import Direct
 from qlockstep.planner.strategies.fragments import cut_into
-from qlockstep.planner.strategies.local_terms import without_final_measurements
 
 
 @pytest.fixture
@@ -24,7 +23,7 @@ def run_cut(monkeypatch):
 
     def run(circuit, groups, observables):
         def cut(task, engine):
-            fragments = cut_into(without_final_measurements(task), groups, circuit.num_qubits)
+            fragments = cut_into(task.before_final_measurements(), groups, circuit.num_qubits)
             return cutting.CutAndRecombine(task, fragments, partial(Direct.of, engines=ENGINES)), ()
 
         with monkeypatch.context() as patch:

@@ -13,7 +13,7 @@ from rank_launch import launch, on_ranks
 from sample_circuits import layered, qasm3
 
 import qlockstep as ql
-from qlockstep.engines.dense.split.slices import CpuSlice
+from qlockstep.engines.tiles.split.slices import CpuSlice
 from qlockstep.errors import EndlessLoopError, RandomStateError, RankError, RequestError
 from qlockstep.kernels import _native
 from qlockstep.runtime import state_file

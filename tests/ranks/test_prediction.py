@@ -8,7 +8,7 @@ from sample_circuits import layered
 
 import qlockstep as ql
 from qlockstep.bench.families.gates import random_grid
-from qlockstep.engines.dense.split.layout import Layout
+from qlockstep.engines.tiles.split.layout import Layout
 from qlockstep.errors import NotEnoughMemoryError, RequestError
 from qlockstep.hardware.cores import shared_cores
 

@@ -6,7 +6,7 @@ import pytest
 from sample_circuits import layered, with_feedback
 
 import qlockstep as ql
-from qlockstep.engines.dense import probes
+from qlockstep.engines.tiles import probes
 from qlockstep.errors import RequestError
 from qlockstep.hardware import find_gpu, simd_level
 from qlockstep.runtime.calibration import FORMAT_VERSION, built_in_rates, current_calibration, save

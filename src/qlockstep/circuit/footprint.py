@@ -12,7 +12,7 @@ from qlockstep.circuit.model import Block, Measure
 class Footprint:
     """`driven` are the only qubits that can leave 0. `kinds` are the classes of the instructions.
 
-    A loop's body counts once. `results` are those that go to the record.
+    A loop's body counts once. `channels` are among the `gates`. `results` are those that go to the record.
     """
 
     kinds: set[type] = field(default_factory=set)
@@ -22,12 +22,18 @@ class Footprint:
     stored: set[int] = field(default_factory=set)
     read: set[int] = field(default_factory=set)
     gates: int = 0
+    channels: int = 0
     resets: int = 0
     results: int = 0
 
     @property
     def has_while(self) -> bool:
         return model.While in self.kinds
+
+    @property
+    def is_noisy(self) -> bool:
+        """Apart from the noise of Stim's language."""
+        return self.channels > 0 or model.NoisyMeasure in self.kinds or model.Misread in self.kinds
 
     @property
     def written(self) -> set[int]:
@@ -42,11 +48,18 @@ def footprint(block: Block) -> Footprint:
         found.kinds.update(map(type, block))
         for instruction in block:
             match instruction:
+                case model.NoisyMeasure():
+                    found.measurements.append(instruction)
+                    found.driven.add(instruction.qubit)
                 case Measure():
                     found.measurements.append(instruction)
                 case model.Gates():
                     found.driven.update(instruction.qubits)
                     found.gates += len(instruction.gates)
+                    found.channels += instruction.channels
+                case model.Misread():
+                    found.stored.update(instruction.clbits)
+                    found.read.update(instruction.clbits)
                 case model.Prepare():
                     found.driven.update(instruction.qubits)
                 case model.Reset():

@@ -1,10 +1,12 @@
 """The few gates that engines know. Readers express every other gate through these, as `gate_table` says."""
 
 from enum import IntEnum
-from typing import NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 from numpy.typing import NDArray
+
+from qlockstep.circuit.channels import Channel
 
 # The kernels' sine and cosine keep full accuracy up to here.
 MAX_ANGLE = 1e14
@@ -36,6 +38,8 @@ class GateKind(IntEnum):
     RZZ = 19
     MATRIX = 20
     DIAGONAL = 21
+    # Noise is a kind of gate, so that it never breaks a run of gates. The kernels do not know it.
+    CHANNEL = 22
 
 
 class Gate(NamedTuple):
@@ -43,6 +47,7 @@ class Gate(NamedTuple):
 
     `values` holds the angles as floats, or a C-contiguous complex128 array: the square matrix of a MATRIX, or the
     entries of a DIAGONAL. The first target is the lowest bit of that array's index. GLOBAL_PHASE has no target.
+    A CHANNEL has its channel there, and never has controls.
     """
 
     kind: GateKind
@@ -50,3 +55,11 @@ class Gate(NamedTuple):
     values: tuple[float, ...] | NDArray[np.complex128] = ()
     controls: tuple[int, ...] = ()
     open_controls: tuple[int, ...] = ()
+
+
+def channel_gate(channel: Channel, qubits: tuple[int, ...]) -> Gate:
+    return Gate(GateKind.CHANNEL, qubits, cast(Any, channel))
+
+
+def channel_in(gate: Gate) -> Channel:
+    return cast(Channel, gate.values)

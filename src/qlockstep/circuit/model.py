@@ -3,13 +3,14 @@
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain
-from operator import attrgetter
+from operator import attrgetter, countOf, itemgetter
 
 import numpy as np
 from numpy.typing import NDArray
 
+from qlockstep.circuit.channels import Channel
 from qlockstep.circuit.classical import Expression
-from qlockstep.circuit.gates import Gate
+from qlockstep.circuit.gates import Gate, GateKind
 from qlockstep.circuit.record import RecordInstruction
 
 
@@ -24,11 +25,30 @@ class Gates:
         roles = (map(attrgetter(role), self.gates) for role in ("targets", "controls", "open_controls"))
         return frozenset(chain.from_iterable(chain(*roles)))
 
+    @cached_property
+    def channels(self) -> int:
+        return countOf(map(itemgetter(0), self.gates), GateKind.CHANNEL)
+
 
 @dataclass(frozen=True, slots=True)
 class Measure:
     qubit: int
     clbit: int
+
+
+@dataclass(frozen=True, slots=True)
+class NoisyMeasure(Measure):
+    """`channel` acts on the qubit first. It is part of the measurement, so outputs before a final one do not see it."""
+
+    channel: Channel
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Misread:
+    """`probabilities[v, r]` is the chance that clbits which spell v, lowest bit first, are made to spell r."""
+
+    clbits: tuple[int, ...]
+    probabilities: NDArray[np.float64]
 
 
 @dataclass(frozen=True, slots=True)
@@ -103,7 +123,19 @@ class Continue:
 
 
 Instruction = (
-    Gates | Measure | Reset | Prepare | Store | If | Switch | While | For | Break | Continue | RecordInstruction
+    Gates
+    | Measure
+    | Misread
+    | Reset
+    | Prepare
+    | Store
+    | If
+    | Switch
+    | While
+    | For
+    | Break
+    | Continue
+    | RecordInstruction
 )
 Block = tuple[Instruction, ...]
 
@@ -118,6 +150,9 @@ class Circuit:
 
     Results go either to clbits or, if it `counts_record`, to the record. A key is then the whole record, with the
     first result on the right.
+
+    If nothing is measured, shots measure each qubit into the clbit of its number. `sampling` has those measurements
+    where a noise model gives them errors.
     """
 
     num_qubits: int
@@ -125,3 +160,4 @@ class Circuit:
     body: Block
     counts_clbits: bool = False
     counts_record: bool = False
+    sampling: Block = ()

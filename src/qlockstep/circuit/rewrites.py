@@ -3,7 +3,7 @@
 from itertools import chain
 
 from qlockstep.circuit.footprint import footprint
-from qlockstep.circuit.model import Block, Gates, Instruction, Measure, Reset, Store
+from qlockstep.circuit.model import Block, Gates, Instruction, Measure, Misread, NoisyMeasure, Reset, Store
 
 
 def drop_fresh_resets(body: Block) -> Block:
@@ -16,7 +16,7 @@ def drop_fresh_resets(body: Block) -> Block:
         elif isinstance(instruction, Reset):
             if instruction.qubit not in driven:
                 continue
-        elif not isinstance(instruction, Measure):
+        elif type(instruction) is not Measure:
             driven |= footprint((instruction,)).driven
         kept.append(instruction)
     return tuple(kept)
@@ -45,7 +45,7 @@ def hoist_gates(block: Block) -> Block:
             if not passed_qubits.isdisjoint(instruction.qubits):
                 flush()
             runs.append(instruction)
-        elif isinstance(instruction, Store):
+        elif isinstance(instruction, Store | Misread):
             passed.append(instruction)
         else:
             flush()
@@ -64,7 +64,10 @@ def drop_unmeasured_tail(body: Block) -> Block:
 
 
 def final_measurements(body: Block) -> set[int]:
-    """The indices of the top-level measurements whose qubit nothing changes later and whose outcome nothing reads."""
+    """The indices of the top-level measurements whose qubit nothing changes later and whose outcome nothing reads.
+
+    Those of the misreadings that nothing reads are among them.
+    """
     changed: set[int] = set()
     read: set[int] = set()
     final = set()
@@ -73,9 +76,16 @@ def final_measurements(body: Block) -> set[int]:
         if isinstance(instruction, Measure):
             if instruction.qubit not in changed and instruction.clbit not in read:
                 final.add(index)
+            elif isinstance(instruction, NoisyMeasure):
+                changed.add(instruction.qubit)
             read.discard(instruction.clbit)
         elif isinstance(instruction, Gates):
             changed |= instruction.qubits
+        elif isinstance(instruction, Misread):
+            if read.isdisjoint(instruction.clbits):
+                final.add(index)
+            else:
+                read.update(instruction.clbits)
         else:
             if isinstance(instruction, Store):
                 read.difference_update(instruction.clbits)
@@ -83,3 +93,8 @@ def final_measurements(body: Block) -> set[int]:
             changed |= later.driven | later.reset
             read |= later.read
     return final
+
+
+def without_final_measurements(body: Block) -> Block:
+    final = final_measurements(body)
+    return tuple(instruction for index, instruction in enumerate(body) if index not in final)

@@ -33,11 +33,10 @@ class OnFirstRank(Job):
     ) -> list[Answers]:
         crew = self._crew
         (answers,) = self._job.run(angle_sets, seeds, where, progress) if crew.is_first else [Answers()]
-        if crew.gathers:
-            shared = crew.running.from_rank(0, replace(answers, statevector=None))
-            return [replace(shared, statevector=answers.statevector)]
-        shared = crew.running.from_rank(0, answers)
+        own = answers.statevector if crew.gathers else None
+        sent = replace(answers, statevector=None if crew.gathers else answers.statevector, density_matrix=None)
+        shared = crew.running.from_rank(0, sent)
         # Whoever has a part of the first factor writes a part of the file.
         if shared.statevector is not None and (crew.factors or crew.is_first):
             crew.factors.append(Factor(self.qubits, shared.statevector))
-        return [replace(shared, statevector=None)]
+        return [replace(shared, statevector=own, density_matrix=answers.density_matrix)]

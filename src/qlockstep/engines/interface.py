@@ -14,8 +14,9 @@ from numpy.typing import NDArray
 
 from qlockstep._sizes import format_bytes
 from qlockstep.circuit.footprint import Footprint
-from qlockstep.circuit.model import Circuit
+from qlockstep.circuit.model import Block, Circuit
 from qlockstep.circuit.open_angles import Angles
+from qlockstep.circuit.rewrites import without_final_measurements
 from qlockstep.engines.crew import Crew, Traffic
 from qlockstep.engines.rates import Calibration, Rates
 from qlockstep.errors import NotEnoughMemoryError
@@ -33,7 +34,8 @@ class Task:
     """A circuit, and what is wanted of it. `products` act on driven qubits only.
 
     Without `has_final_measurements`, every measurement collapses: the final ones were taken out, along with what
-    followed some of the others.
+    followed some of the others. With `trajectories`, the means may be estimated from that many histories of noise.
+    `density_qubits` are those whose density matrix is wanted, lowest bit first, and may be idle.
     """
 
     circuit: Circuit
@@ -42,15 +44,26 @@ class Task:
     products: Sequence[Product] = ()
     statevector: bool = False
     has_final_measurements: bool = True
+    trajectories: int = 0
+    density_qubits: tuple[int, ...] | None = None
+
+    def before_final_measurements(self) -> Block:
+        return without_final_measurements(self.circuit.body) if self.has_final_measurements else self.circuit.body
 
 
 @dataclass(slots=True)
 class Answers:
-    """`means` has one value for each product. `statevector` starts with the state of the driven qubits, in order."""
+    """`means` has one value for each product. `statevector` starts with the state of the driven qubits, in order.
+
+    Estimated means come with `deviations`, which have a row for each product. The standard error of a weighted sum of
+    means is the length of the same sum of rows. The length of a row depends on the number of trajectories alone.
+    """
 
     counts: dict[str, int] | None = None
     means: Sequence[float] = ()
     statevector: Amplitudes | None = None
+    deviations: NDArray[np.float64] | None = None
+    density_matrix: Amplitudes | None = None
 
 
 class Site(NamedTuple):

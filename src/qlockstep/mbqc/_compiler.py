@@ -6,6 +6,7 @@ from itertools import chain, repeat
 from typing import TYPE_CHECKING
 
 from qlockstep.circuit.classical import Bits
+from qlockstep.circuit.footprint import footprint
 from qlockstep.circuit.model import Circuit, Gates, Measure, Prepare, Reset, Store
 from qlockstep.errors import CircuitError
 from qlockstep.mbqc._blocks import Cluster
@@ -46,6 +47,8 @@ def compile_circuit(
     source = read_circuit(circuit, parameters)
     if source.counts_record:
         raise CircuitError("A Stim circuit cannot be compiled to a pattern. Give a Qiskit circuit or OpenQASM.")
+    if footprint(source.body).is_noisy:
+        raise CircuitError("A circuit with noise cannot be compiled to a pattern. Remove its channels.")
     num_rows = source.num_qubits
     if not 1 <= num_rows <= MAX_ROWS:
         raise CircuitError(f"The circuit has {num_rows:,} qubits, but a pattern has from 1 to {MAX_ROWS:,} rows.")

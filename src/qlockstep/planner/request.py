@@ -13,6 +13,8 @@ class Request(NamedTuple):
     backend: str
     threads: int
     memory_limit: int | None
+    trajectories: int = 0
+    density_matrix: bool | tuple[int, ...] = False
 
     @property
     def amplitude_bytes(self) -> int:

@@ -39,6 +39,11 @@ def read_circuit(source: Any, parameters: Any = None) -> Circuit:
     return _guarded(partial(_reader_of(source).read, source), parameters)
 
 
+def unread(source: Any) -> Readable:
+    """For one call, which reads the source when it has the parameters."""
+    return Readable(partial(read_circuit, source))
+
+
 def read_once(source: Any) -> Readable:
     """Reads as much as is known without the parameters. Later changes to the source have no effect."""
     with reading():

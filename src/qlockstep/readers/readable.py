@@ -9,6 +9,14 @@ from qlockstep.circuit.open_angles import Angles, Template
 from qlockstep.readers.parameters import values_in_order
 
 
+class Reading(NamedTuple):
+    """The options of a call that change how its circuit is read. `noise` is as the user gave it."""
+
+    noise: Any = None
+    evolution: str = "exact"
+    starts_at_zero: bool = True
+
+
 class Readable(NamedTuple):
     """`read` takes parameters. The template, where there is one and it takes the values, gives the same gates."""
 

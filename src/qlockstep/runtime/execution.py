@@ -26,6 +26,8 @@ class Outputs(NamedTuple):
     counts: dict[str, int] | None
     expectations: NDArray[np.inexact[Any]] | None
     statevector: Amplitudes | None
+    standard_errors: NDArray[np.float64] | None
+    density_matrix: Amplitudes | None
 
 
 def takes_batches(placed: Placed) -> bool:
@@ -52,7 +54,8 @@ def execute(
         if own.statevector is not None:
             spread_state(own.statevector, outline.task.used.driven, threads)
         expectations = None if outline.terms is None else _expectations(outline.terms, own.means)
-        outputs.append(Outputs(own.counts, expectations, own.statevector))
+        errors = None if outline.terms is None or own.deviations is None else _errors(outline.terms, own.deviations)
+        outputs.append(Outputs(own.counts, expectations, own.statevector, errors, own.density_matrix))
     return outputs
 
 
@@ -65,6 +68,17 @@ def _expectations(terms: Terms, means: Sequence[float]) -> NDArray[np.inexact[An
     except OverflowError:
         raise RequestError("An expectation is too large for a float. Scale the observable down.") from None
     return np.array(list(map(complex, real, imag)), dtype=np.complex128)
+
+
+def _errors(terms: Terms, deviations: NDArray[np.float64]) -> NDArray[np.float64]:
+    """That of a complex expectation is the root of its mean squared distance."""
+    errors = []
+    for own in terms.sums:
+        parts = np.zeros((2, deviations.shape[1]))
+        for weight, index in own:
+            parts += np.array([[weight.real], [weight.imag]]) * deviations[index]
+        errors.append(math.hypot(*parts.ravel().tolist()))
+    return np.array(errors)
 
 
 class _RegionRunner:

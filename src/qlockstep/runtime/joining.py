@@ -1,7 +1,7 @@
 """Joins the answers of a strategy's regions."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import assert_never
 
 import numpy as np
@@ -31,11 +31,12 @@ def joined_answers(strategy: Strategy, run_next: Callable[[], Answers], key: int
 
 def _multiplied(factorized: Factorized, run_next: Callable[[], Answers], key: int, threads: int) -> Answers:
     whole, joint = factorized.whole, Answers()
-    means, counts = [], []
+    means, deviations, counts = [], [], []
     held: list[int] = []
     for task, strategy in zip(factorized.tasks, factorized.strategies, strict=True):
         answers = joined_answers(strategy, run_next, key, threads)
         means.append(answers.means)
+        deviations.append(answers.deviations)
         if answers.counts is not None:
             counts.append(RegionCounts(task.circuit.key_groups[0], answers.counts))
         if answers.statevector is not None:
@@ -46,9 +47,26 @@ def _multiplied(factorized: Factorized, run_next: Callable[[], Answers], key: in
                 held = join_state(joint.statevector, held, answers.statevector, qubits, threads)
         del answers  # The next state must not be allocated beside this one.
     joint.means = [math.prod((means[task][index] for task, index in own), start=1.0) for own in factorized.factors]
+    joint.deviations = _deviations(factorized, means, deviations)
     if whole.shots:
         joint.counts = paired_counts(whole.circuit, counts, whole.shots, pairing_key(key))
     return joint
+
+
+def _deviations(
+    factorized: Factorized, means: list[Sequence[float]], deviations: list[NDArray[np.float64] | None]
+) -> NDArray[np.float64] | None:
+    """To first order. The regions are independent, so their rows add like those of one sample."""
+    widths = [own.shape[1] for own in deviations if own is not None]
+    if not widths:
+        return None
+    rows = np.zeros((len(factorized.factors), widths[0]))
+    for row, factors in zip(rows, factorized.factors, strict=True):
+        for task, index in factors:
+            if (own := deviations[task]) is not None:
+                others = (means[other][place] for other, place in factors if (other, place) != (task, index))
+                row += math.prod(others, start=1.0) * own[index]
+    return rows
 
 
 def _recombined(cut: CutAndRecombine, run_next: Callable[[], Answers]) -> Answers:

@@ -13,7 +13,7 @@ from qlockstep.planner.outline import Outline, outline
 from qlockstep.planner.placing import Placed, place
 from qlockstep.planner.request import Request
 from qlockstep.readers.observables import read_observables
-from qlockstep.readers.readable import Readable
+from qlockstep.readers.readable import Readable, Reading
 from qlockstep.runtime.cluster import require_same
 from qlockstep.runtime.machine import this_machine
 
@@ -25,6 +25,11 @@ class KeptPlans:
         self.circuit = circuit
         # Oldest first. None where the outline needs the values. Threads that race for an entry only plan twice.
         self.by_kind: dict[Hashable, Outline | None] = {}
+
+    def under(self, reading: Reading) -> "KeptPlans":
+        if reading.noise is not None:
+            raise RequestError("No noise model can be read.")
+        return self
 
     def __reduce__(self) -> tuple[Any, ...]:
         return KeptPlans, (self.circuit,)
@@ -90,7 +95,7 @@ class Planning:
     def _sums(self, num_qubits: int, request: Request) -> tuple[Observable, ...] | None:
         if num_qubits not in self._sums_by_width:
             sums = None if self._observables is None else tuple(read_observables(self._observables, num_qubits))
-            if self._needs_output and not (request.shots or sums or request.statevector):
+            if self._needs_output and not (request.shots or sums or request.statevector or request.density_matrix):
                 raise RequestError("The request asks for nothing. Ask for shots, observables or the statevector.")
             self._sums_by_width[num_qubits] = sums
         return self._sums_by_width[num_qubits]

@@ -71,6 +71,8 @@ class _Writer:
                     self._layer_of(MeasurePaulis).append(on_one_qubit(instruction.qubit, "Z"))
                     self.memory.clbits[instruction.clbit] = frozenset({self._measurements})
                     self._measurements += 1
+                case model.Misread():
+                    raise NotCliffordError("a measurement may be misread")
                 case model.Reset():
                     self._layer_of(ResetPaulis).append(on_one_qubit(instruction.qubit, "Z"))
                 case model.Prepare():

@@ -6,12 +6,13 @@ from qlockstep.engines import work
 from qlockstep.engines.interface import Refusal, Task
 
 _FOLLOWED = frozenset(
-    {model.Gates, model.Measure, model.Reset, model.Prepare, model.Store}
+    {model.Gates, model.Measure, model.NoisyMeasure, model.Misread, model.Reset, model.Prepare, model.Store}
     | {model.If, model.Switch, model.While, model.For, model.Break, model.Continue}
 )
 
 
 def refusal_of(task: Task) -> Refusal | None:
+    """For an engine that follows gates, measurements, control flow and the noise among them."""
     if task.circuit.counts_record:
         return Refusal("it does not run Stim's layers, noise and detectors")
     if unknown := task.used.kinds - _FOLLOWED:

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import assert_never
+from typing import assert_never, cast
 
 from qlockstep.circuit.classical import Expression
 from qlockstep.circuit.model import (
@@ -13,6 +13,7 @@ from qlockstep.circuit.model import (
     Gates,
     If,
     Measure,
+    Misread,
     Prepare,
     Reset,
     Store,
@@ -27,6 +28,8 @@ from qlockstep.engines.branching.steps import (
     EnterLoop,
     Jump,
     MeasureQubit,
+    MisreadBits,
+    NoisyStep,
     PrepareQubits,
     RepeatLoop,
     ResetQubit,
@@ -37,7 +40,14 @@ from qlockstep.engines.branching.steps import (
 
 
 def schedule(body: Block, active: Sequence[int], counts_only: bool, has_final_measurements: bool) -> list[Step]:
-    """`active` lists the circuit's qubit at each position."""
+    """For a circuit without noise. `active` lists the circuit's qubit at each position."""
+    return cast(list[Step], noisy_schedule(body, active, counts_only, has_final_measurements))
+
+
+def noisy_schedule(
+    body: Block, active: Sequence[int], counts_only: bool, has_final_measurements: bool
+) -> list[NoisyStep]:
+    """The channels of measurements must stand before them, as gates."""
     body = hoist_gates(drop_fresh_resets(body))
     if counts_only:
         body = drop_unmeasured_tail(body)
@@ -56,7 +66,7 @@ class _LoopExits:
 
 class _Layout:
     def __init__(self, positions: Mapping[int, int]) -> None:
-        self.steps: list[Step] = []
+        self.steps: list[NoisyStep] = []
         self._positions = positions
         self._bits = {qubit: 1 << position for qubit, position in positions.items()}
         self._loops: list[_LoopExits] = []
@@ -70,6 +80,8 @@ class _Layout:
                     add(MeasureQubit(self._bits.get(instruction.qubit, 0), instruction.clbit, index in final))
                 case Gates():
                     add(RunGates(instruction.gates, self._mask(instruction.qubits)))
+                case Misread():
+                    add(MisreadBits(instruction, index in final))
                 case Reset():
                     add(ResetQubit(self._bits.get(instruction.qubit, 0)))
                 case Prepare():

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from qlockstep.circuit.classical import Expression
 from qlockstep.circuit.gates import Gate
-from qlockstep.circuit.model import Store, While
+from qlockstep.circuit.model import Misread, Store, While
 
 
 @dataclass(slots=True, eq=False)
@@ -29,6 +29,12 @@ class MeasureQubit:
 
     qubit: int
     clbit: int
+    final: bool
+
+
+@dataclass(slots=True)
+class MisreadBits:
+    misread: Misread
     final: bool
 
 
@@ -75,3 +81,4 @@ class RepeatLoop:
 
 
 Step = RunGates | PrepareQubits | MeasureQubit | ResetQubit | StoreBits | Jump | Choose | EnterLoop | RepeatLoop
+NoisyStep = Step | MisreadBits

@@ -1,7 +1,7 @@
 """The statevector engine.
 
-A `DenseJob` places a `Simulation`, which takes a state through a `Program` on the shared walk. There is a state for the
-CPU, one for a GPU, and one that is split over ranks.
+A `DenseJob` places a `Simulation`, which takes a state through a `Program` on the shared walk. The states are those of
+`tiles`.
 """
 
 from functools import partial
@@ -9,12 +9,12 @@ from functools import partial
 from qlockstep.circuit.open_angles import Angles
 from qlockstep.engines import work
 from qlockstep.engines.branching.offers import most_branches, refusal_of
-from qlockstep.engines.dense.effort import built_in_rates
 from qlockstep.engines.dense.job import DenseJob
-from qlockstep.engines.dense.split.job import SplitJob
-from qlockstep.engines.dense.split.layout import can_split
+from qlockstep.engines.dense.split_job import SplitJob
 from qlockstep.engines.interface import Engine, Job, Offer, Refusal, Site, Task
 from qlockstep.engines.rates import Rates
+from qlockstep.engines.tiles.effort import built_in_rates
+from qlockstep.engines.tiles.split.layout import can_split
 
 # In work units: interpreting Python for one more branch.
 _BRANCH = 2e6
@@ -25,6 +25,10 @@ class DenseEngine(Engine):
     work_unit = "multiply-adds"
 
     def offer(self, task: Task, work_to_beat: float) -> Offer | Refusal:
+        if task.used.is_noisy:
+            return Refusal("it runs no noise")
+        if task.density_qubits is not None:
+            return Refusal("it gives no density matrix")
         return refusal_of(task) or Offer(_work(task), partial(_job, task))
 
     def needs_values(self, angles: Angles, shots: int) -> bool:
@@ -34,7 +38,7 @@ class DenseEngine(Engine):
         return built_in_rates(backend, simd)
 
     def measured_rates(self, backend: str, simd: str, threads: int, free_bytes: int) -> Rates:
-        from qlockstep.engines.dense.probes import measured_rates
+        from qlockstep.engines.tiles.probes import measured_rates
 
         return measured_rates(backend, simd, threads, free_bytes)
 

@@ -8,13 +8,14 @@ import numpy as np
 
 from qlockstep._sizes import allocation_failure
 from qlockstep.circuit.open_angles import NO_ANGLES, Angles
-from qlockstep.engines.dense import budget
-from qlockstep.engines.dense.cuda import CudaState, device_bytes
 from qlockstep.engines.dense.program import Program, Survey
-from qlockstep.engines.dense.simulation import NewState, Simulation
-from qlockstep.engines.dense.state import CpuState
+from qlockstep.engines.dense.shortage import state_shortage, workspace_shortage
+from qlockstep.engines.dense.simulation import Simulation
 from qlockstep.engines.interface import Answers, Cost, Job, Memory, Placement, Progress, Site, Task
 from qlockstep.engines.rates import Calibration
+from qlockstep.engines.tiles import budget
+from qlockstep.engines.tiles.cuda import CudaState, device_bytes
+from qlockstep.engines.tiles.state import CpuState, NewState
 from qlockstep.errors import NotEnoughMemoryError
 from qlockstep.kernels import _native
 
@@ -45,7 +46,7 @@ class DenseJob(Job):
 
     def shortage(self, backend: str, available: int) -> NotEnoughMemoryError:
         if not self.memory(backend).state:
-            return budget.workspace_shortage(self.host_bytes(backend), available)
+            return workspace_shortage(self.host_bytes(backend), available)
         return self._state_shortage(self.host_bytes(backend), available)
 
     def cost(self) -> Cost:
@@ -87,7 +88,7 @@ class DenseJob(Job):
         )
 
     def _state_shortage(self, needed: int, available: int) -> NotEnoughMemoryError:
-        return budget.state_shortage(self._simulation, needed, available)
+        return state_shortage(self._simulation, needed, available)
 
     def _new_state(self, backend: str) -> NewState:
         return CudaState.zero if backend == "cuda" else CpuState.zero

@@ -6,7 +6,7 @@ from typing import NamedTuple, assert_never
 from qlockstep.circuit.open_angles import NO_ANGLES, Angles
 from qlockstep.engines.branching import steps as kinds
 from qlockstep.engines.branching.steps import MeasureQubit, ResetQubit, RunGates, Step
-from qlockstep.engines.dense.effort import Effort
+from qlockstep.engines.tiles.effort import Effort
 from qlockstep.kernels import _native
 
 # Conditional gates can give a run exponentially many live masks. Compiling one again gives the same bits.

@@ -1,8 +1,7 @@
 """The outputs that a task wants of one state: what they need, and taking them at the end of each branch."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial
-from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,14 +14,11 @@ from qlockstep.engines.branching.progress import ProgressMeter
 from qlockstep.engines.branching.schedule import schedule
 from qlockstep.engines.branching.walk import MAX_BRANCHES, Load, Walk
 from qlockstep.engines.dense.program import Program, Schedule, Survey
-from qlockstep.engines.dense.state import State
 from qlockstep.engines.interface import IDENTITY, Answers, Progress, Site, Task
 from qlockstep.engines.keys import keys_bytes, most_keys
+from qlockstep.engines.tiles.state import NewState, State
 from qlockstep.errors import RequestError
 from qlockstep.kernels import _native
-
-# Takes the arguments of `CpuState.zero`.
-NewState: TypeAlias = Callable[[int, int, bool, str, int], State]
 
 # The sampler draws about a million shots at a time, or half as many as there are keys.
 _BYTES_PER_DRAWN_SHOT = 48

@@ -59,8 +59,12 @@ def choose_strategy(task: Task, engine: str) -> Choice:
     engines = ENGINES if engine == "auto" else [it for it in ENGINES if it.name == engine]
     as_one_region = partial(Direct.of, engines=engines)
     direct = as_one_region(task)
-    # The record joins all that writes to it, and all that reads it.
-    if task.circuit.counts_record or not (engine == "auto" or engines[0].gains_from_regions):
+    # The record joins all that writes to it, and all that reads it. So does a density matrix its qubits.
+    if (
+        task.circuit.counts_record
+        or task.density_qubits is not None
+        or not (engine == "auto" or engines[0].gains_from_regions)
+    ):
         return Choice(direct, ())
     # Two regions pay for as many gates and shots as one, and for one more region.
     if direct.work - work.GATE * task.used.gates - work.SHOT * task.shots < 2 * work.REGION:
@@ -124,7 +128,9 @@ def _with_cuts(task: Task, found: _Found, as_one_region: _AsOneRegion) -> _Found
     budget = work.SEARCH_SHARE * found.strategy.work
     if cutting.search_work(task) > budget:
         return found.without(_CUTS, _TOO_SMALL)
-    body = local_terms.without_final_measurements(task)
+    if task.used.is_noisy:
+        return found.without(_CUTS, "only for circuits without noise")
+    body = task.before_final_measurements()
     if not all(isinstance(instruction, Gates | Prepare) for instruction in body):
         return found.without(_CUTS, "only for circuits without mid-circuit measurement, reset or control flow")
     cut = cutting.best_cut(task, body, budget, as_one_region)

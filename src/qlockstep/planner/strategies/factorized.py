@@ -101,7 +101,8 @@ def by_groups(whole: Task, bodies: Sequence[Block], serve: Callable[[Task], Stra
         own = products[index] or [IDENTITY] * (used.has_while and bool(whole.products))
         if shots or own or needs_all:
             task_of[index] = len(tasks)
-            tasks.append(Task(Circuit(whole.circuit.num_qubits, (clbits,), body), used, shots, own, whole.statevector))
+            circuit = Circuit(whole.circuit.num_qubits, (clbits,), body)
+            tasks.append(Task(circuit, used, shots, own, whole.statevector, trajectories=whole.trajectories))
     renumbered = [[(task_of[group], place) for group, place in own] for own in factors]
     return Factorized(whole, tasks, list(map(serve, tasks)), renumbered)
 

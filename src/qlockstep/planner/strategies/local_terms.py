@@ -5,8 +5,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from qlockstep.circuit.footprint import footprint
-from qlockstep.circuit.model import Block, Circuit
-from qlockstep.circuit.rewrites import final_measurements
+from qlockstep.circuit.model import Circuit
 from qlockstep.circuit.wires import bits_of
 from qlockstep.engines import work
 from qlockstep.engines.interface import Product, Task
@@ -42,11 +41,6 @@ def tracing_work(task: Task) -> float:
     return _TRACING * (task.used.gates + len(task.circuit.body)) + _PLACING * letters
 
 
-def without_final_measurements(task: Task) -> Block:
-    final = final_measurements(task.circuit.body) if task.has_final_measurements else ()
-    return tuple(instruction for index, instruction in enumerate(task.circuit.body) if index not in final)
-
-
 def by_light_cones(whole: Task, serve: Callable[[Task], Strategy]) -> Factorized | None:
     """None if there is too much to trace."""
     flipping = reading = 0
@@ -57,7 +51,7 @@ def by_light_cones(whole: Task, serve: Callable[[Task], Strategy]) -> Factorized
     # Turning the masks around takes a byte for each letter and qubit.
     if len(letters) * (whole.used.gates + len(whole.circuit.body) + 8 * len(whole.used.driven)) > MAX_TRACED_BITS:
         return None
-    cones = Cones(without_final_measurements(whole), letters)
+    cones = Cones(whole.before_final_measurements(), letters)
     alone = {
         letter: _Cone(1 << letter.qubit, 1 << bit, wires)
         for bit, (letter, wires) in enumerate(zip(letters, cones.wires_of_letter, strict=True))
@@ -79,7 +73,9 @@ def by_light_cones(whole: Task, serve: Callable[[Task], Strategy]) -> Factorized
         used.driven.update(qubit for x, z in share.products for qubit in bits_of(x | z))
         place_of.update((product, (len(tasks), index)) for index, product in enumerate(share.products))
         circuit = Circuit(whole.circuit.num_qubits, (), body)
-        tasks.append(Task(circuit, used, products=share.products, has_final_measurements=False))
+        tasks.append(
+            Task(circuit, used, products=share.products, trajectories=whole.trajectories, has_final_measurements=False)
+        )
     return Factorized(whole, tasks, list(map(serve, tasks)), [[place_of[piece] for piece in own] for own in pieces])
 
 

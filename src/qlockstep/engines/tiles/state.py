@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Protocol, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,6 +21,11 @@ def noise_weight(single: bool) -> float:
 
 class State(branching.State[_native.Program], Protocol):
     def into_statevector(self, active_qubits: int) -> Amplitudes: ...
+    def amplitudes_at(self, indices: NDArray[np.int64]) -> Amplitudes: ...
+
+
+# Takes the arguments of `CpuState.zero`.
+NewState: TypeAlias = Callable[[int, int, bool, str, int], State]
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,6 +67,9 @@ class CpuState:
 
     def pauli_expectations(self, x_masks: Sequence[int], z_masks: Sequence[int]) -> NDArray[np.float64]:
         return _native.pauli_expectations(self.amplitudes, x_masks, z_masks, self.threads, self.simd)
+
+    def amplitudes_at(self, indices: NDArray[np.int64]) -> Amplitudes:
+        return self.amplitudes[indices]
 
     def fingerprint(self) -> tuple[float, ...]:
         """Sizes of overlaps with fixed random vectors.

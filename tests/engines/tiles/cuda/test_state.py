@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 from kernels.gate_oracle import compiled, random_gates, random_state
 
-from qlockstep.engines.dense.cuda import CudaState, device, sums
-from qlockstep.engines.dense.cuda import state as cuda_state
-from qlockstep.engines.dense.state import CpuState
+from qlockstep.engines.tiles.cuda import CudaState, device, sums
+from qlockstep.engines.tiles.cuda import state as cuda_state
+from qlockstep.engines.tiles.state import CpuState
 
 pytestmark = pytest.mark.usefixtures("emulated_gpu")
 

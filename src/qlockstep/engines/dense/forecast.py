@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 from qlockstep.engines.crew import Traffic
 from qlockstep.engines.dense.program import Program
 from qlockstep.engines.dense.simulation import Simulation
-from qlockstep.engines.dense.split.layout import Flip, Layout, Swap
 from qlockstep.engines.interface import Amplitudes
+from qlockstep.engines.tiles.split.layout import Flip, Layout, Swap
 from qlockstep.errors import CircuitError
 from qlockstep.kernels import _native
 
@@ -66,6 +66,9 @@ class _EmptyState:
     def pauli_expectations(self, x_masks: Sequence[int], z_masks: Sequence[int]) -> NDArray[np.float64]:
         self._count(self._layout.for_products(x_masks))
         return np.zeros(len(x_masks))
+
+    def amplitudes_at(self, indices: NDArray[np.int64]) -> Amplitudes:
+        return np.zeros(len(indices), np.complex128)
 
     def fingerprint(self) -> tuple[float, ...]:
         self._restore()

@@ -8,10 +8,10 @@ from functools import partial
 import numpy as np
 from numpy.typing import NDArray
 
-from qlockstep.engines.dense.split.courier import PIECE_BYTES, Courier
-from qlockstep.engines.dense.split.layout import Exchange, Flip, Layout, Swap
-from qlockstep.engines.dense.split.slices import Slice
 from qlockstep.engines.interface import Amplitudes
+from qlockstep.engines.tiles.split.courier import PIECE_BYTES, Courier
+from qlockstep.engines.tiles.split.layout import Exchange, Flip, Layout, Swap
+from qlockstep.engines.tiles.split.slices import Slice
 from qlockstep.kernels import _native
 
 
@@ -129,6 +129,15 @@ class SplitState:
                 self.courier.exchange(self.own, move)
                 flip = move if isinstance(move, Flip) and flip is None else None
         return self.courier.summed(values)
+
+    def amplitudes_at(self, indices: NDArray[np.int64]) -> Amplitudes:
+        placed = np.zeros_like(indices)
+        for position, qubit in enumerate(self.layout.qubits):
+            placed |= (indices >> qubit & 1) << position
+        owners, places = np.divmod(placed, 1 << self.layout.slice_bits)
+        amplitudes, is_own = np.zeros(len(indices), self.courier.dtype), owners == self._rank
+        amplitudes[is_own] = self.own.state.amplitudes_at(places[is_own])
+        return self.courier.summed(amplitudes)
 
     def fingerprint(self) -> tuple[float, ...]:
         self._restore()

@@ -6,14 +6,14 @@ from functools import partial
 from qlockstep._sizes import format_bytes
 from qlockstep.circuit.open_angles import Angles
 from qlockstep.engines.crew import Crew, Factor, Traffic
-from qlockstep.engines.dense import budget
+from qlockstep.engines.dense.forecast import forecast
 from qlockstep.engines.dense.job import DenseJob
-from qlockstep.engines.dense.simulation import NewState
-from qlockstep.engines.dense.split.courier import Courier
-from qlockstep.engines.dense.split.forecast import forecast
-from qlockstep.engines.dense.split.slices import CpuSlice, CudaSlice
-from qlockstep.engines.dense.split.state import SplitState, buffer_bytes
 from qlockstep.engines.interface import Answers, Placement, Progress, Site, Task
+from qlockstep.engines.tiles import budget
+from qlockstep.engines.tiles.split.courier import Courier
+from qlockstep.engines.tiles.split.slices import CpuSlice, CudaSlice
+from qlockstep.engines.tiles.split.state import SplitState, buffer_bytes
+from qlockstep.engines.tiles.state import NewState
 from qlockstep.errors import NotEnoughMemoryError
 from qlockstep.hardware import free_memory
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from qlockstep.engines.dense.cuda.device import THREADS, DeviceAmplitudes, blocks_for
+from qlockstep.engines.tiles.cuda.device import THREADS, DeviceAmplitudes, blocks_for
 from qlockstep.kernels import _native
 
 _BLOCK_SIZE = 1 << _native.BLOCK_BITS

@@ -9,11 +9,10 @@ from functools import partial
 import numpy as np
 
 from qlockstep.circuit.gates import Gate, GateKind
-from qlockstep.engines.dense.cuda import CudaState, device_bytes
-from qlockstep.engines.dense.effort import Effort, useful_threads
-from qlockstep.engines.dense.simulation import NewState
-from qlockstep.engines.dense.state import CpuState, State
 from qlockstep.engines.rates import Rates
+from qlockstep.engines.tiles.cuda import CudaState, device_bytes
+from qlockstep.engines.tiles.effort import Effort, useful_threads
+from qlockstep.engines.tiles.state import CpuState, NewState, State
 from qlockstep.kernels import _native
 
 # Everything but the fixed costs is negligible on a state of this size.

@@ -1,27 +1,8 @@
-"""How many states a job may hold, and what to say when not even one fits."""
+"""What to say when not even one state fits."""
 
-from qlockstep._sizes import SMALL_BYTES, format_bytes
+from qlockstep._sizes import format_bytes
 from qlockstep.engines.dense.simulation import Simulation
 from qlockstep.errors import NotEnoughMemoryError
-from qlockstep.hardware import find_gpu, free_memory
-
-# Waiting branches halve the load each, so more than this many would be of no use.
-_MAX_SPARE_STATES = 64
-
-
-def spare_states(state_bytes: int, needed: int, memory_limit: int | None) -> int:
-    """How many copies of the state may be kept. They only save time, so they leave half of what is free to others."""
-    room = _MAX_SPARE_STATES * state_bytes
-    if room > SMALL_BYTES:
-        room = min(room, (free_memory() - needed) // 2)
-    if memory_limit is not None:
-        room = min(room, memory_limit - needed)
-    return max(room, 0) // state_bytes
-
-
-def spare_device_states(needed: int) -> int:
-    """The same on the GPU, where `memory_limit` does not apply."""
-    return min(_MAX_SPARE_STATES, max(find_gpu().free_memory() - needed, 0) // 2 // needed)
 
 
 def state_shortage(job: Simulation, needed: int, available: int) -> NotEnoughMemoryError:

@@ -7,10 +7,10 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from qlockstep.engines.dense.cuda import CudaState, sums
-from qlockstep.engines.dense.cuda.device import blocks_for
-from qlockstep.engines.dense.state import CpuState
 from qlockstep.engines.interface import Amplitudes
+from qlockstep.engines.tiles.cuda import CudaState, sums
+from qlockstep.engines.tiles.cuda.device import blocks_for
+from qlockstep.engines.tiles.state import CpuState
 from qlockstep.kernels import _native
 
 

@@ -6,7 +6,7 @@ from emulation.stand_in import CONSUMER_SHARED_BYTES, H100_SHARED_BYTES
 from kernels.gate_oracle import compiled, kernel_state, random_gate, random_gates, random_state
 
 from qlockstep.circuit.gates import Gate, GateKind
-from qlockstep.engines.dense.cuda import CudaState
+from qlockstep.engines.tiles.cuda import CudaState
 from qlockstep.kernels import _native
 
 K = GateKind

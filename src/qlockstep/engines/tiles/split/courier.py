@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from qlockstep.engines.crew import Traffic
-from qlockstep.engines.dense.split.layout import Clone, Exchange, Swap
-from qlockstep.engines.dense.split.slices import Slice
 from qlockstep.engines.interface import Amplitudes
+from qlockstep.engines.tiles.split.layout import Clone, Exchange, Swap
+from qlockstep.engines.tiles.split.slices import Slice
 from qlockstep.hardware.ranks import Ranks
 from qlockstep.kernels import _native
 

@@ -7,15 +7,16 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from qlockstep.engines.dense.cuda import sums
-from qlockstep.engines.dense.cuda.device import DeviceAmplitudes, blocks_for
-from qlockstep.engines.dense.state import CpuState, noise_weight
 from qlockstep.engines.interface import Amplitudes
+from qlockstep.engines.tiles.cuda import sums
+from qlockstep.engines.tiles.cuda.device import THREADS, DeviceAmplitudes, blocks_for
+from qlockstep.engines.tiles.state import CpuState, noise_weight
 from qlockstep.hardware import find_gpu
 from qlockstep.kernels import _native
 
 # A prepared state goes to the device in runs of 2**this amplitudes, so that it needs no second state's room.
 _PREPARED_RUN_BITS = 20
+_GATHERED_AT_ONCE = 1 << 20
 
 
 @dataclass(slots=True)
@@ -80,6 +81,17 @@ class CudaState:
 
     def pauli_expectations(self, x_masks: Sequence[int], z_masks: Sequence[int]) -> NDArray[np.float64]:
         return sums.pauli_expectations(self.device, x_masks, z_masks)
+
+    def amplitudes_at(self, indices: NDArray[np.int64]) -> Amplitudes:
+        device = self.device
+        amplitudes: Amplitudes = np.zeros(len(indices), np.complex64 if device.single else np.complex128)
+        amplitudes.view(np.int64)[:: amplitudes.itemsize // 8] = indices
+        for first in range(0, len(indices), _GATHERED_AT_ONCE):
+            run = amplitudes[first : first + _GATHERED_AT_ONCE]
+            device.upload_data(run)
+            device.launch("gather_amplitudes", -(-len(run) // THREADS), len(run))
+            device.gpu.download(run, device.reserve_data(0))
+        return amplitudes
 
     def fingerprint(self) -> tuple[float, ...]:
         return tuple(np.abs(sums.random_overlaps(self.device)).tolist())

@@ -1,0 +1,87 @@
+"""Exact rewrites of a noisy block."""
+
+from dataclasses import replace
+from typing import assert_never
+
+from qlockstep.circuit import model
+from qlockstep.circuit.builder import BlockBuilder
+from qlockstep.circuit.footprint import footprint
+from qlockstep.circuit.gates import GateKind, channel_gate, channel_in
+from qlockstep.circuit.model import Block, Gates, Instruction, Measure, Misread, NoisyMeasure, Reset
+from qlockstep.circuit.record import RecordInstruction
+from qlockstep.circuit.rewrites import final_measurements
+
+
+def drop_idle_noise(body: Block) -> Block:
+    """Removes resets, and channels that keep 0, from qubits that nothing has driven yet.
+
+    A circuit that is scheduled for a device has such noise on all the qubits that it does not use.
+    """
+    driven: set[int] = set()
+    out = BlockBuilder()
+    for instruction in body:
+        if isinstance(instruction, Gates) and not driven >= instruction.qubits:
+            for gate in instruction.gates:
+                kind, targets, _, controls, open_controls = gate
+                if kind != GateKind.CHANNEL or not (driven.isdisjoint(targets) and channel_in(gate).keeps_zero):
+                    driven.update(targets, controls, open_controls)
+                    out.gates.append(gate)
+        elif (
+            isinstance(instruction, NoisyMeasure) and instruction.qubit not in driven and instruction.channel.keeps_zero
+        ):
+            out.add(Measure(instruction.qubit, instruction.clbit))
+        elif not isinstance(instruction, Reset) or instruction.qubit in driven:
+            if not isinstance(instruction, Gates | Misread):
+                driven |= footprint((instruction,)).driven
+            out.add(instruction)
+    return out.finish()
+
+
+def drop_unseen_noise(body: Block) -> Block:
+    """Removes the noise of the final measurements, which only counts can show."""
+    final, out = final_measurements(body), BlockBuilder()
+    for index, instruction in enumerate(body):
+        if index not in final:
+            out.add(instruction)
+        elif isinstance(instruction, Measure):
+            out.add(Measure(instruction.qubit, instruction.clbit))
+    return out.finish()
+
+
+def with_plain_measurements(block: Block) -> Block:
+    """Puts the channel of each measurement before it, as a gate."""
+    done: dict[int, Block] = {}
+
+    def rewritten(inner: Block) -> Block:
+        if id(inner) not in done:
+            out = BlockBuilder()
+            for instruction in inner:
+                if isinstance(instruction, NoisyMeasure):
+                    out.gates.append(channel_gate(instruction.channel, (instruction.qubit,)))
+                out.add(plain(instruction))
+            done[id(inner)] = out.finish()
+        return done[id(inner)]
+
+    def plain(instruction: Instruction) -> Instruction:
+        if isinstance(instruction, RecordInstruction):
+            return instruction
+        match instruction:
+            case NoisyMeasure():
+                return Measure(instruction.qubit, instruction.clbit)
+            case model.If():
+                return model.If(instruction.condition, *map(rewritten, instruction.blocks))
+            case model.Switch():
+                cases = {label: rewritten(own) for label, own in instruction.cases.items()}
+                return model.Switch(instruction.value, cases, rewritten(instruction.default))
+            case model.While():
+                return replace(instruction, body=rewritten(instruction.body))
+            case model.For():
+                return model.For(tuple(map(rewritten, instruction.iterations)))
+            case Gates() | Measure() | Misread() | Reset() | model.Prepare() | model.Store():
+                return instruction
+            case model.Break() | model.Continue():
+                return instruction
+            case _:
+                assert_never(instruction)
+
+    return rewritten(block)
