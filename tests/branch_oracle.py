@@ -10,6 +10,7 @@ from qiskit.circuit.classical import expr
 from qiskit.quantum_info import SparsePauliOp, Statevector
 
 NEGLIGIBLE = 1e-17
+_CHANGING_NO_QUBIT = ("measure", "barrier", "break_loop", "continue_loop", "store")
 
 
 class Path(NamedTuple):
@@ -29,11 +30,14 @@ def distribution(circuit):
 
 
 def expectations(circuit, observables):
-    items = [inner for item in circuit.data for inner in _unrolled(item)]
-    kept = [item for index, item in enumerate(items) if not _is_final(item, items[index + 1 :])]
-    states = [path.state for path in _paths(circuit, kept)]
+    states = [path.state for path in _paths(circuit, before_final_measurements(circuit))]
     matrices = [SparsePauliOp(observable).to_matrix() for observable in observables]
     return np.array([sum(np.vdot(state, matrix @ state) for state in states) for matrix in matrices])
+
+
+def before_final_measurements(circuit):
+    items = [inner for item in circuit.data for inner in _unrolled(item)]
+    return [item for index, item in enumerate(items) if not _is_final(item, items[index + 1 :])]
 
 
 def assert_sampled_from(counts, probabilities):
@@ -62,23 +66,23 @@ def _apply(circuit, item, path):
         return [path._replace(state=Statevector(path.state).evolve(operation, qubits).data)]
     match item.name:
         case "measure":
-            return [Path(state, _written(path.ones, item.clbits[0], bit)) for bit, state in _halves(path, qubits[0])]
+            return [Path(state, written(path.ones, item.clbits[0], bit)) for bit, state in _halves(path, qubits[0])]
         case "reset":
             return [Path(np.roll(state, -bit << qubits[0]), path.ones) for bit, state in _halves(path, qubits[0])]
         case "store":
-            return [path._replace(ones=_written(path.ones, operation.lvalue.var, _value(operation.rvalue, path.ones)))]
+            return [path._replace(ones=written(path.ones, operation.lvalue.var, value_of(operation.rvalue, path.ones)))]
         case "break_loop" | "continue_loop":
             return [path._replace(jump=item.name)]
         case "if_else":
-            block = operation.params[0 if _value(operation.condition, path.ones) else 1]
+            block = operation.params[0 if value_of(operation.condition, path.ones) else 1]
             return _run(circuit, block or [], [path])
         case "switch_case":
             cases = operation.cases()
-            return _run(circuit, cases.get(_value(operation.target, path.ones), cases.get(CASE_DEFAULT, [])), [path])
+            return _run(circuit, cases.get(value_of(operation.target, path.ones), cases.get(CASE_DEFAULT, [])), [path])
         case "for_loop":
             return _loop(circuit, operation.blocks[0], path, lambda turn, _: turn < len(operation.params[0]))
         case "while_loop":
-            return _loop(circuit, operation.blocks[0], path, lambda _, ones: _value(operation.condition, ones))
+            return _loop(circuit, operation.blocks[0], path, lambda _, ones: value_of(operation.condition, ones))
     raise NotImplementedError(item.name)
 
 
@@ -99,16 +103,16 @@ def _halves(path, qubit):
     return [(bit, half) for bit, half in halves if np.vdot(half, half).real > NEGLIGIBLE]
 
 
-def _written(ones, clbit, value):
+def written(ones, clbit, value):
     return ones | {clbit} if value else ones - {clbit}
 
 
-def _value(node, ones):
+def value_of(node, ones):
     match node:
         case (target, wanted):
-            return _value(target, ones) == wanted
+            return value_of(target, ones) == wanted
         case expr.Unary(op=expr.Unary.Op.LOGIC_NOT):
-            return not _value(node.operand, ones)
+            return not value_of(node.operand, ones)
     return sum((bit in ones) << place for place, bit in enumerate(_clbits(node)))
 
 
@@ -143,7 +147,7 @@ def _is_final(item, later):
     outcome = set(item.clbits)
     for outer in later:
         for inner in _nested(outer):
-            changes = isinstance(inner.operation, Gate) or inner.name == "reset"
+            changes = not isinstance(inner.operation, ControlFlowOp) and inner.name not in _CHANGING_NO_QUBIT
             sources = [getattr(inner.operation, name, None) for name in ("condition", "target", "rvalue")]
             reads = {bit for source in sources if source is not None for bit in _clbits(source)}
             if (changes and item.qubits[0] in inner.qubits) or reads & outcome:

@@ -16,7 +16,7 @@ from qiskit.circuit import AnnotatedOperation, Gate, Parameter, ParameterVector,
 from qiskit.quantum_info import SparsePauliOp, Statevector
 
 import qlockstep as ql
-from qlockstep.readers import read_once
+from qlockstep.readers import keep
 from qlockstep.runtime import kept_plans, sweep
 
 A, B, C = ParameterVector("p", 3)
@@ -110,7 +110,7 @@ def bits(result):
 @pytest.mark.parametrize("name", CIRCUITS)
 def test_run_gives_the_bits_of_the_plain_run(name, precision):
     circuit, has_template = CIRCUITS[name]
-    assert (read_once(circuit).template is not None) == has_template
+    assert (keep(circuit)(None).template is not None) == has_template
     compiled = ql.compile(circuit)
     requests = [{"shots": 50}, {"observables": [HAMILTONIAN, "ZIIZ"], "statevector": name != "dynamic"}]
     for seed, values in enumerate([*np.random.default_rng(1).uniform(-7, 7, (6, 3)), *SPECIAL_VALUES]):
@@ -238,11 +238,12 @@ def test_a_parameter_that_its_gate_does_not_list_gets_no_value(listed):
         ql.compile(circuit).run(parameters=[1.0, 2.0], observables="Z")
 
 
-def test_metadata_that_cannot_be_copied_is_a_circuit_error():
+def test_metadata_that_cannot_be_copied_is_left_alone():
     circuit = ansatz(2)
+    request = {"parameters": [0.5] * circuit.num_parameters, "observables": "ZX"}
+    expected = ql.run(circuit, **request).expectations
     circuit.metadata = {"lock": threading.Lock()}
-    with pytest.raises(ql.QlockstepError, match="metadata"):
-        ql.compile(circuit)
+    assert ql.compile(circuit).run(**request).expectations == expected
 
 
 def test_values_may_come_from_iterators():

@@ -10,11 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from qlockstep._options import PlanOptions, RunOptions, listing, refuse_unknown
-from qlockstep._pipeline import planned, swept
+from qlockstep._pipeline import for_one_call, planned, swept
 from qlockstep.planner.plan import Plan as Plan
-from qlockstep.readers import unread
 from qlockstep.runtime.execution import Outputs
-from qlockstep.runtime.kept_plans import KeptPlans
 
 if TYPE_CHECKING:
     from qlockstep._options import CircuitSource
@@ -88,7 +86,7 @@ def run(circuit: CircuitSource, **options: Unpack[RunOptions]) -> Result:
     {'01': 10}
     """
     refuse_unknown(options, RunOptions, "run")
-    return result_of(*swept(KeptPlans(unread(circuit)), options)[0])
+    return result_of(*swept(for_one_call(circuit), options)[0])
 
 
 @listing(PlanOptions)
@@ -102,7 +100,7 @@ def plan(circuit: CircuitSource, **options: Unpack[PlanOptions]) -> Plan:
     (3, 7)
     """
     refuse_unknown(options, PlanOptions, "plan")
-    return planned(KeptPlans(unread(circuit)), options)
+    return planned(for_one_call(circuit), options)
 
 
 def calibrate() -> Path:

@@ -11,8 +11,8 @@ from qlockstep._api import Result, result_of
 from qlockstep._options import RunOptions, SweepOptions, listing, refuse_unknown
 from qlockstep._pipeline import swept
 from qlockstep.errors import RequestError
-from qlockstep.readers import read_once
-from qlockstep.runtime.kept_plans import KeptPlans
+from qlockstep.readers import keep
+from qlockstep.runtime.kept_plans import KeptCircuit
 
 if TYPE_CHECKING:
     from qlockstep._options import CircuitSource, Parameters
@@ -25,14 +25,14 @@ class CompiledCircuit:
     """
 
     def __init__(self, circuit: CircuitSource) -> None:
-        self._kept = KeptPlans(read_once(circuit))
+        self._kept = KeptCircuit(keep(circuit))
 
     @listing(RunOptions)
     def run(self, **options: Unpack[RunOptions]) -> Result:
         """Takes the keywords of `qlockstep.run`, and gives the same bits."""
         refuse_unknown(options, RunOptions, "CompiledCircuit.run")
         options["parameters"] = _rereadable(options.get("parameters"))
-        return result_of(*swept(self._kept, options)[0])
+        return result_of(*swept(self._kept.under, options)[0])
 
     @listing(SweepOptions)
     def sweep(self, parameter_sets: Iterable[Parameters | None], **options: Unpack[SweepOptions]) -> list[Result]:
@@ -41,7 +41,7 @@ class CompiledCircuit:
         Each result has a seed of its own, which `seed` determines, and the bits that `run` gives for that seed.
         """
         refuse_unknown(options, SweepOptions, "CompiledCircuit.sweep")
-        return list(starmap(result_of, swept(self._kept, options, _listed(parameter_sets))))
+        return list(starmap(result_of, swept(self._kept.under, options, _listed(parameter_sets))))
 
 
 def compile(circuit: CircuitSource) -> CompiledCircuit:

@@ -1,8 +1,8 @@
 """The one way from a call's keywords to its plan and its outputs."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
-from typing import Any, NamedTuple, cast
+from typing import Any, NamedTuple, TypeAlias, cast
 
 from qlockstep._options import PlanOptions, checked_options, default_threads, seed_or_drawn
 from qlockstep.engines.crew import Crew
@@ -10,12 +10,16 @@ from qlockstep.errors import RequestError
 from qlockstep.hardware.ranks import Ranks, together
 from qlockstep.planner.plan import Plan
 from qlockstep.planner.request import Request
-from qlockstep.readers.readable import Reading
+from qlockstep.readers import unread
+from qlockstep.readers.noise import read_noise
+from qlockstep.readers.noise.model import Noise
 from qlockstep.runtime.cluster import reported_plan, require_same
 from qlockstep.runtime.execution import Outputs
 from qlockstep.runtime.kept_plans import KeptPlans, Planning
 from qlockstep.runtime.seeds import own_seeds
 from qlockstep.runtime.sweep import Sweep
+
+PlansUnder: TypeAlias = Callable[[Noise | None], KeptPlans]
 
 
 class _Call(NamedTuple):
@@ -25,18 +29,22 @@ class _Call(NamedTuple):
     planning: Planning
 
 
-def planned(kept: KeptPlans, keywords: Mapping[str, Any]) -> Plan:
+def for_one_call(circuit: Any) -> PlansUnder:
+    return lambda noise: KeptPlans(unread(circuit, noise))
+
+
+def planned(under: PlansUnder, keywords: Mapping[str, Any]) -> Plan:
     with _ranks_of(keywords) as ranks:
-        options, request, _, planning = _settled(kept, keywords, ranks, needs_output=False)
+        options, request, _, planning = _settled(under, keywords, ranks, needs_output=False)
         return reported_plan(planning.planned(options["parameters"], request).placed, has_run=False)
 
 
 def swept(
-    kept: KeptPlans, keywords: Mapping[str, Any], parameter_sets: Sequence[Any] | None = None
+    under: PlansUnder, keywords: Mapping[str, Any], parameter_sets: Sequence[Any] | None = None
 ) -> list[tuple[Outputs, int, Plan]]:
     """The outputs, the seed and the plan of each set. Without sets, the one run that the keywords describe."""
     with _ranks_of(keywords) as ranks:
-        options, request, seed, planning = _settled(kept, keywords, ranks, needs_output=True)
+        options, request, seed, planning = _settled(under, keywords, ranks, needs_output=True)
         is_sweep, progress = parameter_sets is not None, options["progress"]
         sets = [options["parameters"]] if parameter_sets is None else parameter_sets
         seeds = own_seeds(seed, len(sets)) if is_sweep else [seed]
@@ -53,7 +61,7 @@ def _ranks_of(keywords: Mapping[str, Any]) -> AbstractContextManager[Ranks | Non
     return nullcontext() if keywords.get("comm") is None else together(keywords["comm"])
 
 
-def _settled(kept: KeptPlans, keywords: Mapping[str, Any], ranks: Ranks | None, needs_output: bool) -> _Call:
+def _settled(under: PlansUnder, keywords: Mapping[str, Any], ranks: Ranks | None, needs_output: bool) -> _Call:
     options = checked_options(keywords)
     crew = None if ranks is None and options["ranks"] is None else _crew(options, ranks)
     seed, share = seed_or_drawn(options["seed"]), None
@@ -79,7 +87,7 @@ def _settled(kept: KeptPlans, keywords: Mapping[str, Any], ranks: Ranks | None, 
         options["trajectories"] or 0,
         cast(bool | tuple[int, ...], options["density_matrix"]),
     )
-    kept = kept.under(Reading(options["noise"]))
+    kept = under(None if options["noise"] is None else read_noise(options["noise"]))
     return _Call(options, request, seed, Planning(kept, options["observables"], crew, needs_output))
 
 

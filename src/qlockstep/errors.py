@@ -94,5 +94,6 @@ class TooManyBranchesError(RequestError):
     def __str__(self) -> str:
         return (
             f"Exact expectations need more than {self.limit:,} branches, the limit: every random measurement or "
-            "reset before the end splits one in two. Measure the qubits and estimate the values from shots instead."
+            "reset before the end splits one in two. Choose the engine 'density' if the qubits are few, or the engine "
+            "'trajectories' with trajectories= for an estimate. Or measure the qubits, and use shots."
         )

@@ -5,7 +5,7 @@ import pickle
 import numpy as np
 import pytest
 from qiskit import QuantumCircuit
-from qiskit.circuit import AnnotatedOperation, CircuitInstruction, Gate, Parameter, PowerModifier, library
+from qiskit.circuit import AnnotatedOperation, CircuitInstruction, Gate, Instruction, Parameter, PowerModifier, library
 from qiskit.circuit.classical import expr
 from qiskit.quantum_info import Kraus, SparsePauliOp
 from readers.outputs import assert_close, statevector
@@ -70,7 +70,8 @@ def with_params(gate, params):
         (lambda: with_params(library.Initialize([1, 0, 0, 0]), [1, 1, 0, 0]), "norm"),
         (lambda: library.Initialize(2**60 + 1, 61), "label"),
         (lambda: Gate("mystery", 1, []), "no definition"),
-        (lambda: Kraus([np.eye(2) * 0.6, np.eye(2) * 0.8]).to_instruction(), "no definition"),
+        (lambda: Instruction("kraus", 1, 0, [np.eye(2) * 0.6, np.eye(2) * 0.7]), "does not preserve the trace"),
+        (lambda: defined_as(Kraus([np.diag([1, 0]), np.diag([0, 1])]).to_instruction()), "not unitary"),
         (lambda: defined_as(library.Reset()), "not unitary"),
         (lambda: library.PauliEvolutionGate(SparsePauliOp(["X" * 11, "Z" * 11])), "decompose"),
         (lambda: AnnotatedOperation(library.QFTGate(5), PowerModifier(0.5)), "at most 4 qubits"),

@@ -6,7 +6,7 @@ two exact terms, which have no order.
 """
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, TypeAlias
@@ -35,6 +35,11 @@ class PauliMixture:
     probabilities: tuple[float, ...]
 
     @cached_property
+    def disturbance(self) -> float:
+        """The chance that anything happens."""
+        return min(math.fsum(self.probabilities), 1.0)
+
+    @cached_property
     def keeps_zero(self) -> bool:
         return not any(x for x, _ in self.paulis)
 
@@ -45,7 +50,7 @@ class PauliMixture:
         for (x, z), probability in zip(self.paulis, self.probabilities, strict=True):
             weights[pauli_number(x, z)] += probability
         weights[0] = 1 - math.fsum(self.probabilities)
-        factors = _with_signs(weights, self.width)
+        factors = with_signs(weights, self.width)
         factors[0] = 1
         return factors
 
@@ -63,6 +68,11 @@ class Transfer:
     @property
     def width(self) -> int:
         return _width(self.matrix)
+
+    @cached_property
+    def disturbance(self) -> float:
+        """One less the process fidelity."""
+        return min(max(1 - math.fsum(self.matrix.diagonal()) / len(self.matrix), 0.0), 1.0)
 
     @cached_property
     def keeps_zero(self) -> bool:
@@ -85,7 +95,7 @@ def channel_of(transfer: NDArray[np.float64]) -> Channel | None:
     factors = matrix.diagonal()
     if np.count_nonzero(matrix) > np.count_nonzero(factors):
         return Transfer(np.ascontiguousarray(matrix))
-    weights = (_with_signs(factors, width) / len(factors)).tolist()
+    weights = (with_signs(factors, width) / len(factors)).tolist()
     numbers = [number for number, weight in enumerate(weights) if number and weight > ROUNDING / len(weights)]
     paulis = tuple((_every_other_bit(number), _every_other_bit(number >> 1)) for number in numbers)
     return PauliMixture(width, paulis, tuple(weights[number] for number in numbers)) if numbers else None
@@ -104,6 +114,18 @@ def transfer_of_choi(choi: Matrix) -> NDArray[np.float64]:
     by_qubit = choi.reshape((2,) * 4 * width).transpose([*_interleaved(k, m), *_interleaved(i, j)])
     transfer = _on_each_qubit(by_qubit, [TO_PAULIS] * width + [FROM_PAULIS.T] * width)
     return np.ascontiguousarray(transfer.real).reshape(choi.shape)
+
+
+def followed_by(first: NDArray[np.float64], then: NDArray[np.float64], qubits: Sequence[int]) -> NDArray[np.float64]:
+    """The transfer matrix of two channels in a row, of which the second acts on some of the first's qubits."""
+    width = _width(first)
+    axes = [width - 1 - qubit for qubit in reversed(qubits)]
+    order = [*axes, *(axis for axis in range(width + 1) if axis not in axes)]
+    rows = first.reshape(*[4] * width, -1).transpose(order)
+    product = np.zeros((len(then), first.size // len(then)))
+    for column, row in zip(then.T, rows.reshape(product.shape), strict=True):
+        product += column[:, None] * row
+    return product.reshape(rows.shape).transpose(np.argsort(order)).reshape(first.shape)
 
 
 def process_matrix(transfer: NDArray[np.float64]) -> Matrix:
@@ -150,7 +172,7 @@ def _on_each_qubit(array: NDArray[Any], matrices: list[Matrix]) -> Matrix:
     return array.ravel()
 
 
-def _with_signs(values: NDArray[np.float64], width: int) -> NDArray[np.float64]:
+def with_signs(values: NDArray[np.float64], width: int) -> NDArray[np.float64]:
     """For each product, the sum of the values of those that commute with it, less that of the others."""
     for _ in range(width):
         i, x, z, y = values.reshape(4, -1, 1) * _COMMUTES[:, None, :]

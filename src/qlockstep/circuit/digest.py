@@ -5,6 +5,7 @@ import pickle
 from types import FunctionType, SimpleNamespace
 from typing import Any
 
+from qlockstep.circuit.channels import Channel
 from qlockstep.circuit.model import Gates, While
 
 
@@ -22,6 +23,9 @@ class _Pickler(pickle.Pickler):
     def reducer_override(self, value: Any) -> Any:
         if isinstance(value, Gates):
             return list, ([(int(gate.kind), *gate[1:]) for gate in value.gates],)
+        if isinstance(value, Channel):
+            # Not its cached properties, which depend on what the process has run before.
+            return list, (list(map(vars(value).get, value.__match_args__)),)
         if isinstance(value, While):
             # Its source is only a place for messages, and hosts may keep one file under different paths.
             return list, (["while", value.condition, value.body],)

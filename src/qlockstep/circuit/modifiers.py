@@ -1,10 +1,10 @@
-"""Moves, controls and inverts lists of gates. No function changes its argument, but one may return it."""
+"""Moves, controls, inverts and conjugates lists of gates. A function never changes its argument, but may return it."""
 
 from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from qlockstep.circuit.gate_table import INVERSE_KINDS
+from qlockstep.circuit.gate_table import INVERSE_KINDS, target_matrix
 from qlockstep.circuit.gates import Gate, GateKind
 
 _new_tuple = tuple.__new__
@@ -43,6 +43,23 @@ def controlled(gates: list[Gate], controls: tuple[int, ...], open_controls: tupl
 
 def inverse(gates: list[Gate]) -> list[Gate]:
     return [_inverse(gate) for gate in reversed(gates)]
+
+
+def conjugate(gates: list[Gate]) -> list[Gate]:
+    """The gates whose matrices are the complex conjugates."""
+    return list(map(_conjugate, gates))
+
+
+def _conjugate(gate: Gate) -> Gate:
+    kind, values = gate.kind, gate.values
+    if isinstance(values, np.ndarray):
+        return gate._replace(values=values.conj())
+    if kind == GateKind.U:
+        return gate._replace(values=(values[0], -values[1], -values[2]))
+    if kind == GateKind.Y:
+        return gate._replace(kind=GateKind.MATRIX, values=target_matrix(gate).conj())
+    # All others but one are symmetric, and that one is real.
+    return gate if kind == GateKind.RY else _inverse(gate)
 
 
 def _inverse(gate: Gate) -> Gate:

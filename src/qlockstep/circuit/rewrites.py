@@ -2,8 +2,19 @@
 
 from itertools import chain
 
+import numpy as np
+
 from qlockstep.circuit.footprint import footprint
-from qlockstep.circuit.model import Block, Gates, Instruction, Measure, Misread, NoisyMeasure, Reset, Store
+from qlockstep.circuit.gates import Gate, GateKind
+from qlockstep.circuit.model import Block, Gates, Instruction, Measure, Misread, NoisyMeasure, Prepare, Reset, Store
+
+_FAN_OUT = np.array([[1, 0], [1, 0]], np.complex128)
+
+
+def preparing_gates(prepare: Prepare) -> list[Gate]:
+    """They are not unitary: the first copy the amplitude of all zeros to each index, and the last scales the copies."""
+    copying = [Gate(GateKind.MATRIX, (qubit,), _FAN_OUT) for qubit in prepare.qubits]
+    return [*copying, Gate(GateKind.DIAGONAL, prepare.qubits, prepare.amplitudes)]
 
 
 def drop_fresh_resets(body: Block) -> Block:

@@ -2,20 +2,19 @@
 
 import gc
 import os
-import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from importlib import import_module
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from qlockstep.circuit.model import Circuit
 from qlockstep.errors import CircuitError
-from qlockstep.readers.readable import Readable
+from qlockstep.readers.readable import Kept, Readable
+from qlockstep.readers.source import is_instance
 
-
-def _is_instance(source: Any, module: str, name: str) -> bool:
-    return module in sys.modules and isinstance(source, getattr(sys.modules[module], name))
+if TYPE_CHECKING:
+    from qlockstep.readers.noise.model import Noise
 
 
 def _is_text_or_path(source: Any) -> bool:
@@ -26,28 +25,33 @@ def _is_stim_file(source: Any) -> bool:
     return _is_text_or_path(source) and "\n" not in (name := os.fsdecode(source)) and name.lower().endswith(".stim")
 
 
-# The first that accepts a source reads it. Its module has `read(source, parameters)` and `read_once(source)`.
+# The first that accepts a source reads it. Its module has `read(source, parameters, noise)` and `keep(source)`.
 _READERS: tuple[tuple[Callable[[Any], bool], str], ...] = (
-    (lambda source: _is_instance(source, "qiskit", "QuantumCircuit"), "qlockstep.readers.qiskit"),
-    (lambda source: _is_instance(source, "stim", "Circuit") or _is_stim_file(source), "qlockstep.readers.stim"),
+    (lambda source: is_instance(source, "qiskit", "QuantumCircuit"), "qlockstep.readers.qiskit"),
+    (lambda source: is_instance(source, "stim", "Circuit") or _is_stim_file(source), "qlockstep.readers.stim"),
     (_is_text_or_path, "qlockstep.readers.qasm"),
 )
 
 
-def read_circuit(source: Any, parameters: Any = None) -> Circuit:
+def read_circuit(source: Any, parameters: Any = None, noise: "Noise | None" = None) -> Circuit:
     """`parameters` is a mapping from parameters, vectors or their names to values, or a sequence in their order."""
-    return _guarded(partial(_reader_of(source).read, source), parameters)
+    return _guarded(partial(_reader_of(source).read, source, noise=noise), parameters)
 
 
-def unread(source: Any) -> Readable:
+def unread(source: Any, noise: "Noise | None") -> Readable:
     """For one call, which reads the source when it has the parameters."""
-    return Readable(partial(read_circuit, source))
+    return Readable(partial(read_circuit, source, noise=noise))
 
 
-def read_once(source: Any) -> Readable:
-    """Reads as much as is known without the parameters. Later changes to the source have no effect."""
+def keep(source: Any) -> Kept:
+    """Later changes to the source have no effect on the result."""
     with reading():
-        read, template = _reader_of(source).read_once(source)
+        return partial(_read_once, _reader_of(source).keep(source))
+
+
+def _read_once(kept: Kept, noise: "Noise | None") -> Readable:
+    with reading():
+        read, template = kept(noise)
     return Readable(partial(_guarded, read), template)
 
 

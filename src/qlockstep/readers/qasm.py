@@ -8,28 +8,32 @@ from typing import Any
 
 from qlockstep.circuit.model import Circuit
 from qlockstep.errors import CircuitError
-from qlockstep.readers.readable import Readable, without_parameters
+from qlockstep.readers.noise.model import Noise
+from qlockstep.readers.readable import Kept, Readable, without_parameters
 from qlockstep.readers.source import Source, read_source
 
 _VERSION = re.compile(r"\s*OPENQASM\s+([0-9]+)")
 _QELIB1 = re.compile(r'\binclude\s*"qelib1\.inc"')
 
 
-def read(source: str | os.PathLike[str], parameters: Any) -> Circuit:
-    return _parsed(read_source(source))[0](parameters)
+def read(source: str | os.PathLike[str], parameters: Any, noise: Noise | None) -> Circuit:
+    return _parsed(read_source(source))[0](noise, parameters)
 
 
-def read_once(source: str | os.PathLike[str]) -> Readable:
-    read_with, has_parameters = _parsed(read_source(source))
-    return Readable(read_with) if has_parameters else without_parameters(read_with(None))
+def keep(source: str | os.PathLike[str]) -> Kept:
+    return partial(_readable, *_parsed(read_source(source)))
 
 
-def _parsed(source: Source) -> tuple[Callable[[Any], Circuit], bool]:
-    """A function from parameters to the circuit, and whether there are any."""
+def _readable(read_with: Callable[[Noise | None, Any], Circuit], has_parameters: bool, noise: Noise | None) -> Readable:
+    return Readable(partial(read_with, noise)) if has_parameters else without_parameters(read_with(noise, None))
+
+
+def _parsed(source: Source) -> tuple[Callable[[Noise | None, Any], Circuit], bool]:
+    """A function from the noise and the parameters to the circuit, and whether there are any parameters."""
     if _major_version(source) == "2":
-        from qlockstep.readers.qasm2 import read_qasm2
+        from qlockstep.readers.qasm2 import with_includes
 
-        return partial(read_qasm2, source), False
+        return with_includes(source), False
 
     from qlockstep.readers.qasm3.program import parse_qasm3
 

@@ -2,7 +2,8 @@
 
 import re
 from bisect import bisect_left
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any, NamedTuple
 
 from qiskit import qasm2
@@ -11,6 +12,7 @@ from qiskit.circuit.library import IGate
 from qlockstep.circuit.limits import MAX_GATES, check_declared, check_nesting, check_size
 from qlockstep.circuit.model import Circuit
 from qlockstep.errors import CircuitError
+from qlockstep.readers.noise.model import Noise
 from qlockstep.readers.qiskit.errors import InstructionError
 from qlockstep.readers.qiskit.reader import read_qiskit
 from qlockstep.readers.source import Includes, Source, unexpected_character
@@ -38,12 +40,17 @@ class _Piece(NamedTuple):
     code: str
 
 
-def read_qasm2(source: Source, parameters: Any) -> Circuit:
-    program = _Program(source)
+def with_includes(source: Source) -> Callable[[Noise | None, Any], Circuit]:
+    """Reads all files now, and the program in them when the result is called."""
+    return partial(_read, list(_pieces([source], Includes())))
+
+
+def _read(pieces: list[_Piece], noise: Noise | None, parameters: Any) -> Circuit:
+    program = _Program(pieces)
     program.check()
     circuit = program.parse()
     try:
-        return read_qiskit(circuit, parameters, names_identify_gates=True)
+        return read_qiskit(circuit, parameters, noise, names_identify_gates=True)
     except InstructionError as error:
         raise program.error(f"{error.name}: {error.cause}", program.offset_of_instruction(error.index)) from None
 
@@ -68,8 +75,8 @@ def _pieces(chain: list[Source], includes: Includes) -> Iterator[_Piece]:
 class _Program:
     """A program with its includes written out, so that the checks see all that the parser does."""
 
-    def __init__(self, source: Source) -> None:
-        self._pieces = list(_pieces([source], Includes()))
+    def __init__(self, pieces: list[_Piece]) -> None:
+        self._pieces = pieces
         self._code = _OPAQUE_DELAY.sub(r"gate\1{}", "\n".join(piece.code for piece in self._pieces))
         self._declarations = list(_DECLARATION.finditer(self._code))
 

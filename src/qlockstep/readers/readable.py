@@ -2,19 +2,14 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 from qlockstep.circuit.model import Circuit
 from qlockstep.circuit.open_angles import Angles, Template
 from qlockstep.readers.parameters import values_in_order
 
-
-class Reading(NamedTuple):
-    """The options of a call that change how its circuit is read. `noise` is as the user gave it."""
-
-    noise: Any = None
-    evolution: str = "exact"
-    starts_at_zero: bool = True
+if TYPE_CHECKING:
+    from qlockstep.readers.noise.model import Noise
 
 
 class Readable(NamedTuple):
@@ -22,6 +17,10 @@ class Readable(NamedTuple):
 
     read: Callable[[Any], Circuit]
     template: Template | None = None
+
+
+# A source that no edit can reach any more. It is read anew for each noise model.
+Kept: TypeAlias = Callable[["Noise | None"], Readable]
 
 
 def _no_values(parameters: Any) -> Angles:

@@ -2,10 +2,11 @@
 
 import os
 import re
+import sys
 import unicodedata
 from dataclasses import dataclass
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 from qlockstep.circuit.limits import MAX_FILE_BYTES, MAX_INCLUDES
 from qlockstep.errors import CircuitError
@@ -34,6 +35,11 @@ class Source:
 def _blanked(match: re.Match[str]) -> str:
     is_comment = match[1] is None and match[2] is None
     return " " + "\n" * match[0].count("\n") if is_comment else match[0]
+
+
+def is_instance(source: Any, module: str, name: str) -> bool:
+    """Without importing the module, which may be slow or missing."""
+    return module in sys.modules and isinstance(source, getattr(sys.modules[module], name))
 
 
 def read_source(source: str | os.PathLike[str]) -> Source:

@@ -12,12 +12,14 @@ from qlockstep.hardware import simd_level
 from qlockstep.planner.outline import Outline, outline
 from qlockstep.planner.placing import Placed, place
 from qlockstep.planner.request import Request
+from qlockstep.readers.noise.model import Noise
 from qlockstep.readers.observables import read_observables
-from qlockstep.readers.readable import Readable, Reading
+from qlockstep.readers.readable import Kept, Readable
 from qlockstep.runtime.cluster import require_same
 from qlockstep.runtime.machine import this_machine
 
 MAX_KINDS = 16
+MAX_NOISE_MODELS = 8
 
 
 class KeptPlans:
@@ -26,13 +28,27 @@ class KeptPlans:
         # Oldest first. None where the outline needs the values. Threads that race for an entry only plan twice.
         self.by_kind: dict[Hashable, Outline | None] = {}
 
-    def under(self, reading: Reading) -> "KeptPlans":
-        if reading.noise is not None:
-            raise RequestError("No noise model can be read.")
-        return self
+
+class KeptCircuit:
+    """Keeps plans for no noise, and for the last few noise models."""
+
+    def __init__(self, source: Kept) -> None:
+        self._source = source
+        self._ideal = KeptPlans(source(None))
+        self._noisy: dict[Hashable, KeptPlans] = {}
+
+    def under(self, noise: Noise | None) -> KeptPlans:
+        if noise is None:
+            return self._ideal
+        identity = noise.identity()
+        if (kept := self._noisy.get(identity)) is None:
+            kept = self._noisy[identity] = KeptPlans(self._source(noise))
+            for oldest in list(self._noisy)[:-MAX_NOISE_MODELS]:
+                self._noisy.pop(oldest, None)
+        return kept
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return KeptPlans, (self.circuit,)
+        return KeptCircuit, (self._source,)
 
 
 class Planned(NamedTuple):

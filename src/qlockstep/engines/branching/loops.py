@@ -11,6 +11,8 @@ from qlockstep.errors import CircuitError, EndlessLoopError
 # For all the loops of one shot together, so that nesting cannot multiply it.
 MAX_TURNS = 100_000
 _MAX_TRIED_CLBITS = 10
+UNCHANGING = "its condition holds, and nothing in its body can change that"
+ALWAYS_HOLDING = "its condition holds for every value of the clbits that its body writes"
 
 
 def useful_turns(loop: While) -> int | None:

@@ -231,9 +231,9 @@ class Walk(Generic[_State]):
 def _start_turn(step: RepeatLoop, branch: Branch, state: State[Any]) -> None:
     watch = branch.loops[step.loop]
     if watch.turns == step.useful_turns:
-        raise loops.endless(step.loop, "its condition holds, and nothing in its body can change that")
+        raise loops.endless(step.loop, loops.UNCHANGING)
     if watch.turns == 1 and step.written is not None and loops.holds_for_all(step.loop, step.written, branch.memory):
-        raise loops.endless(step.loop, "its condition holds for every value of the clbits that its body writes")
+        raise loops.endless(step.loop, loops.ALWAYS_HOLDING)
     if branch.turns == loops.MAX_TURNS:
         raise loops.too_many_turns(step.loop)
     branch.turns += 1

@@ -71,6 +71,7 @@ def apply_gate(machine: Machine, node: Any) -> None:
             machine.spend(len(rows) - 1)
             for row in rows:
                 machine.out.gates += standard_gates(gate, angles, row)
+                machine.add_errors(gate, row)
             return
         gates, size = standard_gates(gate, angles, tuple(range(width))), 1
     else:
@@ -82,6 +83,15 @@ def apply_gate(machine: Machine, node: Any) -> None:
         closed = tuple(qubit for qubit, state in zip(row, states, strict=False) if state)
         opened = tuple(qubit for qubit, state in zip(row, states, strict=False) if not state)
         machine.out.gates += controlled(moved(gates, row[len(states) :]), closed, opened)
+        if machine.attacher:
+            machine.add_errors(_name_for_noise(gate if isinstance(gate, str) else name, node.modifiers, states), row)
+
+
+def _name_for_noise(name: str, modifiers: list[Any], states: list[bool]) -> str:
+    """`ctrl @ x` is cx, as in Qiskit. Other modifiers make a gate that no model knows."""
+    if others := [it.modifier.name for it in modifiers if it.modifier.name != "ctrl"]:
+        return f"{others[0]} @ {name}"
+    return "c" * len(states) + name
 
 
 def _gate_named(machine: Machine, name: str) -> Definition | str:

@@ -14,6 +14,7 @@ from qlockstep.circuit.gates import Gate
 from qlockstep.circuit.limits import check_declared, check_nesting, check_size
 from qlockstep.circuit.model import Measure, Store
 from qlockstep.errors import CircuitError
+from qlockstep.readers.noise.model import Attacher
 from qlockstep.readers.qasm3.scope import Definition, Scope, Variable, global_scope
 from qlockstep.readers.qasm3.syntax import Effects, EffectsCache
 from qlockstep.readers.qasm3.values import NotKnownError, Number, Type, Value, wrapped
@@ -60,10 +61,16 @@ class Frame:
 
 
 class Machine:
-    def __init__(self, run: Callable[["Machine", Sequence[Any]], Exit | None], call: Callable[..., Any]) -> None:
+    def __init__(
+        self,
+        run: Callable[["Machine", Sequence[Any]], Exit | None],
+        call: Callable[..., Any],
+        attacher: Attacher | None,
+    ) -> None:
         # Statements and expressions contain each other. These two close the circle.
         self.run = partial(run, self)
         self.call: Callable[[Any], Value | None] = partial(call, self)
+        self.attacher = attacher
         self.out = BlockBuilder()
         self.globals = self.scope = global_scope()
         self.frame = Frame()
@@ -183,8 +190,15 @@ class Machine:
             raise CircuitError(f"{len(qubits)} qubits are measured into {len(places)} bits.")
         self.spend(len(qubits) - 1)
         clbits = self.clbits_of(variable)
-        self.out.add_all(Measure(qubit, clbits[place]) for qubit, place in zip(qubits, places, strict=True))
+        for qubit, place in zip(qubits, places, strict=True):
+            clbit = clbits[place]
+            self.out.add_all(self.attacher.measurement(qubit, clbit) if self.attacher else [Measure(qubit, clbit)])
         variable.known = None
+
+    def add_errors(self, name: str, qubits: tuple[int, ...]) -> None:
+        """A gate has its own errors, and none of those of its body."""
+        if self.attacher and qubits and not self.frame.is_gate:
+            self.out.gates += self.attacher.after(name, qubits)
 
     def _write(self, clbits: tuple[int, ...], value: Value) -> None:
         if isinstance(value.data, int):

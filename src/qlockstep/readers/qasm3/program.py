@@ -10,6 +10,7 @@ from openqasm3.visitor import QASMVisitor
 from qlockstep.circuit.limits import check_nesting
 from qlockstep.circuit.model import Circuit
 from qlockstep.errors import CircuitError
+from qlockstep.readers.noise.model import Attacher, Noise
 from qlockstep.readers.parameters import values_by_name
 from qlockstep.readers.qasm3.expressions import type_of
 from qlockstep.readers.qasm3.gate_calls import LIBRARIES
@@ -26,15 +27,15 @@ from qlockstep.readers.source import Includes, Source
 _DECLARATIONS = (ast.QubitDeclaration, ast.ClassicalDeclaration, ast.ConstantDeclaration, ast.IODeclaration)
 
 
-def parse_qasm3(source: Source) -> tuple[Callable[[Any], Circuit], bool]:
-    """A function from parameters to the circuit, and whether the program has any."""
+def parse_qasm3(source: Source) -> tuple[Callable[[Noise | None, Any], Circuit], bool]:
+    """A function from the noise and the parameters to the circuit, and whether the program has any parameters."""
     statements = list(_statements([source], Includes()))
     return partial(_read, source, statements), any(_is_input(statement) for _, statement in statements)
 
 
-def _read(source: Source, statements: list[tuple[str | None, Any]], parameters: Any) -> Circuit:
+def _read(source: Source, statements: list[tuple[str | None, Any]], noise: Noise | None, parameters: Any) -> Circuit:
     inputs = _input_values(statements, parameters, source)
-    machine = Machine(run, call_subroutine)
+    machine = Machine(run, call_subroutine, Attacher(noise) if noise else None)
     outputs: list[Variable] = []
     bits: list[Variable] = []
 
@@ -69,9 +70,9 @@ def _read(source: Source, statements: list[tuple[str | None, Any]], parameters: 
     search = _MeasurementSearch()
     for _, statement in statements:
         search.visit(statement)
-    return Circuit(
-        machine.num_qubits, _key_groups(outputs or bits), machine.out.finish(), bool(outputs) or search.found
-    )
+    sampling = machine.attacher.finish(machine.num_qubits) if machine.attacher else ()
+    key_groups, counts_clbits = _key_groups(outputs or bits), bool(outputs) or search.found
+    return Circuit(machine.num_qubits, key_groups, machine.out.finish(), counts_clbits, sampling=sampling)
 
 
 class _MeasurementSearch(QASMVisitor[None]):

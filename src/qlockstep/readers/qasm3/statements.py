@@ -49,11 +49,24 @@ def _placed(error: CircuitError, machine: Machine, statement: Any) -> CircuitErr
 def _reset(machine: Machine, node: Any) -> None:
     qubits = qubits_of(machine, node.qubits).indices
     machine.spend(len(qubits) - 1)
-    machine.out.add_all(map(Reset, qubits))
+    for qubit in qubits:
+        machine.out.add(Reset(qubit))
+        machine.add_errors("reset", (qubit,))
+
+
+def _delay(machine: Machine, node: Any) -> None:
+    qubits = [qubit for operand in node.qubits for qubit in qubits_of(machine, operand).indices]
+    if machine.attacher and not machine.frame.is_gate:
+        is_literal = isinstance(node.duration, ast.DurationLiteral)
+        duration, unit = (node.duration.value, node.duration.unit.name) if is_literal else (None, "")
+        for qubit in qubits or range(machine.num_qubits):
+            machine.spend(1)
+            machine.add_errors("delay", (qubit,))
+            machine.out.gates += machine.attacher.during_delay(duration, unit, qubit)
 
 
 def _idle(machine: Machine, operands: list[Any]) -> None:
-    """Barriers and delays do nothing, but a misspelt qubit in one is still an error."""
+    """A barrier does nothing, but a misspelt qubit in one is still an error."""
     for operand in operands:
         qubits_of(machine, operand)
 
@@ -76,7 +89,7 @@ _HANDLERS: dict[str, Callable[[Machine, Any], Exit | None]] = {
     "CompoundStatement": lambda machine, node: machine.run_scoped(node.statements),
     "ConstantDeclaration": variables.declare_variable,
     "ContinueStatement": lambda machine, node: Exit.CONTINUE,
-    "DelayInstruction": lambda machine, node: _idle(machine, node.qubits),
+    "DelayInstruction": _delay,
     "EndStatement": subroutines.run_end,
     "ExpressionStatement": _discard,
     "ForInLoop": loops.run_for,

@@ -3,18 +3,37 @@
 from functools import partial
 from typing import Any
 
+import cloudpickle
+
 from qlockstep.errors import CircuitError
+from qlockstep.readers.noise.model import Noise
 from qlockstep.readers.qiskit.copies import private_copy
 from qlockstep.readers.qiskit.reader import read_qiskit as read
 from qlockstep.readers.qiskit.template import read_template
-from qlockstep.readers.readable import Readable, without_parameters
+from qlockstep.readers.readable import Kept, Readable, without_parameters
 
 
-def read_once(circuit: Any) -> Readable:
-    if not (circuit.num_parameters or circuit.num_input_vars):
-        return without_parameters(read(circuit, None))
+def keep(circuit: Any) -> Kept:
     try:
-        circuit = private_copy(circuit)
+        return _KeptCircuit(private_copy(circuit, None if circuit.num_parameters else {}))
     except TypeError as error:
-        raise CircuitError(f"cannot copy the circuit or its metadata: {error}.") from None
-    return Readable(partial(read, circuit), read_template(circuit))
+        raise CircuitError(f"cannot copy the circuit: {error}.") from None
+
+
+class _KeptCircuit:
+    def __init__(self, circuit: Any) -> None:
+        self._circuit = circuit
+
+    def __call__(self, noise: Noise | None) -> Readable:
+        circuit = self._circuit
+        if not (circuit.num_parameters or circuit.num_input_vars):
+            return without_parameters(read(circuit, None, noise))
+        return Readable(partial(read, circuit, noise=noise), read_template(circuit, noise))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Its gates may be of a class that only this process knows."""
+        return _unpickled, (cloudpickle.dumps(self._circuit),)
+
+
+def _unpickled(data: bytes) -> _KeptCircuit:
+    return _KeptCircuit(cloudpickle.loads(data))

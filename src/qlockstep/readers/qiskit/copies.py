@@ -12,25 +12,35 @@ from qiskit import circuit as qk
 from qiskit.quantum_info import SparseObservable, SparsePauliOp
 
 
-def private_copy(circuit: Any) -> Any:
-    copied = circuit.copy_empty_like()
+def private_copy(circuit: Any, shared: dict[int, tuple[Any, Any]] | None = None) -> Any:
+    """It has no metadata. With `shared`, which starts empty, an operation that comes again is copied once."""
+    bare = object.__new__(type(circuit))
+    vars(bare).update(vars(circuit), _metadata={})
+    copied = bare.copy_empty_like()
     for instruction in circuit.data:
-        is_standard = instruction.is_standard_gate()
-        copied._append(instruction if is_standard else instruction.replace(operation=_copied(instruction.operation)))
+        if instruction.is_standard_gate():
+            copied._append(instruction)
+        else:
+            copied._append(instruction.replace(operation=_copied(instruction.operation, shared)))
     return copied
 
 
-def _copied(value: Any) -> Any:
+def _copied(value: Any, shared: dict[int, tuple[Any, Any]] | None) -> Any:
     if isinstance(value, qk.QuantumCircuit):
-        return private_copy(value)
+        return private_copy(value, shared)
     if isinstance(value, qk.ControlFlowOp):
-        return value.replace_blocks(list(map(private_copy, value.blocks)))
+        return value.replace_blocks([private_copy(block, shared) for block in value.blocks])
     if isinstance(value, qk.Instruction | qk.AnnotatedOperation) and getattr(value, "mutable", True):
+        if shared and id(value) in shared:
+            return shared[id(value)][0]
         operation = copy.copy(value)
-        vars(operation).update({name: _copied(attribute) for name, attribute in vars(value).items()})
+        vars(operation).update({name: _copied(attribute, shared) for name, attribute in vars(value).items()})
+        if shared is not None:
+            # The original is kept so that its id is not used again.
+            shared[id(value)] = operation, value
         return operation
     if type(value) is list:
-        return list(map(_copied, value))
+        return [_copied(item, shared) for item in value]
     is_data = isinstance(value, np.ndarray | qk.Operation | SparsePauliOp | SparseObservable)
     return copy.deepcopy(value) if is_data else value
 

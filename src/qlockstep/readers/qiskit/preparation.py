@@ -43,7 +43,8 @@ def preparation(params: list[Any], qubits: tuple[int, ...]) -> Gates | Prepare:
 class FreshQubits:
     """Tells which qubits are surely 0 before an instruction of the outermost circuit."""
 
-    def __init__(self, circuit: Any) -> None:
+    def __init__(self, circuit: Any, is_noisy: bool) -> None:
+        self._idle = ("barrier",) if is_noisy else ("barrier", "delay", "reset")
         self._data = circuit.data
         self._scanned = 0
         self._used: set[Any] = set()
@@ -52,7 +53,7 @@ class FreshQubits:
         """For each qubit of instruction `index`. Indices must be asked for in order."""
         for instruction in self._data[self._scanned : index]:
             # The definition is checked too, since a custom instruction may have any name.
-            if instruction.name not in ("barrier", "delay", "reset") or instruction.operation.definition is not None:
+            if instruction.name not in self._idle or instruction.operation.definition is not None:
                 self._used.update(instruction.qubits)
             elif instruction.name == "reset":
                 self._used.difference_update(instruction.qubits)

@@ -1,7 +1,7 @@
 """Walks a Qiskit circuit, its blocks and its definitions."""
 
 from collections.abc import Callable, Hashable, Sequence
-from typing import Any
+from typing import Any, TypeAlias
 
 from qiskit import circuit as qk
 from qiskit.circuit import library
@@ -18,6 +18,7 @@ from qlockstep.circuit.modifiers import controlled, inverse, moved
 from qlockstep.circuit.power import power
 from qlockstep.errors import CircuitError
 from qlockstep.readers.checks import NOT_UNITARY, check_distinct, checked_angle, first_non_unitary
+from qlockstep.readers.noise.model import Attacher, Noise
 from qlockstep.readers.qiskit.binding import bound
 from qlockstep.readers.qiskit.copies import assigned
 from qlockstep.readers.qiskit.errors import InstructionError, placed
@@ -30,8 +31,11 @@ from qlockstep.readers.qiskit.library import (
     native_reader,
     square_matrix,
 )
+from qlockstep.readers.qiskit.noise import ChannelReader, errors_after, is_channel, with_open_controls
 from qlockstep.readers.qiskit.preparation import FreshQubits, preparation
 from qlockstep.readers.qiskit.size import SizeCounter
+
+_ReadAngle: TypeAlias = Callable[[Any], float]
 
 # Plain tuples unpack faster than named ones.
 _DIRECT = {
@@ -41,24 +45,26 @@ _DIRECT = {
 }
 
 
-def read_qiskit(circuit: Any, parameters: Any, names_identify_gates: bool = False) -> Circuit:
+def read_qiskit(circuit: Any, parameters: Any, noise: Noise | None, names_identify_gates: bool = False) -> Circuit:
     """`names_identify_gates` promises that custom gates of one name have one definition, as in OpenQASM."""
     circuit, inputs = bound(circuit, parameters)
-    return _read(circuit, inputs, _Reader(circuit, names_identify_gates, checked_angle, checked_angle))
+    return _read(circuit, inputs, _Reader(circuit, noise, names_identify_gates, checked_angle, checked_angle))
 
 
-def read_unbound(circuit: Any, angle: Callable[[Any], float], global_phase: Callable[[Any], float]) -> Circuit:
+def read_unbound(circuit: Any, noise: Noise | None, angle: _ReadAngle, global_phase: _ReadAngle) -> Circuit:
     """The two functions read each number or expression that the circuit has as an angle, and as a phase."""
-    return _read(circuit, {}, _Reader(circuit, False, angle, global_phase))
+    return _read(circuit, {}, _Reader(circuit, noise, False, angle, global_phase))
 
 
 def _read(circuit: Any, inputs: dict[Any, int], reader: "_Reader") -> Circuit:
     check_size(len(circuit.data))
-    out = BlockBuilder()
+    out, attacher = BlockBuilder(), reader.attacher
     for variable, value in inputs.items():
         out.add(reader.expressions.store(variable, Constant(value), {}))
-    reader.read(circuit, range(circuit.num_qubits), range(circuit.num_clbits), out)
-    return Circuit(circuit.num_qubits, _key_groups(circuit), out.finish(), reader.has_skipped_measurement)
+    reader.read(circuit, range(circuit.num_qubits), range(circuit.num_clbits), out, attacher)
+    sampling = attacher.finish(circuit.num_qubits) if attacher else ()
+    body = out.finish()
+    return Circuit(circuit.num_qubits, _key_groups(circuit), body, reader.has_skipped_measurement, sampling=sampling)
 
 
 def _key_groups(circuit: Any) -> tuple[tuple[int, ...], ...]:
@@ -78,13 +84,15 @@ def _key_groups(circuit: Any) -> tuple[tuple[int, ...], ...]:
 
 class _Reader:
     def __init__(
-        self, circuit: Any, names_identify_gates: bool, angle: Callable[[Any], float], phase: Callable[[Any], float]
+        self, circuit: Any, noise: Noise | None, names_identify_gates: bool, angle: _ReadAngle, phase: _ReadAngle
     ) -> None:
         self._angle, self._phase = angle, phase
         self.expressions = ExpressionReader(circuit.num_clbits)
         self._circuit = circuit
         self._names_identify_gates = names_identify_gates
-        self._fresh = FreshQubits(circuit)
+        self._fresh = FreshQubits(circuit, is_noisy=noise is not None)
+        self.attacher = Attacher(noise) if noise else None
+        self._channels = ChannelReader()
         self._is_counted = False
         self._size = 0
         self._depth = 0
@@ -95,8 +103,18 @@ class _Reader:
         self._exponentials = 0
         self.has_skipped_measurement = False
 
-    def read(self, circuit: Any, qubits: Sequence[int], clbits: Sequence[int], out: BlockBuilder) -> None:
-        """Adds a circuit on the given bits. This loop is inside every benchmark, so its common cases are inline."""
+    def read(
+        self,
+        circuit: Any,
+        qubits: Sequence[int],
+        clbits: Sequence[int],
+        out: BlockBuilder,
+        attacher: Attacher | None = None,
+    ) -> None:
+        """Adds a circuit on the given bits, with the errors of its instructions if it is no definition.
+
+        This loop is inside every benchmark, so its common cases are inline.
+        """
         if (circuit.num_qubits, circuit.num_clbits) != (len(qubits), len(clbits)):
             raise CircuitError("its definition does not have the same number of bits as it does.")
         self._depth += 1
@@ -123,14 +141,20 @@ class _Reader:
 
                 if not instruction.is_standard_gate():
                     operation = instruction.operation
+                    if attacher and (gates := with_open_controls(attacher, operation, self._angles, targets)):
+                        out.gates += gates
+                        continue
                     if type(operation) is library.UnitaryGate and targets:
                         matrix = square_matrix(operation.params[0], len(targets))
                         matrices.setdefault(len(targets), {})[index] = matrix
                         append(new(Gate, (GateKind.MATRIX, targets, matrix, (), ())))
                     else:
                         own_clbits = [clbit_of[bit] for bit in instruction.clbits]
-                        self._read_operation(operation, index, targets, own_clbits, clbit_of, out)
-                elif entry := direct(instruction.name):
+                        self._read_operation(operation, index, targets, own_clbits, clbit_of, out, attacher)
+                    if attacher:
+                        out.gates += errors_after(attacher, instruction, targets)
+                    continue
+                if entry := direct(instruction.name):
                     kind, num_controls, num_angles = entry
                     angles: tuple[float, ...] = ()
                     if num_angles:
@@ -149,6 +173,8 @@ class _Reader:
                     out.gates += standard_gates(instruction.name, self._angles(instruction), targets)
                 else:
                     out.gates += moved(self._defined_gates(instruction.operation), targets)
+                if attacher and targets:
+                    out.gates += attacher.after(instruction.label or instruction.name, targets)
         except CircuitError as error:
             raise placed(error, index, instruction.name) from None
         for by_index in matrices.values():
@@ -157,10 +183,20 @@ class _Reader:
         self._depth -= 1
 
     def _read_operation(
-        self, operation: Any, index: int, qubits: tuple[int, ...], clbits: list[int], known: Clbits, out: BlockBuilder
+        self,
+        operation: Any,
+        index: int,
+        qubits: tuple[int, ...],
+        clbits: list[int],
+        known: Clbits,
+        out: BlockBuilder,
+        attacher: Attacher | None,
     ) -> None:
         if isinstance(operation, qk.Measure):
-            out.add(Measure(qubits[0], clbits[0]))
+            if self.attacher:
+                out.add_all(self.attacher.measurement(qubits[0], clbits[0]))
+            else:
+                out.add(Measure(qubits[0], clbits[0]))
         elif isinstance(operation, qk.Reset):
             out.add(Reset(qubits[0]))
         elif isinstance(operation, qk.Store):
@@ -171,7 +207,7 @@ class _Reader:
             out.add(Break() if isinstance(operation, qk.BreakLoopOp) else Continue())
         elif isinstance(operation, qk.ControlFlowOp):
             self._count_once()
-            self._read_control_flow(operation, qubits, clbits, known, out)
+            self._read_control_flow(operation, qubits, clbits, known, out, attacher)
         elif type(operation) is library.Initialize:
             fresh = self._are_fresh(index, qubits)
             out.add_all(Reset(qubit) for qubit, is_fresh in zip(qubits, fresh, strict=True) if not is_fresh)
@@ -183,6 +219,8 @@ class _Reader:
             self._size += len(gates)
             check_size(self._size)
             out.gates += moved(gates, qubits)
+        elif is_channel(operation):
+            out.add_all(self._channels.block(operation, qubits, clbits))
         else:
             self._count_once()
             self.read(_required_definition(operation), qubits, clbits, out)
@@ -201,12 +239,18 @@ class _Reader:
                 raise
 
     def _read_control_flow(
-        self, operation: Any, qubits: tuple[int, ...], clbits: list[int], known: Clbits, out: BlockBuilder
+        self,
+        operation: Any,
+        qubits: tuple[int, ...],
+        clbits: list[int],
+        known: Clbits,
+        out: BlockBuilder,
+        attacher: Attacher | None,
     ) -> None:
         def block(body: Any, is_loop: bool = False) -> Block:
             inner, was_in_loop = BlockBuilder(), self._in_loop
             self._in_loop |= is_loop
-            self.read(body, qubits, clbits, inner)
+            self.read(body, qubits, clbits, inner, attacher)
             self._in_loop = was_in_loop
             return inner.finish()
 
@@ -283,8 +327,8 @@ class _Reader:
         match inner.finish():
             case ():
                 return []
-            case (Gates(gates),):
-                return gates
+            case (Gates() as run,) if not run.channels:
+                return run.gates
         raise CircuitError("it is used as a gate, but its definition is not unitary.")
 
     def _annotated_gates(self, operation: Any) -> list[Gate]:

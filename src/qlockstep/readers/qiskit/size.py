@@ -9,6 +9,7 @@ from qlockstep.circuit.limits import MAX_GATES, check_nesting, check_size
 from qlockstep.errors import CircuitError
 from qlockstep.readers.qiskit.errors import placed
 from qlockstep.readers.qiskit.library import definition_of, is_plainly_controlled, native_reader
+from qlockstep.readers.qiskit.noise import is_channel
 
 
 class SizeCounter:
@@ -40,7 +41,7 @@ class SizeCounter:
         if isinstance(operation, ControlFlowOp):
             return 1 + sum(self.count(block, depth) for block in operation.blocks)
         read_whole = library.Initialize | library.StatePreparation | library.PauliEvolutionGate
-        if native_reader(operation) or isinstance(operation, read_whole):
+        if native_reader(operation) or is_channel(operation) or isinstance(operation, read_whole):
             return 1
         if isinstance(operation, AnnotatedOperation):
             return self._count_base(operation.base_op, depth)

@@ -1,20 +1,29 @@
 """Reads Stim's circuits."""
 
+from functools import partial
 from typing import Any
 
 from qlockstep.circuit.model import Circuit
 from qlockstep.circuit.open_angles import NO_ANGLES, Angles
 from qlockstep.errors import RequestError
-from qlockstep.readers.readable import Readable, without_parameters
+from qlockstep.readers.readable import Kept, Readable, without_parameters
 from qlockstep.readers.stim.reader import read_stim
 
 
-def read(source: Any, parameters: Any) -> Circuit:
-    return read_once(source).read(parameters)
+def read(source: Any, parameters: Any, noise: object) -> Circuit:
+    return _readable(read_stim(source), noise).read(parameters)
 
 
-def read_once(source: Any) -> Readable:
-    return without_parameters(read_stim(source), _no_angles)
+def keep(source: Any) -> Kept:
+    return partial(_readable, read_stim(source))
+
+
+def _readable(circuit: Circuit, noise: object) -> Readable:
+    if noise is not None:
+        raise RequestError(
+            "A noise model cannot be added to a Stim circuit. Write the noise into it, in Stim's language."
+        )
+    return without_parameters(circuit, _no_angles)
 
 
 def _no_angles(parameters: object) -> Angles:

@@ -1,0 +1,56 @@
+"""The density-matrix engine.
+
+A state is held as its traces with the Pauli products, which are real, and the clbits that matter are further bits of
+its index. `flattening` turns control flow into guards on those, `ordering` keeps few wires in use at once, and
+`placing` gives each wire its bits. A `Program` runs the result on the states of `tiles`.
+"""
+
+import math
+from functools import partial
+
+from qlockstep.circuit.open_angles import Angles
+from qlockstep.engines import work
+from qlockstep.engines.branching.offers import most_branches, refusal_of
+from qlockstep.engines.density.flattening import TooWideError
+from qlockstep.engines.density.job import DensityJob
+from qlockstep.engines.density.outputs import evolutions_for
+from qlockstep.engines.interface import Engine, Offer, Refusal, Task
+
+# In work units: a region, laying out an instruction, and a block or a first touch of one number.
+_REGION = 3e7
+_OPERATION = 4e5
+_BLOCK = 20.0
+_NUMBER = 100.0
+# Past these bits of the index, another engine's offer stands, since the job may not fit where it would. Without noise
+# the work of the others is only a bound, and often far too high.
+_MOST_BITS_BY_CHOICE = 28
+_MOST_IDEAL_BITS_BY_CHOICE = 24
+
+
+class DensityEngine(Engine):
+    name = "density"
+    work_unit = "multiply-adds"
+
+    def offer(self, task: Task, work_to_beat: float) -> Offer | Refusal:
+        if task.statevector:
+            return Refusal("it gives no statevector")
+        used, has_rival = task.used, work_to_beat < math.inf
+        least = _REGION + _OPERATION * (used.gates + len(used.measurements) + used.resets) + work.SHOT * task.shots
+        if refusal := refusal_of(task):
+            return refusal
+        if least >= work_to_beat:
+            return Offer(least, lambda site: DensityJob(task, evolutions_for(task), site))
+        if has_rival and not used.is_noisy and most_branches(task) == 1:
+            return Refusal("the state stays pure")
+        try:
+            evolutions = evolutions_for(task)
+        except TooWideError as error:
+            return Refusal(str(error))
+        bits = max(own.layout.bits for own in evolutions)
+        if has_rival and bits > (_MOST_BITS_BY_CHOICE if used.is_noisy else _MOST_IDEAL_BITS_BY_CHOICE):
+            return Refusal(f"it would hold 2^{bits} numbers")
+        sweeps = sum(_NUMBER * work.two_to(own.layout.bits) + _BLOCK * own.layout.numbers_met for own in evolutions)
+        return Offer(least + sweeps, partial(DensityJob, task, evolutions))
+
+    def needs_values(self, angles: Angles, shots: int) -> bool:
+        return False

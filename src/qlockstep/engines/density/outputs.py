@@ -1,0 +1,121 @@
+"""Each kind of output has an evolution of its own, which keeps only the wires that it needs."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+
+import numpy as np
+
+from qlockstep.circuit.wires import bits_of
+from qlockstep.engines.density.flattening import Flattener
+from qlockstep.engines.density.ordering import needed, reordered
+from qlockstep.engines.density.placing import Layout
+from qlockstep.engines.density.program import entries_at, subsets
+from qlockstep.engines.interface import Answers, Site, Task
+from qlockstep.engines.keys import keys_bytes, most_keys
+from qlockstep.engines.tiles.state import State
+from qlockstep.kernels import _native
+
+# For each outcome: its index, its entry, and their copies while they are gathered.
+_BYTES_PER_OUTCOME = 64
+_BYTES_PER_DRAWN_SHOT = 48
+_SHOTS_PER_ROUND = 1 << 20
+_SPACE = -1
+
+
+class Evolution(ABC):
+    # Whether the host needs the whole state.
+    takes_state = False
+
+    def __init__(self, task: Task, flat: Flattener, outputs: Sequence[int]) -> None:
+        self.task, self.outputs = task, outputs
+        self.layout = Layout(reordered(needed(flat.operations, outputs), set(outputs)), outputs)
+
+    @abstractmethod
+    def answers_bytes(self, single: bool) -> int: ...
+
+    @abstractmethod
+    def read(self, state: State, answers: Answers, site: Site, seed: int, threads: int) -> None: ...
+
+
+def evolutions_for(task: Task) -> list[Evolution]:
+    evolutions: list[Evolution] = [_Counts(task)] if task.shots else []
+    if task.products or not (task.shots or task.density_qubits):
+        evolutions.append(_Means(task))
+    # It comes last, since its state stays.
+    return [*evolutions, _Matrix(task)] if task.density_qubits else evolutions
+
+
+def _flattened(task: Task, is_measured: bool) -> Flattener:
+    flat = Flattener(task.circuit.num_qubits)
+    flat.block(task.circuit.body if is_measured else task.before_final_measurements())
+    return flat
+
+
+class _Counts(Evolution):
+    def __init__(self, task: Task) -> None:
+        flat = _flattened(task, is_measured=True)
+        clbits = [clbit for group in task.circuit.key_groups for clbit in (_SPACE, *group)][1:]
+        wires = list(dict.fromkeys(flat.clbits[clbit] for clbit in reversed(clbits) if clbit in flat.clbits))
+        super().__init__(task, flat, wires)
+        self._template = "".join(" " if clbit == _SPACE else "01"[flat.known >> clbit & 1] for clbit in clbits)
+        place_of = {wire: place for place, wire in enumerate(wires)}
+        self._columns = [(at, place_of[flat.clbits[clbit]]) for at, clbit in enumerate(clbits) if clbit in flat.clbits]
+
+    def answers_bytes(self, single: bool) -> int:
+        task = self.task
+        drawing = (_BYTES_PER_OUTCOME << len(self.outputs)) + _BYTES_PER_DRAWN_SHOT * min(task.shots, _SHOTS_PER_ROUND)
+        return drawing + keys_bytes(task.circuit.key_groups, most_keys(task.used, task.shots))
+
+    def read(self, state: State, answers: Answers, site: Site, seed: int, threads: int) -> None:
+        chances = entries_at(state, subsets([self.layout.places[wire][0] for wire in self.outputs]))
+        roots = np.sqrt(chances.clip(0)).astype(np.complex128)
+        indices, tallies = _native.sample(roots, len(roots) - 1, self.task.shots, seed, 0, threads)
+        answers.counts = {}
+        _native.add_counts(answers.counts, self._template, self._columns, indices, tallies)
+
+
+class _Means(Evolution):
+    def __init__(self, task: Task) -> None:
+        flat, observed = _flattened(task, is_measured=False), 0
+        for x, z in task.products:
+            observed |= x | z
+        self._wire_of = {qubit: flat.qubits[qubit] for qubit in bits_of(observed)}
+        super().__init__(task, flat, list(self._wire_of.values()))
+
+    def answers_bytes(self, single: bool) -> int:
+        return _BYTES_PER_OUTCOME * len(self.task.products)
+
+    def read(self, state: State, answers: Answers, site: Site, seed: int, threads: int) -> None:
+        x_bit = {qubit: 1 << self.layout.places[wire][0] for qubit, wire in self._wire_of.items()}
+        indices = np.array(
+            [
+                sum(map(x_bit.__getitem__, bits_of(x))) + 2 * sum(map(x_bit.__getitem__, bits_of(z)))
+                for x, z in self.task.products
+            ],
+            np.int64,
+        )
+        answers.means = np.where(indices, entries_at(state, indices), 1.0).tolist()
+
+
+class _Matrix(Evolution):
+    takes_state = True
+
+    def __init__(self, task: Task) -> None:
+        flat = _flattened(task, is_measured=False)
+        super().__init__(task, flat, [flat.qubits[qubit] for qubit in task.density_qubits or ()])
+        self._order = self.layout.as_matrix(self.outputs)
+
+    def answers_bytes(self, single: bool) -> int:
+        """A matrix that fills its state takes that over."""
+        return 0 if len(self._order) == self.layout.bits - 1 else (8 if single else 16) << len(self._order)
+
+    def read(self, state: State, answers: Answers, site: Site, seed: int, threads: int) -> None:
+        qubits, size = self.layout.bits - 1, 1 << len(self.outputs)
+        amplitudes = state.into_statevector((1 << qubits) - 1)
+        if site.crew and not site.crew.is_first:
+            return
+        _native.permute(amplitudes, [*self._order, *sorted(set(range(qubits)) - set(self._order))], threads)
+        entries = amplitudes if amplitudes.size == size * size else amplitudes[: size * size].copy()
+        # Backends may differ in the sign of a zero.
+        entries += 0
+        answers.density_matrix = entries.reshape(size, size)

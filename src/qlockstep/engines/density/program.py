@@ -1,0 +1,125 @@
+"""Compiles the stages of a layout, and takes a state through them."""
+
+import math
+from collections.abc import Iterator, Sequence
+from functools import partial
+
+import numpy as np
+from numpy.typing import NDArray
+
+from qlockstep.circuit.open_angles import NO_ANGLES, Angles
+from qlockstep.engines.branching.loops import MAX_TURNS, UNCHANGING, endless, too_many_turns, useful_turns
+from qlockstep.engines.density.placing import Layout
+from qlockstep.engines.density.stages import ComplexGates, Maps, Stage, Turns
+from qlockstep.engines.interface import Progress
+from qlockstep.engines.tiles.state import State
+from qlockstep.errors import RequestError
+from qlockstep.kernels import _native
+
+# A block's matrix takes 4 KiB. Compiling again gives the same bits.
+KEPT_BYTES = 32 << 20
+_KEPT_STEPS = KEPT_BYTES >> 12
+# A loop ends once the weight that is left in it cannot change a result, or is no more than rounding and stays.
+_NO_WEIGHT = 2.0**-53
+_ROUNDING = {False: 1e-12, True: 1e-5}
+
+
+class Program:
+    """Threads may share one. Those that race for a stage only compile it twice."""
+
+    def __init__(self, layout: Layout, single: bool) -> None:
+        self.layout, self.qubits, self._single = layout, layout.bits - 1, single
+        self._angles = NO_ANGLES
+        self._read: dict[Stage, _native.MapList | _native.GateList] = {}
+        self._compiled: dict[Stage, _native.Program] = {}
+        self._kept_steps = 0
+
+    def with_angles(self, angles: Angles) -> "Program":
+        if not angles.size:
+            return self
+        other = Program(self.layout, self._single)
+        other._angles, other._read = angles, self._read
+        return other
+
+    def compiled(self, stages: Sequence[Stage] | None = None) -> Iterator[_native.Program]:
+        """With one turn of each loop."""
+        for stage in self.layout.stages if stages is None else stages:
+            yield from self.compiled(stage.body) if isinstance(stage, Turns) else [self._compile(stage)]
+
+    def run(self, state: State, progress: Progress) -> None:
+        stages = self.layout.stages
+        sizes = [1 << stage.live.bit_count() if isinstance(stage, ComplexGates) else _size(stage) for stage in stages]
+        turns, done, total = iter(range(MAX_TURNS)), 0, sum(sizes)
+        for stage, size in zip(stages, sizes, strict=True):
+            self._run(stage, state, turns, progress and partial(_report, progress, done / total, size / total))
+            done += size
+
+    def _run(self, stage: Stage, state: State, turns: Iterator[int], progress: Progress) -> None:
+        if not isinstance(stage, Turns):
+            state.run(self._compile(stage), progress)
+            return
+        useful, taken, earlier = useful_turns(stage.source), 0, math.inf
+        indices = stage.running | subsets([bit for bit in range(self.layout.bits) if stage.others >> bit & 1])
+        while (weight := math.fsum(np.abs(entries_at(state, indices)).tolist())) > _NO_WEIGHT:
+            if earlier <= weight < _ROUNDING[self._single]:
+                break
+            if useful is not None and taken >= useful and weight >= _ROUNDING[self._single]:
+                raise endless(stage.source, UNCHANGING)
+            if next(turns, None) is None:
+                raise too_many_turns(stage.source)
+            if progress:
+                progress(0.0)
+            for inner in stage.body:
+                self._run(inner, state, turns, progress and partial(_report, progress, 0.0, 0.0))
+            taken, earlier = taken + 1, weight
+
+    def _compile(self, stage: Maps | ComplexGates) -> _native.Program:
+        if (program := self._compiled.get(stage)) is None:
+            program = self._listed(stage).compile(self._angles, stage.live >> 1, self._single)
+            if self._kept_steps + program.steps <= _KEPT_STEPS:
+                self._kept_steps += program.steps
+                self._compiled[stage] = program
+        return program
+
+    def _listed(self, stage: Maps | ComplexGates) -> _native.MapList | _native.GateList:
+        if self.qubits >= _native.MAX_QUBITS:
+            raise RequestError(f"A density matrix holds at most {_native.MAX_QUBITS // 2} qubits at once.")
+        if isinstance(stage, ComplexGates):
+            return _native.GateList([gate for part in stage.parts for gate in part()], range(self.qubits), self.qubits)
+        if (listed := self._read.get(stage)) is None:
+            gates = _native.GateList(stage.gates, stage.slots, self.layout.bits // 2)
+            listed = _native.MapList(gates, stage.maps, self.qubits)
+            if (
+                len(self._read) < _KEPT_STEPS
+                and sum(len(it.maps) for it in self._read if isinstance(it, Maps)) < _KEPT_STEPS
+            ):
+                self._read[stage] = listed
+        return listed
+
+
+def subsets(bits: Sequence[int]) -> NDArray[np.int64]:
+    """Entry i has `bits[k]` set for each bit k of i."""
+    indices = np.zeros(1, np.int64)
+    for bit in bits:
+        indices = np.concatenate([indices, indices | 1 << bit])
+    return indices
+
+
+def entries_at(state: State, indices: NDArray[np.int64]) -> NDArray[np.float64]:
+    amplitudes = state.amplitudes_at(indices >> 1)
+    return np.where(indices & 1, amplitudes.imag, amplitudes.real).astype(np.float64)
+
+
+def _size(stage: Maps | Turns) -> int:
+    """A rough share of the time."""
+    if isinstance(stage, Turns):
+        return 1
+    touched = stage.live
+    for _, bits, _, _ in stage.maps:
+        touched |= 1 << bits[0] | 1 << bits[-1]
+    return len(stage.maps) << touched.bit_count()
+
+
+def _report(progress: Progress, start: float, share: float, done: float) -> None:
+    if progress:
+        progress(start + share * done)
