@@ -1,11 +1,15 @@
 """Walks a circuit, and follows its clbits as parities of the record."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import Any, NamedTuple, assert_never
 
 from qlockstep.circuit import model
+from qlockstep.circuit.channels import Channel
+from qlockstep.circuit.clifford import noise
 from qlockstep.circuit.clifford.gates import NotCliffordError, Recipe, gate_recipe, pauli_layer, state_recipe
-from qlockstep.circuit.clifford.parities import MAX_TABLE_BITS, ONE, Parity, ParityMemory, fitted
+from qlockstep.circuit.clifford.noise import Flips
+from qlockstep.circuit.clifford.parities import MAX_TABLE_BITS, ONE, ZERO, Parity, ParityMemory, fitted
+from qlockstep.circuit.gates import GateKind, channel_in
 from qlockstep.circuit.limits import MAX_GATES
 from qlockstep.circuit.model import Block, Circuit, Gates, If, Instruction, Store, Switch
 from qlockstep.circuit.record import (
@@ -13,11 +17,14 @@ from qlockstep.circuit.record import (
     Detector,
     Feedback,
     MeasurePaulis,
+    PauliChannel,
+    PauliProduct,
     RecordBlock,
     RecordInstruction,
     ResetPaulis,
     on_one_qubit,
 )
+from qlockstep.circuit.rewrites import final_measurements
 
 # Conditions on the values of a register may be no parities one by one, and yet be parities together.
 _MAX_JOINED_CONDITIONS = 64
@@ -25,21 +32,32 @@ _NO_PARITY = "depends on measurements through more than their parity"
 
 
 class Translation(NamedTuple):
-    """`body` ends with a detector for each of `key_bits`: the clbits of a key, from left to right."""
+    """`body` ends with a detector for each of `key_bits`: the clbits of a key, from left to right.
+
+    A misreading that favours one value is no parity. If there is any, there are three `planes` of such bits, each
+    filled up to whole bytes: the true values, whether a 0 is misread, and whether a 1 is.
+    """
 
     body: RecordBlock
     key_bits: list[Parity]
+    planes: int = 1
 
 
 def translate(circuit: Circuit) -> Translation:
     """Raises NotCliffordError, with the reason, for a circuit that Pauli frames cannot follow exactly."""
     writer = _Writer()
+    has_misreading = model.Misread in map(type, circuit.body)
     try:
-        writer.block(circuit.body)
+        writer.block(circuit.body, final_measurements(circuit.body) if has_misreading else ())
     except RecursionError:
         raise NotCliffordError("a classical expression is nested too deeply") from None
-    key_bits = [writer.memory[clbit] for group in circuit.key_groups for clbit in group]
-    return Translation((*writer.body, *map(Detector, map(writer.lookbacks, key_bits))), key_bits)
+    clbits = [clbit for group in circuit.key_groups for clbit in group]
+    planes = [[writer.memory[clbit] for clbit in clbits]]
+    if writer.misread:
+        planes += ([writer.coin(writer.misread.get(clbit, (0, 0))[value]) for clbit in clbits] for value in (0, 1))
+        planes = [plane + [ZERO] * (-len(clbits) % 8) for plane in planes]
+    key_bits = [bit for plane in planes for bit in plane]
+    return Translation((*writer.body, *map(Detector, map(writer.lookbacks, key_bits))), key_bits, len(planes))
 
 
 class _Writer:
@@ -48,6 +66,8 @@ class _Writer:
     def __init__(self) -> None:
         self.body: list[RecordInstruction] = []
         self.memory = ParityMemory()
+        # For the clbits that are only read at the end.
+        self.misread: dict[int, Flips] = {}
         self._measurements = 0
         self._terms = 0
         self._open_kind: object = None
@@ -57,22 +77,36 @@ class _Writer:
         self._count_terms(parity)
         return [self._measurements - index for index in sorted(parity - {ONE})]
 
-    def block(self, block: Block) -> None:
-        instructions = iter(block)
-        for instruction in instructions:
+    def coin(self, chance: float) -> Parity:
+        """A result that is 1 by chance alone."""
+        if not chance:
+            return ZERO
+        self._add(MeasurePaulis([PauliProduct(())], min(chance, 1.0)))
+        self._measurements += 1
+        return frozenset({self._measurements - 1})
+
+    def block(self, block: Block, final: Collection[int] = ()) -> None:
+        numbered = enumerate(block)
+        for index, instruction in numbered:
             if isinstance(instruction, RecordInstruction):
                 self._add(instruction)
                 continue
             match instruction:
                 case Gates():
                     for gate in instruction.gates:
-                        self._follow(gate_recipe(gate), gate.targets + gate.controls + gate.open_controls)
+                        if gate.kind == GateKind.CHANNEL:
+                            self._channel(channel_in(gate), gate.targets)
+                        else:
+                            self._follow(gate_recipe(gate), gate.targets + gate.controls + gate.open_controls)
                 case model.Measure():
+                    if isinstance(instruction, model.NoisyMeasure):
+                        self._channel(instruction.channel, (instruction.qubit,))
+                    self.misread.pop(instruction.clbit, None)
                     self._layer_of(MeasurePaulis).append(on_one_qubit(instruction.qubit, "Z"))
                     self.memory.clbits[instruction.clbit] = frozenset({self._measurements})
                     self._measurements += 1
                 case model.Misread():
-                    raise NotCliffordError("a measurement may be misread")
+                    self._misread(instruction, index in final)
                 case model.Reset():
                     self._layer_of(ResetPaulis).append(on_one_qubit(instruction.qubit, "Z"))
                 case model.Prepare():
@@ -80,7 +114,7 @@ class _Writer:
                 case Store():
                     self._store(instruction)
                 case If() | Switch():
-                    self._conditional(instruction, instructions)
+                    self._conditional(instruction, (later for _, later in numbered))
                 case model.While() | model.For() | model.Break() | model.Continue():
                     raise NotCliffordError("a loop depends on measurements")
                 case _:
@@ -89,6 +123,24 @@ class _Writer:
     def _follow(self, recipe: Recipe, qubits: Sequence[int]) -> None:
         for layer in recipe.layers:
             self._layer_of(CliffordLayer, layer.gate).extend(map(qubits.__getitem__, layer.qubits))
+
+    def _channel(self, channel: Channel, qubits: tuple[int, ...]) -> None:
+        mixture = noise.as_paulis(channel, qubits)
+        if len(qubits) <= 2:
+            self._add(PauliChannel(qubits, len(qubits), noise.listed_probabilities(mixture)))
+        else:
+            for error in noise.correlated_errors(mixture, qubits):
+                self._add(error)
+
+    def _misread(self, misread: model.Misread, is_final: bool) -> None:
+        clbit = misread.clbits[0]
+        up, down = noise.flips_after(self.misread.pop(clbit, (0, 0)), misread)
+        if up == down:
+            self.memory.clbits[clbit] = self.memory[clbit] ^ self.coin(up)
+        elif is_final:
+            self.misread[clbit] = up, down
+        else:
+            raise NotCliffordError("a clbit that is used later is misread more often as one value than as the other")
 
     def _layer_of(self, *kind: Any) -> list[Any]:
         """Takes the class of a layer, and its arguments before the list."""
@@ -109,6 +161,7 @@ class _Writer:
         for clbit, parity in zip(store.clbits, bits, strict=True):
             self._count_terms(parity)
             self.memory.clbits[clbit] = parity
+            self.misread.pop(clbit, None)
 
     def _count_terms(self, parity: Parity) -> None:
         """A running parity has a term more at each step, so these can grow with the square of the circuit."""
@@ -191,6 +244,8 @@ class _Conditionals:
             raise complaint
         product = 0
         for gate in instruction.gates:
+            if gate.kind == GateKind.CHANNEL:
+                raise NotCliffordError("a measurement controls noise")
             if (paulis := gate_recipe(gate).paulis) is None:
                 raise complaint
             for qubit, bits in zip(gate.targets + gate.controls + gate.open_controls, paulis, strict=True):

@@ -29,8 +29,6 @@ class FramesEngine(Engine):
             return Refusal("it gives counts, but no expectations and no statevector")
         if task.density_qubits is not None:
             return Refusal("it gives no density matrix")
-        if task.used.is_noisy:
-            return Refusal("it runs noise only in Stim's language")
         if (units := _work(task)) >= work_to_beat:
             return Offer(units, lambda site: FramesJob(task, translate(task.circuit), site))
         try:

@@ -18,9 +18,9 @@ _BYTES_PER_HELD_ROW = 48
 _BYTES_PER_KEY = 300
 
 
-def counting_bytes(columns: int, groups: int, shots: int, keys: int) -> int:
+def counting_bytes(columns: int, groups: int, planes: int, shots: int, keys: int) -> int:
     """A bound on the memory of `count_shots`."""
-    batch = min(shots, _batch_shots(columns)) * (_BYTES_PER_HELD_ROW + 2 * row_bytes(columns))
+    batch = min(shots, _batch_shots(columns)) * (_BYTES_PER_HELD_ROW + 2 * planes * row_bytes(columns))
     spelling = 4 * min(keys, _keys_at_once(columns)) * (columns + groups)
     return max(batch, spelling) + keys * (_BYTES_PER_KEY + row_bytes(columns) + columns + groups)
 
@@ -31,15 +31,16 @@ def count_shots(
     shots: int,
     reference: NDArray[np.uint8],
     groups: Sequence[int],
+    planes: int,
     is_reversed: bool,
     progress: Progress,
 ) -> dict[str, int]:
-    """A key has the first outputs from left to right, or reversed, in groups of these sizes."""
+    """A key has the first outputs from left to right, or reversed, in groups of these sizes. `Translation` has the planes."""
     columns = sum(groups)
     if not columns:
         return {" " * (len(groups) - 1): shots}
     tallies: Counter[bytes] = Counter()
-    batch = np.empty((min(shots, _batch_shots(columns)), row_bytes(columns)), np.uint8)
+    batch = np.empty((min(shots, _batch_shots(columns)), planes * row_bytes(columns)), np.uint8)
     for first in range(0, shots, len(batch)):
         rows = batch[: shots - first]
 
@@ -48,7 +49,10 @@ def count_shots(
                 progress((first + done * count) / shots)
 
         report(0.0)
-        source.fill(runner, rows, columns, reference=reference, progress=report)
+        source.fill(runner, rows, columns if planes == 1 else 8 * rows.shape[1], reference=reference, progress=report)
+        if planes > 1:
+            true, zero_flips, one_flips = np.hsplit(rows, planes)
+            rows = true ^ (zero_flips & ~true | one_flips & true)
         tallies.update(rows.view(f"V{rows.shape[1]}").ravel().tolist())
 
     counts: dict[str, int] = {}

@@ -33,7 +33,7 @@ class FramesJob(Job):
         super().__init__(task, site)
         self._circuit = circuit = encode(translation.body)
         self._program = _frames.compile(circuit.arrays, detectors=not task.circuit.counts_record)
-        self._key_bits = translation.key_bits
+        self._key_bits, self._planes = translation.key_bits, translation.planes
         self.qubits = tuple(circuit.qubits.tolist())
         if task.circuit.counts_record:
             self._groups, self._keys = (
@@ -42,8 +42,8 @@ class FramesJob(Job):
             )
         else:
             self._groups, self._keys = list(map(len, task.circuit.key_groups)), most_keys(task.used, task.shots)
-        self._shot_bytes = row_bytes(sum(self._groups))
-        self._counts_bytes = counting_bytes(sum(self._groups), len(self._groups), task.shots, self._keys)
+        self._shot_bytes = self._planes * row_bytes(sum(self._groups))
+        self._counts_bytes = counting_bytes(sum(self._groups), len(self._groups), self._planes, task.shots, self._keys)
         self.ranks = site.crew.size if site.crew else 1
         self._ranks = site.crew.ranks if site.crew else None
         self._own_shots = own_shots(task.shots, self._ranks.rank if self._ranks else 0, self.ranks)
@@ -81,7 +81,11 @@ class FramesJob(Job):
         reference, runner = self._reference(progress), self._runner(where)
         source, is_reversed = Shots(self._program, seed, may_be_certain=False), self.task.circuit.counts_record
         source.taken, shots = self._own_shots.start, len(self._own_shots)
-        counts = count_shots(source, runner, shots, reference, self._groups, is_reversed, progress) if shots else {}
+        counts = (
+            count_shots(source, runner, shots, reference, self._groups, self._planes, is_reversed, progress)
+            if shots
+            else {}
+        )
         if not self._ranks:
             return counts
         total: Counter[str] = Counter()
