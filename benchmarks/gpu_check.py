@@ -8,7 +8,8 @@ from importlib.util import find_spec
 import numpy as np
 from clock import best_seconds
 from gpu_check_frames import check_frames
-from qiskit import QuantumCircuit
+from qiskit import QuantumCircuit, transpile
+from qiskit.providers.fake_provider import GenericBackendV2
 from qiskit.quantum_info import random_unitary
 
 import qlockstep as ql
@@ -74,6 +75,24 @@ def check_same_bits(limit):
             if cpu[:2] != cuda[:2] or not abs(cpu[2] - cuda[2]).max() <= 1e-12:
                 sys.exit(f"FAILED: {name} on {qubits} qubits in {precision} precision differs from the CPU.")
         print(f"  {precision}: {len(cases)} circuits of up to {largest} qubits agree", flush=True)
+
+
+def check_noise(limit):
+    """With relaxation and depolarizing noise, which takes every path of both engines."""
+    print("Same bits as the CPU under noise")
+    for engine, widths in (("density", (3, 7, 12)), ("trajectories", (3, 12, 20))):
+        for qubits in (width for width in widths if width * (2 if engine == "density" else 1) <= limit):
+            device = GenericBackendV2(qubits, seed=1)
+            circuit = transpile(random_grid(qubits, np.random.default_rng(qubits)), device, seed_transpiler=1)
+            request = {"shots": 20, "observables": "Z" * qubits, "trajectories": 5, "engine": engine, "seed": 1}
+            for precision in PRECISIONS:
+                cpu, cuda = (
+                    ql.run(circuit, noise=device, precision=precision, backend=backend, **request)
+                    for backend in ("cpu", "cuda")
+                )
+                if (cpu.counts, cpu.expectations) != (cuda.counts, cuda.expectations):
+                    sys.exit(f"FAILED: {engine} on {qubits} qubits in {precision} precision differs from the CPU.")
+            print(f"  {engine}: {qubits} qubits agree", flush=True)
 
 
 def report_bandwidth(limit):
@@ -147,6 +166,7 @@ def main(arguments=None):
         print(f"{gpu.name}, sm_{gpu.compute_capability}, {gpu.free_memory() / 2**30:.1f} GiB free")
         if options.engine != "frames":
             check_same_bits(limit)
+            check_noise(limit)
             report_bandwidth(limit)
             report_times(limit)
         if options.engine != "dense":

@@ -10,13 +10,16 @@ from math import pi
 from unittest.mock import patch
 
 import branch_oracle
+import noise_oracle
 import numpy as np
 import stim
 import stim_circuits
+from noisy_circuits import random_noisy
 from planner_circuits import blocks, shallow, sparse_paulis
 from qiskit import QuantumCircuit
 from qiskit.circuit import ParameterVector
 from qiskit.quantum_info import SparsePauliOp, Statevector
+from qiskit_aer import noise
 from sample_circuits import layered, random_dynamic, with_feedback
 
 import qlockstep as ql
@@ -40,6 +43,7 @@ class Case:
     circuit: object
     request: dict
     is_dynamic: bool = False
+    is_noisy: bool = False
     parameter_sets: tuple = (None, None)
 
     def keywords(self, engine, **changes):
@@ -86,6 +90,7 @@ def check_plan(engine, case, result):
 def check_answer(case, result, index=0):
     """Against oracles that share no code with qlockstep. `index` is that of the set of parameters."""
     outputs = {"shots": result.counts, "observables": result.expectations, "statevector": result.statevector}
+    outputs["density_matrix"] = result.density_matrix
     given = {name for name, output in outputs.items() if output is not None}
     assert given == outputs.keys() & case.request.keys(), f"The outputs are those of {given}."
     if result.counts is not None:
@@ -93,8 +98,22 @@ def check_answer(case, result, index=0):
     if isinstance(case.circuit, stim.Circuit):
         _check_against_stim(case.circuit, result.counts)
     else:
-        values = case.parameter_sets[index]
-        _check_against_qiskit(case, case.circuit if values is None else case.circuit.assign_parameters(values), result)
+        values, check = case.parameter_sets[index], _check_under_noise if case.is_noisy else _check_against_qiskit
+        check(case, case.circuit if values is None else case.circuit.assign_parameters(values), result)
+
+
+def _check_under_noise(case, circuit, result):
+    tolerance, observables = _TOLERANCE[case.request["precision"]], case.request.get("observables")
+    if result.counts is not None:
+        assert noise_oracle.p_value(result.counts, noise_oracle.distribution(circuit)) > 1e-6
+    if result.density_matrix is not None:
+        assert result.density_matrix.dtype == _AMPLITUDES[case.request["precision"]]
+        np.testing.assert_allclose(result.density_matrix, noise_oracle.density_matrix(circuit), rtol=0, atol=tolerance)
+    if result.standard_errors is not None:
+        assert "trajectories" in case.request, "It estimates without leave."
+        tolerance += 5 * result.standard_errors + 1e-11
+    if observables:
+        assert (abs(result.expectations - noise_oracle.expectations(circuit, observables)) <= tolerance).all()
 
 
 def _check_against_qiskit(case, circuit, result):
@@ -164,7 +183,8 @@ def _layout(plan):
 
 
 def _bits(result):
-    arrays = [None if array is None else array.tobytes() for array in (result.expectations, result.statevector)]
+    outputs = result.expectations, result.standard_errors, result.statevector, result.density_matrix
+    arrays = [None if array is None else array.tobytes() for array in outputs]
     return _layout(result.plan), list((result.counts or {}).items()), arrays
 
 
@@ -210,6 +230,15 @@ def _ansatz():
     return _measured(circuit, [2, 0, 3, 1])
 
 
+def _with_errors(circuit, error):
+    noisy = circuit.copy_empty_like()
+    for item in circuit.data:
+        noisy.append(item)
+        if len(item.qubits) == 2:
+            noisy.append(error, item.qubits[1:])
+    return noisy
+
+
 def _cases():
     rng = np.random.default_rng(5)
     everything = "counts+expectations+statevector"
@@ -234,14 +263,23 @@ def _cases():
         "stim_language": (stim_circuits.with_certain_parities(language), each[:1], {}),
     }
     kinds |= {f"dynamic_{seed}": (random_dynamic(seed), branching[2:], {"is_dynamic": True}) for seed in range(4)}
+    mixed, noisy = ("counts", "counts+expectations+density_matrix", "counts+estimates"), {"is_noisy": True}
+    kinds |= {f"noisy_{seed}": (random_noisy(seed, 4, 12, seed > 1), mixed, noisy) for seed in (1, 2)}
+    flipping = _with_errors(_measured(_clifford(4, 6, rng), [3, 1, 0]), noise.pauli_error([("X", 0.1), ("I", 0.9)]))
+    kinds["noisy_clifford"] = (flipping, mixed[:1], noisy)
+    damped = _with_errors(_ansatz(), noise.reset_error(0.1))
+    kinds["noisy_parameters"] = (damped, mixed[1:], noisy | {"parameter_sets": angles})
     for kind, (circuit, combinations, options) in kinds.items():
         labels = sparse_paulis(circuit.num_qubits, 8, rng)
         observables = [*labels[:5], SparsePauliOp(labels[5:], rng.normal(size=3))]
         asking = {"counts": ("shots", SHOTS), "expectations": ("observables", observables)}
-        asking["statevector"] = ("statevector", True)
+        asking |= {name: (name, True) for name in ("statevector", "density_matrix")} | {
+            "estimates": asking["expectations"]
+        }
         runs = [(outputs, "double") for outputs in combinations] + [(combinations[-1], "single")]
         for outputs, precision in runs:
             request = dict(asking[output] for output in outputs.split("+")) | {"precision": precision}
+            request |= {"trajectories": 500} if "estimates" in outputs else {}
             yield Case(f"{kind}-{outputs}-{precision}", circuit, request, **options)
 
 

@@ -1,9 +1,10 @@
 """Seeded circuits with channels in them, and noise models."""
 
 import numpy as np
-from qiskit import QuantumCircuit
+from qiskit import QuantumCircuit, transpile
 from qiskit.circuit import Gate, Instruction, library
 from qiskit.circuit.classical import expr
+from qiskit.circuit.random import random_circuit
 from qiskit.quantum_info import Kraus, SuperOp, random_statevector, random_unitary
 from qiskit_aer import noise
 
@@ -124,3 +125,58 @@ def _add_random(circuit, rng, length, depth, in_loop):
                     _add_random(circuit, rng, 4, None, False)
                     with circuit.if_test(test):
                         block(is_loop=True)
+
+
+def model_with(name, error, qubits=None):
+    model = noise.NoiseModel()
+    model.add_all_qubit_quantum_error(error, name) if qubits is None else model.add_quantum_error(error, name, qubits)
+    return model
+
+
+def damping_model(rate=0.02):
+    """For the gates of `chain`."""
+    model = model_with("ry", noise.amplitude_damping_error(rate))
+    model.add_all_qubit_quantum_error(noise.depolarizing_error(rate, 2), "cx")
+    model.add_all_qubit_readout_error([[0.98, 0.02], [0.05, 0.95]])
+    return model
+
+
+def chain(qubits, layers, seed=0):
+    """Rotations and a brick wall of CX."""
+    rng, circuit = np.random.default_rng(seed), QuantumCircuit(qubits)
+    for layer in range(layers):
+        for qubit in range(qubits):
+            circuit.ry(rng.uniform(0.3, 2.8), qubit)
+        for qubit in range(layer % 2, qubits - 1, 2):
+            circuit.cx(qubit, qubit + 1)
+    return circuit
+
+
+def tangle(qubits, layers, seed=0):
+    """Like `chain`, with random pairs, so that no qubit is done early."""
+    rng, circuit = np.random.default_rng(seed), QuantumCircuit(qubits)
+    for _ in range(layers):
+        for qubit in range(qubits):
+            circuit.ry(rng.uniform(0.3, 2.8), qubit)
+        for pair in rng.permutation(qubits)[: qubits - qubits % 2].reshape(-1, 2).tolist():
+            circuit.cx(*pair)
+    return circuit
+
+
+def random_error(width, rng):
+    while isinstance(error := random_channel(width, rng), Instruction):
+        pass
+    return error
+
+
+def random_job(seed):
+    rng, model = np.random.default_rng(seed), noise.NoiseModel()
+    circuit = transpile(
+        random_circuit(3, 5, 2, reset=True, seed=seed), basis_gates=["rz", "sx", "x", "cx"], optimization_level=0
+    )
+    circuit.id(0)
+    circuit.delay(10, 1)
+    for name, width in (("sx", 1), ("cx", 2), ("id", 1), ("reset", 1), ("delay", 1)):
+        model.add_all_qubit_quantum_error(random_error(width, rng), name)
+        model.add_quantum_error(random_error(width, rng), name, rng.permutation(3)[:width].tolist(), warnings=False)
+    return circuit, model

@@ -43,7 +43,7 @@ def read_screen(terminal, until=None):
 def test_a_long_run_shows_progress_and_stops_on_ctrl_c(command_for, text):
     terminal, stderr = pty.openpty()
     with subprocess.Popen(
-        command_for(text, "--shots", "1000000", "--threads", "1"),
+        command_for(text, "--shots", "1000000", "--threads", "1", "--engine", "dense"),
         stdout=subprocess.PIPE,
         stderr=stderr,
         env={"PATH": os.defpath, "TERM": "xterm"}

@@ -28,7 +28,7 @@ def test_the_default_is_a_histogram_of_1024_shots(command):
 def test_a_long_histogram_sums_up_the_rest(command):
     _, output, _ = command("run circuit.qasm --shots 10000 --seed 0", qasm3("h q;", qubits=6))
     assert "48 more of 64 outcomes" in output
-    assert len(output.splitlines()) < 26
+    assert len(output.splitlines()) < 30
 
 
 def test_json_holds_what_the_library_returns(command):

@@ -24,7 +24,7 @@ _DIGITS = 16
 def digests():
     """For each case, how it ran in words, and then a digest of its outputs and of the qubits of its regions."""
     lines = {}
-    for family in (_gates, _dynamic, _strategies, _compiled, _clifford, _stim, _mbqc):
+    for family in (_gates, _dynamic, _strategies, _compiled, _clifford, _stim, _noise, _mbqc):
         for name, output in family():
             assert name not in lines
             lines[name] = " ".join([*_words(output), _digest(output)])
@@ -46,7 +46,9 @@ def _plain(output):
     match output:
         case ql.Result(plan=plan):
             regions = [(region.engine, region.qubits) for region in plan.regions]
-            return _plain([plan.strategy, regions, output.seed, output.counts, output.expectations, output.statevector])
+            outputs = [output.counts, output.expectations, output.statevector]
+            outputs += (own for own in (output.standard_errors, output.density_matrix) if own is not None)
+            return _plain([plan.strategy, regions, output.seed, *outputs])
         case np.ndarray():
             little = output.astype(output.dtype.newbyteorder("<"))
             return [output.dtype.name, output.shape, hashlib.sha256(little.tobytes()).hexdigest()]
@@ -109,12 +111,13 @@ def _gates():
 
 
 def _dynamic():
+    on_dense = {"statevector": False, "engine": "dense"}
     for kind in ("if", "switch", "while", "for", "reset", "store"):
         circuit = gates.dynamic(_draws(kind), kind)
-        yield from _all_outputs(f"dynamic/{kind}", circuit, statevector=False)
-        yield from _all_outputs(f"dynamic/{kind}/counts", circuit, statevector=False, observables=None)
+        yield from _all_outputs(f"dynamic/{kind}", circuit, **on_dense)
+        yield from _all_outputs(f"dynamic/{kind}/counts", circuit, observables=None, **on_dense)
     yield from _all_outputs("dynamic/wide", gates.dynamic(_draws("wide"), "for", 15), statevector=False)
-    yield from _all_outputs("dynamic/qasm2", gates.QASM2_DYNAMIC, 5, statevector=False)
+    yield from _all_outputs("dynamic/qasm2", gates.QASM2_DYNAMIC, 5, **on_dense)
     yield from _all_outputs("dynamic/qasm3", gates.QASM3_DYNAMIC, 4, statevector=False)
 
 
@@ -195,6 +198,16 @@ def _stim():
         ends = [ql.frames.trajectories(circuit, 1100, seed=7)]
         ends.append(ql.frames.trajectories(circuit, 20, initial_frames=tuple(start), seed=8))
         yield f"stim/{name}/trajectories", [(end.x, end.z, end.flips) for end in ends]
+
+
+def _noise():
+    model = Path(__file__).with_name("noise.json")
+    circuits = {kind: gates.dynamic(_draws(kind), kind) for kind in ("if", "switch", "while", "for", "reset", "store")}
+    for name, circuit in (circuits | {"layered": gates.layered(_draws("noisy"), 7, 4)}).items():
+        request = {"noise": model, "statevector": False}
+        yield from _all_outputs(f"density/{name}", circuit, engine="density", density_matrix=[2, 0], **request)
+        yield from _all_outputs(f"trajectories/{name}", circuit, engine="trajectories", trajectories=50, **request)
+    yield from _all_outputs("trajectories/wide", gates.layered(_draws("wide"), 15, 3), trajectories=20, **request)
 
 
 def _mbqc():

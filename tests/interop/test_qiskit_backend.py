@@ -169,7 +169,6 @@ def write_option_and_run(**options):
 @pytest.mark.parametrize(
     ("options", "words"),
     [
-        ({"noise_model": object()}, "no option noise_model. It simulates ideal circuits"),
         ({"options": {"backend_options": {"noise_model": 1}}}, "no option options.backend_options.noise_model"),
         ({"precision": "single"}, "use float_precision"),
         ({"fusion_enable": False, "device": "GPU"}, "no option fusion_enable, device. Use compute_backend"),

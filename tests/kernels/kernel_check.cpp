@@ -1,41 +1,17 @@
 // Runs random circuits on every word type, against a naive simulation and against one another. Prints a digest of all
 // results, which must be the same for every compiler and CPU.
 #include <algorithm>
-#include <cstdio>
-#include <cstdlib>
 #include <cstring>
 #include <deque>
 #include <numeric>
 
-#include "common/philox.h"
+#include "checking.h"
 #include "dense/cpu/measure.h"
 #include "dense/cpu/pauli.h"
-#include "dense/cpu/run.h"
 #include "dense/cpu/sample.h"
-#include "dense/cpu/targets.h"
 
 namespace qlockstep {
-
-extern const TargetLoops kSixteenLaneLoops;
-
 namespace {
-
-std::uint64_t digest = 0, draws = 0;
-
-std::uint64_t below(std::uint64_t limit) { return philox(1, draws++, 0).low % limit; }
-double random_angle() { return double(below(1 << 30)) * 0x1p-27; }
-
-template <class T>
-void record(const std::vector<T>& values) {
-    const auto* bytes = reinterpret_cast<const unsigned char*>(values.data());
-    for (std::size_t i = 0; i < values.size() * sizeof(T); i++) digest = (digest ^ bytes[i]) * 0x100000001b3;  // FNV-1a
-}
-
-void expect(bool condition, std::string_view what, int qubits) {
-    if (condition) return;
-    std::fprintf(stderr, "FAILED on %d qubits: %.*s\n", qubits, int(what.size()), what.data());
-    std::exit(1);
-}
 
 // The identity, mixed by rotations of pairs of rows.
 std::vector<Complex> random_unitary(int width) {
@@ -109,16 +85,6 @@ struct RandomCircuit {
     std::vector<Complex> expected;
 };
 
-template <class Real>
-std::vector<Amplitude<Real>> simulate(const Program& program, RunOptions options, int threads) {
-    std::vector<Amplitude<Real>> amplitudes(bit(program.num_qubits));
-    amplitudes[0] = {1, 0};
-    Team team(threads, {});
-    double done = 0;
-    run<Real>(program, {amplitudes.data(), program.num_qubits}, options, team, done);
-    return amplitudes;
-}
-
 // The Python tests hold these against an oracle. Here they meet the sanitizers and the other CPU.
 template <class Real>
 void record_measurements(std::vector<Amplitude<Real>> amplitudes, int qubits) {
@@ -166,8 +132,7 @@ void check_all() {
     // A known answer from the generator's authors (Random123, kat_vectors).
     const RandomBits known = philox(0x299f31d0a4093822, 0x85a308d3243f6a88, 0x0370734413198a2e);
     expect(known.low == 0x94fdccebd16cfe09 && known.high == 0x24126ea15001e420, "Philox", 0);
-    std::vector<SimdLevel> levels = simd_levels();
-    levels.push_back({"sixteen-lanes", &kSixteenLaneLoops});
+    const std::vector<SimdLevel> levels = all_levels();
     for (int qubits = 1; qubits <= 16; qubits++) {
         for (int repeat = 0; repeat < (qubits <= 10 ? 8 : 1); repeat++) {
             const RandomCircuit circuit(qubits, 8 * qubits, qubits <= 10 ? 1 + repeat : 5);

@@ -160,7 +160,7 @@ def test_a_state_that_fits_only_on_the_gpu_runs_there_if_the_host_never_needs_it
 
 def test_a_missing_gpu_is_a_reason_or_an_error(calibrate, no_gpu):
     calibrate(Effort())
-    of_engine, of_backend = only_region().reasons
+    of_engine, *_, of_backend = only_region().reasons
     assert of_engine.startswith("frames: ")
     assert of_backend == "cuda: The driver is missing."
     with pytest.raises(NoGpuError):

@@ -52,12 +52,12 @@ def test_two_dynamic_circuits_side_by_side_are_independent(seed, eager):
     low, high = map(branch_oracle.distribution, halves)
     joint = {f"{second} {first}": low[first] * high[second] for first in low for second in high}
 
-    result = ql.run(circuit, shots=20_000, observables=woven, seed=seed)
+    result = ql.run(circuit, shots=20_000, observables=woven, seed=seed, engine="dense")
     assert result.plan.strategy == "factorized"
     np.testing.assert_allclose(result.expectations, means, atol=1e-12)
-    np.testing.assert_allclose(ql.run(circuit, observables=woven).expectations, means, atol=1e-12)
+    np.testing.assert_allclose(ql.run(circuit, observables=woven, engine="dense").expectations, means, atol=1e-12)
     branch_oracle.assert_sampled_from(result.counts, joint)
-    branch_oracle.assert_sampled_from(ql.run(circuit, shots=20_000, seed=seed).counts, joint)
+    branch_oracle.assert_sampled_from(ql.run(circuit, shots=20_000, seed=seed, engine="dense").counts, joint)
 
 
 @pytest.mark.parametrize(

@@ -62,7 +62,7 @@ def _endless(comm):
         circuit.swap(QUBITS - 1, 5)
         circuit.cz(0, 1)
         circuit.measure(0, 0)
-    return _run(comm, circuit)
+    return _run(comm, circuit, engine="dense")
 
 
 def _conditions(comm):

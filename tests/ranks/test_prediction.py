@@ -39,7 +39,7 @@ def test_diagonal_gates_and_controls_on_rank_qubits_send_nothing():
 
 
 def test_a_branching_circuit_says_that_one_branch_is_counted():
-    plan = ql.plan(rank_circuits.until_zero(20), shots=10, ranks=4)
+    plan = ql.plan(rank_circuits.until_zero(20), shots=10, engine="dense", ranks=4)
     assert plan.exchanges > 0
     assert "one branch" in str(plan)
 

@@ -55,7 +55,7 @@ CASES = {
     **STATIC,
     **WHOLE,
     "dynamic": (partial(rank_circuits.dynamic, QUBITS), BRANCHING),
-    "loop": (partial(rank_circuits.until_zero, QUBITS), {"shots": 40, "precision": "single"}),
+    "loop": (partial(rank_circuits.until_zero, QUBITS), {"shots": 40, "precision": "single", "engine": "dense"}),
 }
 SAVED = ("gates in single", "groups", "small", "no gates")
 

@@ -3,6 +3,7 @@
 import io
 import os
 import sys
+import warnings
 from typing import NoReturn
 
 from qlockstep import QlockstepError
@@ -18,7 +19,8 @@ def main() -> None:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
     try:
-        with one_voice():
+        with one_voice(), warnings.catch_warnings():
+            warnings.showwarning = _show_warning
             _run_command()
     except QlockstepError as error:  # MPI is missing, and the command has ended before it needed that.
         _fail(str(error), _REFUSED)
@@ -44,6 +46,10 @@ def _run_command() -> None:
         if _follows_interrupt(error):
             sys.exit(_INTERRUPTED)
         _fail(f"This is a bug in qlockstep, please report it: {error!r}", _INTERNAL_ERROR)
+
+
+def _show_warning(message: Warning | str, *_: object, **__: object) -> None:
+    print(f"Warning: {message}", file=sys.stderr)
 
 
 def _follows_interrupt(error: BaseException | None) -> bool:

@@ -25,6 +25,17 @@ def shots_or_default(shots: int | None, asks_for_more: bool) -> int:
     return 0 if asks_for_more else _DEFAULT_SHOTS
 
 
+def qubits_for(is_wanted: object, text: str | None) -> bool | list[int]:
+    """The value of a keyword that takes a flag or a list of qubits."""
+    if text is None or not is_wanted:
+        if text is not None:
+            raise typer.BadParameter("it needs --density-matrix.", param_hint="--qubits")
+        return bool(is_wanted)
+    if not re.fullmatch(r"\s*[0-9]{1,9}([\s,]+[0-9]{1,9})*\s*", text):
+        raise typer.BadParameter(f"{text!r} is not a list of qubits such as 0,2.", param_hint="--qubits")
+    return list(map(int, text.replace(",", " ").split()))
+
+
 def parse_size(text: str) -> int:
     """GB is decimal. GiB is binary, and so is a bare G, as in Docker and Slurm."""
     match = _SIZE.fullmatch(text.strip().lower())
@@ -65,7 +76,15 @@ Assignments = Annotated[
 PrecisionOption = Annotated[Precision, typer.Option(help="Single takes half the memory.")]
 Threads = Annotated[int | None, typer.Option(metavar="N", help="By default, all usable cores.")]
 Backend = Annotated[str, typer.Option(metavar="NAME", help="auto, cpu or cuda.")]
-Engine = Annotated[str, typer.Option(metavar="NAME", help="auto, dense or frames.")]
+Engine = Annotated[str, typer.Option(metavar="NAME", help="auto, dense, frames, trajectories or density.")]
+Noise = Annotated[Path | None, typer.Option(metavar="FILE", help="One of Aer's noise models, saved as JSON.")]
+Trajectories = Annotated[
+    int | None, typer.Option(metavar="N", help="Allows noisy expectations to be estimated from this many histories.")
+]
+DensityFile = Annotated[
+    Path | None, typer.Option("--density-matrix", metavar="FILE.npy", help="Save it, before final measurements.")
+]
+Qubits = Annotated[str | None, typer.Option(metavar="LIST", help="Such as 0,2: those to keep in --density-matrix.")]
 Mpi = Annotated[bool, typer.Option(mpi.FLAG, help="Share the job among the ranks of mpiexec. Rank 0 prints.")]
 MemoryLimit = Annotated[
     int | None, typer.Option(parser=parse_size, metavar="SIZE", help="Such as 4GiB. By default, what is free.")

@@ -39,7 +39,7 @@ def _blanked(match: re.Match[str]) -> str:
 
 def is_instance(source: Any, module: str, name: str) -> bool:
     """Without importing the module, which may be slow or missing."""
-    return module in sys.modules and isinstance(source, getattr(sys.modules[module], name))
+    return isinstance(source, getattr(sys.modules.get(module), name, ()))
 
 
 def read_source(source: str | os.PathLike[str]) -> Source:

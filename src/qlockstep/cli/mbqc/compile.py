@@ -8,6 +8,7 @@ import typer
 from qlockstep import QlockstepError
 from qlockstep.cli import options
 from qlockstep.cli.mbqc import files
+from qlockstep.cli.outputs import check_outputs, write_files
 
 
 def compile_(
@@ -31,7 +32,7 @@ def compile_(
         raise typer.BadParameter("it picks the row for --coe, which is missing.", param_hint="--row")
     if out and out.suffix.lower() == ".coe":
         raise typer.BadParameter("it writes JSON. Use --coe for a COE file.", param_hint="--out")
-    files.check_outputs([out, coe], [file])
+    check_outputs([out, coe], [file])
     pattern = files.load_pattern(file, assignments, rows, for_hardware)
     if row is not None and not 0 <= row < pattern.num_logical_qubits:
         raise QlockstepError(f"--row must be from 0 to {pattern.num_logical_qubits - 1}, not {row}.")
@@ -54,9 +55,9 @@ def compile_(
             verilog.mkdir(parents=True, exist_ok=True)
         except OSError as error:
             raise QlockstepError(f"Cannot make the folder {verilog}: {error.strerror or error}.") from None
-        files.check_outputs(design, [file, *texts])
+        check_outputs(design, [file, *texts])
         texts |= design
-    files.write_files(texts)
+    write_files(texts)
     print(files.summary(pattern), *(f"Wrote {name}" for name in texts), sep="\n", flush=True)
 
 

@@ -12,6 +12,7 @@ from qlockstep import QlockstepError
 from qlockstep.cli import options
 from qlockstep.cli.mbqc import files
 from qlockstep.cli.mbqc.pictures import as_svg, as_text
+from qlockstep.cli.outputs import check_outputs, write_files
 
 _MAX_DRAWN_WORDS = 50_000
 _SPAN = re.compile(r"([0-9]{1,9})[-:]([0-9]{1,9})")
@@ -30,7 +31,7 @@ def draw(
     """Show the cluster with its angles, words and edges."""
     if out and out.suffix.lower() != ".svg":
         raise typer.BadParameter("the picture is SVG, so name it .svg.", param_hint="--out")
-    files.check_outputs([out], [file])
+    check_outputs([out], [file])
     pattern = files.load_pattern(file, assignments, rows, for_hardware)
     rounds = _chosen_rounds(span, len(pattern.rounds))
     if len(rounds) * pattern.num_logical_qubits > _MAX_DRAWN_WORDS:
@@ -41,7 +42,7 @@ def draw(
     if not files.has_angles(pattern):
         print(f"Warning: {file} lacks angles, and a COE file also lacks the edges between rows.", file=sys.stderr)
     if out:
-        files.write_files({out: as_svg(pattern, rounds)})
+        write_files({out: as_svg(pattern, rounds)})
         print(f"Wrote {out}", flush=True)
     else:
         print(as_text(pattern, rounds, shutil.get_terminal_size((120, 24)).columns), flush=True)

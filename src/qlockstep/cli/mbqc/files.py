@@ -1,14 +1,12 @@
-"""Reads patterns and traces, and writes files whole or not at all."""
+"""Reads patterns and traces."""
 
 from __future__ import annotations
 
-import os
 import sys
 import warnings
-from collections.abc import Callable, Iterable, Mapping
-from io import BytesIO
+from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, TypeVar
+from typing import TYPE_CHECKING, Annotated, TypeVar
 
 import typer
 
@@ -17,8 +15,6 @@ from qlockstep.cli import options
 from qlockstep.cli.progress_bar import progress_bar
 
 if TYPE_CHECKING:
-    from numpy.typing import NDArray
-
     from qlockstep.mbqc import MBQCPattern
 
 _MAX_FILE_BYTES = 128 << 20
@@ -69,45 +65,6 @@ def parse_file(file: Path, parse: Callable[[str], _Parsed]) -> _Parsed:
     for warning in caught:
         print(f"Warning: {file}: {warning.message}", file=sys.stderr)
     return parsed
-
-
-def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path | None]) -> None:
-    taken = {os.path.realpath(file) for file in inputs if file}
-    for file in filter(None, outputs):
-        target = Path(os.path.realpath(file))
-        if str(target) in taken:
-            raise QlockstepError(f"Writing {file} would overwrite another file of this command. Choose another name.")
-        if not target.parent.is_dir() or target.is_dir():
-            raise QlockstepError(f"Cannot write {file}: name a file in a folder that exists.")
-        if not os.access(target if target.exists() else target.parent, os.W_OK):
-            raise QlockstepError(f"Cannot write {file}: it is read-only, or its folder is.")
-        taken.add(str(target))
-
-
-def as_npy(array: NDArray[Any]) -> bytes:
-    import numpy as np
-
-    stream = BytesIO()
-    np.save(stream, array)
-    return stream.getvalue()
-
-
-def write_files(contents: Mapping[Path, str | bytes]) -> None:
-    for file, content in contents.items():
-        data = content.encode() if isinstance(content, str) else content
-        target = Path(os.path.realpath(file))
-        partial = target.with_name(f".qlockstep-{os.urandom(8).hex()}.partial")
-        try:
-            if file.exists() and not file.is_file():
-                file.write_bytes(data)
-                continue
-            partial.write_bytes(data)
-            partial.replace(target)
-        except OSError as error:
-            raise QlockstepError(f"Cannot write {file}: {error.strerror or error}.") from None
-        finally:
-            if partial.exists():
-                partial.unlink()
 
 
 def summary(pattern: MBQCPattern) -> str:

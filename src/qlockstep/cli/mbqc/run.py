@@ -11,6 +11,7 @@ import typer
 from qlockstep.cli import options
 from qlockstep.cli.histogram import histogram
 from qlockstep.cli.mbqc import files
+from qlockstep.cli.outputs import check_outputs, write_files
 from qlockstep.cli.progress_bar import progress_bar
 
 # A drawn seed survives JSON readers that keep numbers as doubles.
@@ -43,7 +44,7 @@ def run(
         seed = secrets.randbits(_DRAWN_SEED_BITS)
     elif seed < 0:
         raise typer.BadParameter("it must be 0 or more.", param_hint="--seed")
-    files.check_outputs([trace_file, state_file], [file])
+    check_outputs([trace_file, state_file], [file])
     pattern = files.load_pattern(file, assignments, rows)
     start = "+" * pattern.num_logical_qubits if plus else None
     controller: Literal["model", "rtl"] = "rtl" if rtl else "model"
@@ -60,9 +61,9 @@ def run(
             else:
                 result = mbqc.replay(pattern, outcomes, controller=controller, progress=progress)
         if state_file and result.statevector is not None:
-            files.write_files({state_file: files.as_npy(result.statevector)})
+            write_files({state_file: result.statevector})
         if trace_file:
-            files.write_files({trace_file: result.to_multi_qubit_csv()})
+            write_files({trace_file: result.to_multi_qubit_csv()})
 
     facts = {"seed": seed, "rows": pattern.num_logical_qubits, "rounds": len(pattern.rounds)}
     settings = {"input": "plus" if plus else "zeros", "controller": controller}

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from qlockstep.circuit.open_angles import NO_ANGLES, Angles
-from qlockstep.engines.branching.loops import MAX_TURNS, UNCHANGING, endless, too_many_turns, useful_turns
+from qlockstep.engines.branching.loops import MAX_TURNS, UNCHANGING, LoopWatch, endless, too_many_turns, useful_turns
 from qlockstep.engines.density.placing import Layout
 from qlockstep.engines.density.stages import ComplexGates, Maps, Stage, Turns
 from qlockstep.engines.interface import Progress
@@ -22,6 +22,8 @@ _KEPT_STEPS = KEPT_BYTES >> 12
 # A loop ends once the weight that is left in it cannot change a result, or is no more than rounding and stays.
 _NO_WEIGHT = 2.0**-53
 _ROUNDING = {False: 1e-12, True: 1e-5}
+# A change to less weight than this might not show in the state's fingerprint.
+_LEAST_WATCHED = 1e-2
 
 
 class Program:
@@ -30,7 +32,7 @@ class Program:
     def __init__(self, layout: Layout, single: bool) -> None:
         self.layout, self.qubits, self._single = layout, layout.bits - 1, single
         self._angles = NO_ANGLES
-        self._read: dict[Stage, _native.MapList | _native.GateList] = {}
+        self._read: dict[Maps, _native.MapList] = {}
         self._compiled: dict[Stage, _native.Program] = {}
         self._kept_steps = 0
 
@@ -58,20 +60,23 @@ class Program:
         if not isinstance(stage, Turns):
             state.run(self._compile(stage), progress)
             return
-        useful, taken, earlier = useful_turns(stage.source), 0, math.inf
+        loop, useful, watch, earlier = stage.source, useful_turns(stage.source), LoopWatch(), math.inf
         indices = stage.running | subsets([bit for bit in range(self.layout.bits) if stage.others >> bit & 1])
+        rounding = _ROUNDING[self._single]
         while (weight := math.fsum(np.abs(entries_at(state, indices)).tolist())) > _NO_WEIGHT:
-            if earlier <= weight < _ROUNDING[self._single]:
+            if earlier <= weight < rounding:
                 break
-            if useful is not None and taken >= useful and weight >= _ROUNDING[self._single]:
-                raise endless(stage.source, UNCHANGING)
+            if watch.turns == useful and weight >= rounding:
+                raise endless(loop, UNCHANGING)
             if next(turns, None) is None:
-                raise too_many_turns(stage.source)
-            if progress:
-                progress(0.0)
+                raise too_many_turns(loop)
+            # The state holds the clbits too, so it has come round if it is the same.
+            watch = watch.after_turn(loop, round(weight / rounding) if weight > _LEAST_WATCHED else object(), state)
             for inner in stage.body:
                 self._run(inner, state, turns, progress and partial(_report, progress, 0.0, 0.0))
-            taken, earlier = taken + 1, weight
+            if progress:
+                progress(0.0)
+            earlier = weight
 
     def _compile(self, stage: Maps | ComplexGates) -> _native.Program:
         if (program := self._compiled.get(stage)) is None:
@@ -89,10 +94,7 @@ class Program:
         if (listed := self._read.get(stage)) is None:
             gates = _native.GateList(stage.gates, stage.slots, self.layout.bits // 2)
             listed = _native.MapList(gates, stage.maps, self.qubits)
-            if (
-                len(self._read) < _KEPT_STEPS
-                and sum(len(it.maps) for it in self._read if isinstance(it, Maps)) < _KEPT_STEPS
-            ):
+            if len(stage.maps) + sum(len(kept.maps) for kept in list(self._read)) <= _KEPT_STEPS:
                 self._read[stage] = listed
         return listed
 

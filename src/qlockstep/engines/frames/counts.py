@@ -35,7 +35,10 @@ def count_shots(
     is_reversed: bool,
     progress: Progress,
 ) -> dict[str, int]:
-    """A key has the first outputs from left to right, or reversed, in groups of these sizes. `Translation` has the planes."""
+    """A key has the first outputs from left to right, or reversed, in groups of these sizes.
+
+    `Translation` describes the planes.
+    """
     columns = sum(groups)
     if not columns:
         return {" " * (len(groups) - 1): shots}

@@ -25,9 +25,9 @@ _Classical = kinds.StoreBits | kinds.Jump | kinds.Choose | kinds.RepeatLoop
 
 # A history shares the state before its first error's segment, and the compiled gates of each segment without one. But
 # the compiler merges nothing across an end.
-_SEGMENTS = 8
+_SEGMENTS = 2.5
 _LEAST_GATES_PER_QUBIT = 4
-_MOST_GATES_PER_QUBIT = 64
+_MOST_GATES_PER_QUBIT = 48
 # The draw of a segment's next event loses this many bits.
 _LEAST_SURVIVAL = 2.0**-10
 _NO_CLBIT = -1

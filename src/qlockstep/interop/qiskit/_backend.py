@@ -1,53 +1,53 @@
-"""The backend, and what it tells the transpiler."""
+"""The backend."""
 
 import time
 from collections.abc import Iterable
 from datetime import UTC, datetime
-from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from qiskit import circuit as qk
-from qiskit.circuit import library
 from qiskit.providers import BackendV2, Options
 from qiskit.result import Result
 from qiskit.result.models import ExperimentResult, ExperimentResultData
-from qiskit.transpiler import Target
 
 import qlockstep as ql
 from qlockstep.interop.qiskit._errors import InvalidTypeError, InvalidValueError, placed
 from qlockstep.interop.qiskit._job import FinishedJob, new_job_id
-from qlockstep.interop.qiskit._options import ENGINE_DEFAULTS, SEED_LIMIT, checked_integer, refuse_unknown, run_keywords
+from qlockstep.interop.qiskit._options import (
+    ENGINE_DEFAULTS,
+    SEED_LIMIT,
+    checked_device,
+    checked_integer,
+    refuse_unknown,
+    run_keywords,
+)
 from qlockstep.interop.qiskit._shots import check_room, clbit_counts, shuffled_shots
+from qlockstep.interop.qiskit._target import target_with
 
 _DEFAULTS = {"shots": 1024, "memory": False, "seed_simulator": None, **ENGINE_DEFAULTS}
 _BYTES_PER_KEPT_SHOT = 16  # A reference in an array, and one in the list that is made from it.
-# PauliEvolutionGate is left out, so that transpiling gives its product formula, as for every other backend.
-_OF_ANY_WIDTH = {
-    "unitary": library.UnitaryGate,
-    "diagonal": library.DiagonalGate,
-    "permutation": library.PermutationGate,
-    "mcx": library.MCXGate,
-    "mcphase": library.MCPhaseGate,
-    "initialize": library.Initialize,
-    "state_preparation": library.StatePreparation,
-    "store": qk.Store,
-    "break_loop": qk.BreakLoopOp,
-    "continue_loop": qk.ContinueLoopOp,
-    **qk.get_control_flow_name_mapping(),
-}
 
 
 class Backend(BackendV2):  # type: ignore[misc]
-    """An ideal device with all-to-all coupling and no fixed width, in the place of Aer's `AerSimulator`.
+    """A device with all-to-all coupling and no fixed width, in the place of Aer's `AerSimulator`.
 
-    The constructor, `set_options` and `run` take `shots`, `memory`, `seed_simulator`, `float_precision`, `engine`,
-    `compute_backend`, `threads` and `memory_limit`.
+    The constructor, `set_options` and `run` take `shots`, `memory`, `seed_simulator`, `noise_model`,
+    `float_precision`, `engine`, `compute_backend`, `threads` and `memory_limit`.
     """
 
     def __init__(self, **options: Any) -> None:
-        super().__init__(name="qlockstep", description="An ideal simulator", backend_version=ql.__version__)
+        super().__init__(name="qlockstep", description="A simulator", backend_version=ql.__version__)
+        self._device: Any = None
+        self._targets: dict[object, Any] = {}
         self.set_options(**options)
+
+    @classmethod
+    def from_backend(cls, backend: Any, **options: Any) -> Self:
+        """Takes the device's target, and its noise unless the options have a `noise_model`."""
+        simulator = cls(**{"noise_model": checked_device(backend)} | options)
+        simulator._device = backend
+        return simulator
 
     @classmethod
     def _default_options(cls) -> Any:
@@ -57,12 +57,16 @@ class Backend(BackendV2):  # type: ignore[misc]
     def max_circuits(self) -> None:
         return None
 
-    @cached_property
+    @property
     def target(self) -> Any:
-        target = Target(description=self.description, num_qubits=None)
-        for name, operation in (library.get_standard_gate_name_mapping() | _OF_ANY_WIDTH).items():
-            target.add_instruction(operation, name=name)
-        return target
+        model = self._options.noise_model if self._device is None else self._device
+        if isinstance(model, BackendV2):
+            return model.target
+        # Under noise it has only the model's gates, since any other would run without errors.
+        basis = tuple(model.basis_gates) if hasattr(model, "basis_gates") and not model.is_ideal() else None
+        if basis not in self._targets:
+            self._targets[basis] = target_with(basis)
+        return self._targets[basis]
 
     def set_options(self, **options: Any) -> None:
         self._options.update_options(**self._checked(options))

@@ -3,7 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,7 +12,15 @@ from qiskit.primitives import BaseEstimatorV2, DataBin, PrimitiveResult, PubResu
 from qlockstep.interop.qiskit._cache import results_for
 from qlockstep.interop.qiskit._errors import InvalidValueError, placed
 from qlockstep.interop.qiskit._job import FinishedJob, new_job_id
-from qlockstep.interop.qiskit._options import ENGINE_DEFAULTS, checked_seed, refuse_unknown, run_keywords
+from qlockstep.interop.qiskit._options import (
+    ENGINE_DEFAULTS,
+    SEED_LIMIT,
+    checked_device,
+    checked_integer,
+    checked_seed,
+    refuse_unknown,
+    run_keywords,
+)
 from qlockstep.interop.qiskit._pubs import checked_precision, estimator_pub
 
 
@@ -21,17 +29,30 @@ class Estimator(BaseEstimatorV2):  # type: ignore[misc]
 
     Args:
         default_precision: The standard deviation of normal noise that is added to each value. 0 adds none.
-        seed: For that noise. An integer gives every call the same noise, and a NumPy `Generator` moves on.
-        engine_options: `float_precision`, `engine`, `compute_backend`, `threads` and `memory_limit`.
+        seed: For that noise and for trajectories. An integer repeats every call, and a NumPy `Generator` moves on.
+        trajectories: Allows noisy values to be estimated from this many histories. `stds` then has their errors.
+        engine_options: `noise_model`, `float_precision`, `engine`, `compute_backend`, `threads` and `memory_limit`.
     """
 
     def __init__(
-        self, *, default_precision: float = 0.0, seed: int | np.random.Generator | None = None, **engine_options: Any
+        self,
+        *,
+        default_precision: float = 0.0,
+        seed: int | np.random.Generator | None = None,
+        trajectories: int | None = None,
+        **engine_options: Any,
     ) -> None:
-        refuse_unknown(engine_options, ("default_precision", "seed", *ENGINE_DEFAULTS))
+        refuse_unknown(engine_options, ("default_precision", "seed", "trajectories", *ENGINE_DEFAULTS))
         self._default_precision = checked_precision("default_precision", default_precision)
         self._seed = checked_seed(seed)
         self._keywords = run_keywords(engine_options)
+        if trajectories is not None:
+            self._keywords["trajectories"] = checked_integer("trajectories", trajectories, 2)
+
+    @classmethod
+    def from_backend(cls, backend: Any, **options: Any) -> Self:
+        """Takes the device's noise, unless the options have a `noise_model`."""
+        return cls(**{"noise_model": checked_device(backend)} | options)
 
     @property
     def default_precision(self) -> float:
@@ -48,21 +69,26 @@ class Estimator(BaseEstimatorV2):  # type: ignore[misc]
         for index, pub in enumerate(pubs):
             with placed("PUB", index):
                 read.append(estimator_pub(pub, default))
-        results, generator = [], None
+        # Making a generator takes as long as a small circuit.
+        results, generator = [], np.random.default_rng(self._seed) if "trajectories" in self._keywords else None
         for index, (circuit, observables, values, deviation) in enumerate(read):
             with placed("PUB", index):
-                means = self._expectations(circuit, observables, values)
+                means, errors = self._expectations(circuit, observables, values, generator)
             if deviation:
                 generator = generator or np.random.default_rng(self._seed)
                 means += generator.normal(0, deviation, means.shape)
-            data = DataBin(evs=means, stds=np.full(means.shape, deviation), shape=means.shape)
+            data = DataBin(evs=means, stds=np.hypot(errors, deviation, out=errors), shape=means.shape)
             results.append(PubResult(data, {"target_precision": deviation, "circuit_metadata": circuit.metadata}))
         return FinishedJob(PrimitiveResult(results, {"version": 2}), new_job_id())
 
     def _expectations(
-        self, circuit: Any, observables: NDArray[np.object_], values: NDArray[np.float64]
-    ) -> NDArray[np.float64]:
-        """Broadcasts the observables against the sets of values, and simulates each set once."""
+        self,
+        circuit: Any,
+        observables: NDArray[np.object_],
+        values: NDArray[np.float64],
+        generator: np.random.Generator | None,
+    ) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+        """Broadcasts the observables against the sets of values, and simulates each set once. Also gives the errors."""
         set_shape = values.shape[:-1]
         try:
             shape = np.broadcast_shapes(observables.shape, set_shape)
@@ -72,25 +98,35 @@ class Estimator(BaseEstimatorV2):  # type: ignore[misc]
                 "broadcastable. For every observable with every set, give the observables a last axis of length 1."
             ) from None
         if 0 in shape:
-            return np.empty(shape)
+            return np.empty(shape), np.empty(shape)
         sets = values.reshape(math.prod(set_shape), values.shape[-1])
         if observables.size == 1 or len(sets) == 1:
-            return self._table(circuit, list(observables.flat), sets).reshape(shape)
+            means, errors = self._tables(circuit, list(observables.flat), sets, generator)
+            return means.reshape(shape), errors.reshape(shape)
 
         # Row s lists the places in the result that belong to set s.
         places = np.argsort(_broadcast_indices(set_shape, shape), kind="stable").reshape(len(sets), -1)
         sets_by_observables = defaultdict(list)
         for row, wanted in enumerate(_broadcast_indices(observables.shape, shape)[places].tolist()):
             sets_by_observables[tuple(wanted)].append(row)
-        means = np.empty(places.size)
+        means, errors = np.empty((2, places.size))
         for wanted, rows in sets_by_observables.items():
-            means[places[rows]] = self._table(circuit, [observables.flat[which] for which in wanted], sets[rows])
-        return means.reshape(shape)
+            own = [observables.flat[which] for which in wanted]
+            means[places[rows]], errors[places[rows]] = self._tables(circuit, own, sets[rows], generator)
+        return means.reshape(shape), errors.reshape(shape)
 
-    def _table(self, circuit: Any, observables: list[Any], sets: NDArray[np.float64]) -> NDArray[np.float64]:
-        """A row for each set, and a column for each observable. No seed changes an expectation."""
-        results = results_for(circuit, sets, 0, {"observables": observables, **self._keywords})
-        return np.ascontiguousarray(np.array([result.expectations for result in results]).real)
+    def _tables(
+        self, circuit: Any, observables: list[Any], sets: NDArray[np.float64], generator: np.random.Generator | None
+    ) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+        """The means and their errors, with a row for each set and a column for each observable."""
+        seed = int(generator.integers(SEED_LIMIT)) if generator and "trajectories" in self._keywords else 0
+        results = results_for(circuit, sets, seed, {"observables": observables, **self._keywords})
+        means = np.ascontiguousarray(np.array([result.expectations for result in results]).real)
+        errors = np.zeros(means.shape)
+        for row, result in enumerate(results):
+            if result.standard_errors is not None:
+                errors[row] = result.standard_errors
+        return means, errors
 
 
 def _broadcast_indices(own_shape: tuple[int, ...], shape: tuple[int, ...]) -> NDArray[np.intp]:

@@ -5,10 +5,12 @@ from numbers import Integral
 from typing import Any
 
 import numpy as np
+from qiskit.providers import BackendV2
 
 from qlockstep.interop.qiskit._errors import InvalidTypeError, InvalidValueError, UnknownOptionError
 
 ENGINE_DEFAULTS = {
+    "noise_model": None,
     "float_precision": "double",
     "engine": "auto",
     "compute_backend": "auto",
@@ -24,7 +26,7 @@ _RENAMED = {
     "compute_backend": ("backend", ("auto", "cpu", "cuda")),
 }
 _WAYS_OUT = {
-    "noise_model": "It simulates ideal circuits, and noise only in Stim circuits.",
+    "noise_model": "Give noise_model as a keyword of its own.",
     "precision": "For the size of the amplitudes, use float_precision.",
     "device": "Use compute_backend.",
     "backend": "Use compute_backend.",
@@ -60,12 +62,20 @@ def _paths(options: Mapping[str, Any]) -> list[tuple[str, ...]]:
 def run_keywords(options: Mapping[str, Any]) -> dict[str, Any]:
     """The engine options among these, as `qlockstep.run` takes them."""
     keywords = {name: options[name] for name in ENGINE_DEFAULTS if name in options}
+    if (model := keywords.pop("noise_model", None)) is not None:
+        keywords["noise"] = model
     for name, (own_name, choices) in _RENAMED.items():
         if name in keywords:
             keywords[own_name] = value = keywords.pop(name)
             if value not in choices:
                 raise InvalidValueError(f"{name} must be {' or '.join(map(repr, choices))}, not {value!r}.")
     return keywords
+
+
+def checked_device(backend: Any) -> Any:
+    if not isinstance(backend, BackendV2):
+        raise InvalidTypeError(f"from_backend takes a BackendV2, not a {type(backend).__name__}.")
+    return backend
 
 
 def checked_integer(name: str, value: Any, least: int) -> int:

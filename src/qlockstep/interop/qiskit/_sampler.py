@@ -3,7 +3,7 @@
 import math
 import warnings
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,6 +14,7 @@ from qlockstep.interop.qiskit._job import FinishedJob, new_job_id
 from qlockstep.interop.qiskit._options import (
     ENGINE_DEFAULTS,
     SEED_LIMIT,
+    checked_device,
     checked_integer,
     checked_seed,
     refuse_unknown,
@@ -29,7 +30,7 @@ class Sampler(BaseSamplerV2):  # type: ignore[misc]
     Args:
         default_shots: For PUBs and calls that give no number.
         seed: An integer makes every call repeatable, and a NumPy `Generator` moves on from call to call.
-        engine_options: `float_precision`, `engine`, `compute_backend`, `threads` and `memory_limit`.
+        engine_options: `noise_model`, `float_precision`, `engine`, `compute_backend`, `threads` and `memory_limit`.
     """
 
     def __init__(
@@ -39,6 +40,11 @@ class Sampler(BaseSamplerV2):  # type: ignore[misc]
         self._default_shots = checked_integer("default_shots", default_shots, 1)
         self._seed = checked_seed(seed)
         self._keywords = run_keywords(engine_options)
+
+    @classmethod
+    def from_backend(cls, backend: Any, **options: Any) -> Self:
+        """Takes the device's noise, unless the options have a `noise_model`."""
+        return cls(**{"noise_model": checked_device(backend)} | options)
 
     @property
     def default_shots(self) -> int:

@@ -1,5 +1,6 @@
 """Counts of a circuit's clbits, and the single shots behind them."""
 
+from collections import Counter
 from numbers import Real
 from typing import Any
 
@@ -19,13 +20,22 @@ def clbit_counts(
     circuit: Any, parameter_sets: NDArray[np.float64], shots: int, seed: int, keywords: dict[str, Any]
 ) -> list[dict[str, int]]:
     """For each set of values, counts whose keys end in all the clbits, with clbit 0 last. Keys may hold spaces."""
-    if "measure" not in circuit.count_ops():
-        # With no measurement anywhere, the qubits would be sampled. A spare qubit costs nothing, and reads 0.
-        circuit = circuit.copy()
-        circuit.add_bits([qubit := Qubit(), clbit := Clbit()])
-        circuit.measure(qubit, clbit)
-    results = results_for(circuit, parameter_sets, seed, {"shots": shots, **keywords})
-    return [result.counts or {} for result in results]
+    request = {"shots": shots, **keywords}
+    if "measure" in circuit.count_ops():
+        return [result.counts or {} for result in results_for(circuit, parameter_sets, seed, request)]
+    # With no measurement anywhere, the qubits would be sampled. The clbit of a spare qubit leads each key.
+    circuit = circuit.copy()
+    circuit.add_bits([qubit := Qubit(), clbit := Clbit()])
+    circuit.measure(qubit, clbit)
+    return [_without_first_bit(result.counts or {}) for result in results_for(circuit, parameter_sets, seed, request)]
+
+
+def _without_first_bit(counts: dict[str, int]) -> dict[str, int]:
+    """A noise model may have it misread."""
+    merged: Counter[str] = Counter()
+    for key, tally in counts.items():
+        merged[key.replace(" ", "")[1:]] += tally
+    return dict(merged)
 
 
 def check_room(shots: int, bytes_per_shot: int, keywords: dict[str, Any]) -> None:
