@@ -57,3 +57,11 @@ def test_the_threshold_campaign_draws_its_plot(tmp_path):
     picture = tmp_path / "threshold.png"
     subprocess.run([sys.executable, ROOT / "examples" / "threshold.py", picture, "--shots", "100"], check=True)
     assert picture.read_bytes().startswith(b"\x89PNG")
+
+
+def test_extrapolation_removes_most_of_the_noise(tmp_path, monkeypatch, capsys):
+    monkeypatch.setattr(sys, "argv", ["extrapolation.py", str(picture := tmp_path / "plot.png")])
+    runpy.run_path(str(ROOT / "examples" / "extrapolation.py"), run_name="__main__")
+    noisy, extrapolated, ideal = map(float, re.findall(r"[0-9.]{4,}", capsys.readouterr().out))
+    assert abs(extrapolated - ideal) < abs(noisy - ideal) / 10
+    assert picture.read_bytes().startswith(b"\x89PNG")

@@ -27,6 +27,27 @@ def test_a_decomposed_toffoli_gate_needs_no_flip():
     assert np.allclose(kernel_state(gates, 3, start), start * [1, 1, 1, 1, 1, 1, 1, -1], atol=1e-15, rtol=0)
 
 
+@pytest.mark.parametrize("seed", range(20))
+def test_phases_between_two_hadamards_become_a_flip_just_where_they_are_one(seed):
+    rng = np.random.default_rng(seed)
+    gates = []
+    for _ in range(12):
+        target, *controls = rng.permutation(5)[: rng.integers(2, 6)].tolist()
+        closed = rng.integers(len(controls) + 1)
+        phase = Gate(
+            rng.choice([K.Z, K.Z, K.Z, K.S]), (target,), (), tuple(controls[:closed]), tuple(controls[closed:])
+        )
+        between = random_gates(rng, 5, rng.integers(2), (K.T, K.X, K.H))
+        gates += [Gate(K.H, (target,)), phase, *between, Gate(K.H, (target,))]
+    for start in (None, random_state(rng, 5)):
+        assert np.allclose(kernel_state(gates, 5, start), expected_state(gates, 5, start), atol=1e-14, rtol=0)
+
+
+def test_a_toffoli_gate_between_hadamards_is_a_flip():
+    gates = [Gate(K.H, (2,)), Gate(K.Z, (2,), (), (0,), (1,)), Gate(K.H, (2,))]
+    assert compiled(gates * 9 + [cx(2, 0)] + gates, 3, live=7).multiply_adds <= 4 * 8
+
+
 def test_a_long_run_on_one_pair_is_one_matrix():
     gates = random_gates(np.random.default_rng(1), 2, 200, (K.U, K.X, K.RXX))
     assert compiled([cx(0, 1), *gates], 2, live=3).steps <= 2

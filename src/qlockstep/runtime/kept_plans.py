@@ -112,6 +112,6 @@ class Planning:
         if num_qubits not in self._sums_by_width:
             sums = None if self._observables is None else tuple(read_observables(self._observables, num_qubits))
             if self._needs_output and not (request.shots or sums or request.statevector or request.density_matrix):
-                raise RequestError("The request asks for nothing. Ask for shots, observables or the statevector.")
+                raise RequestError("The request asks for nothing. Ask for shots, observables, or a state.")
             self._sums_by_width[num_qubits] = sums
         return self._sums_by_width[num_qubits]

@@ -6,6 +6,7 @@ add_library(
   compiler/lower.cpp
   compiler/merge_phases.cpp
   compiler/program.cpp
+  compiler/recover_flips.cpp
   compiler/schedule.cpp
   compiler/step_order.cpp
   cpu/measure.cpp

@@ -11,7 +11,7 @@ from qlockstep.circuit.gates import Gate
 from qlockstep.errors import CircuitError, RequestError
 from qlockstep.readers.noise.mixtures import Term, lindblad, mixture
 from qlockstep.readers.noise.model import EVERYWHERE, Error, Noise, Qubits
-from qlockstep.readers.noise.operations import Operation, checked_chances, is_known, operation
+from qlockstep.readers.noise.operations import OF_MATRICES, Operation, checked_chances, operation
 from qlockstep.readers.noise.relaxation import Relaxation
 
 
@@ -71,22 +71,31 @@ def _pauli_terms(weights: Any, paulis: Any) -> list[Term]:
 
 
 class _StepReader:
-    """The terms of a composed error repeat a few operations many times, and each is checked once."""
+    """The terms of a composed error repeat a few steps many times, and each is checked once."""
 
     def __init__(self) -> None:
-        self._known: dict[Hashable, Operation] = {}
+        self._known: dict[Hashable, tuple[Operation, Qubits]] = {}
 
     def steps(self, circuit: Any, qubits: Sequence[int]) -> Iterator[tuple[Operation, Qubits]]:
-        place_of = dict(zip(circuit.qubits, qubits, strict=True))
-        for instruction in circuit.data:
-            name, own = instruction.name, tuple(map(place_of.__getitem__, instruction.qubits))
-            if instruction.is_standard_gate() or (is_known(name) and type(instruction.operation).__name__ != "Gate"):
-                params = instruction.params or (() if instruction.is_standard_gate() else instruction.operation.params)
-                key = name, len(own), *(it.tobytes() if isinstance(it, np.ndarray) else it for it in params)
-                if (known := self._known.get(key)) is None:
-                    known = self._known[key] = operation(name, len(own), params)
-                yield known, own
-            elif name not in ("barrier", "delay"):
-                if (definition := getattr(instruction.operation, "definition", None)) is None:
-                    raise CircuitError(f"{name} has no definition. Build the error from standard gates.")
-                yield from self.steps(definition, own)
+        place_of = dict(zip(circuit.qubits, qubits, strict=True)).__getitem__
+        for instruction in circuit._data:
+            name, own = instruction.name, tuple(map(place_of, instruction.qubits))
+            if instruction.is_standard_gate():
+                values = params = instruction.params
+            elif name in OF_MATRICES:
+                params = instruction.operation.params
+                values = [np.asarray(matrix).tobytes() for matrix in params]
+            elif name in ("pauli", "reset"):
+                values = params = instruction.params
+            else:
+                yield from self._defined(instruction.operation, own)
+                continue
+            if (step := self._known.get(key := (name, own, *values))) is None:
+                step = self._known[key] = operation(name, len(own), params), own
+            yield step
+
+    def _defined(self, instruction: Any, qubits: Qubits) -> Iterator[tuple[Operation, Qubits]]:
+        if instruction.name not in ("barrier", "delay"):
+            if (definition := getattr(instruction, "definition", None)) is None:
+                raise CircuitError(f"{instruction.name} has no definition. Build the error from standard gates.")
+            yield from self.steps(definition, qubits)

@@ -3,6 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -84,6 +85,18 @@ def _product(steps: Steps) -> tuple[int, int] | None:
     return x, z
 
 
+@lru_cache(maxsize=1024)
+def _cached_number(steps: Steps) -> int:
+    return channels.pauli_number(*_product(steps) or (0, 0))
+
+
+def _pauli_number(steps: Steps) -> int | None:
+    for operation, _ in steps:
+        if operation.name != "pauli":
+            return None
+    return _cached_number(steps)
+
+
 def _pauli_gates(products: Iterable[tuple[tuple[int, int], float]]) -> list[Gate]:
     """A channel on just the qubits that the products touch."""
     weights: defaultdict[tuple[int, int], float] = defaultdict(float)
@@ -113,23 +126,29 @@ class _Summer:
         self._width = width
         self._transfers: dict[Operation, NDArray[np.float64]] = {}
 
-    def transfer(self, terms: Sequence[Term]) -> NDArray[np.float64]:
-        paulis = np.zeros(4**self._width)
-        by_last_step: defaultdict[Any, list[Term]] = defaultdict(list)
+    def transfer(self, terms: Sequence[tuple[float, Steps]]) -> NDArray[np.float64]:
+        paulis = [0.0] * 4**self._width
+        by_last_step: defaultdict[Any, list[tuple[float, Steps]]] = defaultdict(list)
         for weight, steps in terms:
-            if (product := _product(steps)) is None:
-                by_last_step[steps[-1]].append(Term(weight, steps[:-1]))
+            if (number := _pauli_number(steps)) is None:
+                by_last_step[steps[-1]].append((weight, steps[:-1]))
             else:
-                paulis[channels.pauli_number(*product)] += weight
-        total = np.diag(channels.with_signs(paulis, self._width))
+                paulis[number] += weight
+        total = np.diag(channels.with_signs(np.array(paulis), self._width) if any(paulis) else paulis)
         for (operation, qubits), starts in by_last_step.items():
+            before = self.transfer(starts)
+            if pauli_masks(operation) == (0, 0):
+                total += before
+                continue
             if operation not in self._transfers:
                 self._transfers[operation] = _transfer(gates_of(operation), len(qubits))
-            total += channels.followed_by(self.transfer(starts), self._transfers[operation], qubits)
+            total += channels.followed_by(before, self._transfers[operation], qubits)
         return total
 
 
 def _transfer(gates: list[Gate], width: int) -> NDArray[np.float64]:
+    if len(gates) == 1 and gates[0].kind == GateKind.CHANNEL and gates[0].targets == tuple(range(width)):
+        return channel_in(gates[0]).matrix
     total = np.eye(4**width)
     for gate in gates:
         if gate.kind == GateKind.CHANNEL:

@@ -31,10 +31,6 @@ class Operation(NamedTuple):
     values: str | tuple[float, ...] | bytes
 
 
-def is_known(name: str) -> bool:
-    return name in NAMED or name in OF_MATRICES or name in ("pauli", "reset")
-
-
 def operation(name: str, width: int, params: Sequence[Any]) -> Operation:
     if name in _PAULI_OF and width == 1:
         return Operation("pauli", 1, _PAULI_OF[name])

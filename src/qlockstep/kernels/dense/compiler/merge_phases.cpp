@@ -15,17 +15,17 @@ constexpr int kMaxPassingQubits = 3;
 constexpr std::size_t kMaxWaitingTerms = 512;
 constexpr int kFlipLookBack = 8;
 
-bool depends_on(const Operation& term, int qubit) {
+bool depends_on(const Operation& term, int qubit, double rounding) {
     const std::size_t stride = extract(bit(qubit), term.qubits);
     for (std::size_t i = 0; i < term.entries.size(); i++) {
-        if (i & stride && !negligible(term.entries[i] - term.entries[i ^ stride])) return true;
+        if (i & stride && norm(term.entries[i] - term.entries[i ^ stride]) > rounding * rounding) return true;
     }
     return false;
 }
 
 class PhaseMerging {
   public:
-    explicit PhaseMerging(std::size_t expected) { merged_.reserve(expected); }
+    PhaseMerging(std::size_t expected, bool nests) : nests_(nests) { merged_.reserve(expected); }
 
     void add(Operation& operation) {
         if (operation.action == Action::kFlip) return add_flip(operation);
@@ -92,8 +92,10 @@ class PhaseMerging {
             const Operation other = take(same - waiting_.begin());
             for (std::size_t i = 0; i < term.entries.size(); i++) term.entries[i] = term.entries[i] * other.entries[i];
         }
+        if (nests_) nest(term);
         Mask needed = 0;
-        for (const int qubit : Each{term.qubits}) needed |= depends_on(term, qubit) ? bit(qubit) : 0;
+        const double rounding = nests_ ? kFlipRounding : kRounding;
+        for (const int qubit : Each{term.qubits}) needed |= depends_on(term, qubit, rounding) ? bit(qubit) : 0;
         if (needed != term.qubits) {
             return wait(
                 {Action::kDiagonal, needed, {}, tabulate(needed, [&](Mask i) { return diagonal_entry(term, i); })});
@@ -105,6 +107,20 @@ class PhaseMerging {
             term.entries[0] = {1, 0};
         }
         if (needed) waiting_.push_back(std::move(term));
+    }
+
+    void nest(Operation& term) {
+        for (std::size_t i = 0; i < waiting_.size();) {
+            const Mask both = term.qubits | waiting_[i].qubits;
+            if (!term.qubits || (both != term.qubits && both != waiting_[i].qubits)) {
+                i++;
+                continue;
+            }
+            const Operation other = take(i);
+            const auto entry = [&](Mask index) { return diagonal_entry(term, index) * diagonal_entry(other, index); };
+            if (both != term.qubits) i = 0;
+            term = {Action::kDiagonal, both, {}, tabulate(both, entry)};
+        }
     }
 
     void add_flip(Operation& flip) {
@@ -146,6 +162,7 @@ class PhaseMerging {
         history.erase(std::ranges::lower_bound(history, index));
     }
 
+    bool nests_;
     Operations waiting_, taken_, merged_;
     Complex global_{1, 0};
     std::array<std::vector<std::size_t>, kMaxQubits> involving_, targeting_;  // indices into merged_, by qubit
@@ -153,8 +170,8 @@ class PhaseMerging {
 
 }  // namespace
 
-Operations merge_phases(Operations operations) {
-    PhaseMerging merging(operations.size());
+Operations merge_phases(Operations operations, bool nests) {
+    PhaseMerging merging(operations.size(), nests);
     for (Operation& operation : operations) merging.add(operation);
     return merging.finish();
 }

@@ -35,7 +35,9 @@ Program compile(std::span<const Gate> gates, int num_qubits, Mask live, Precisio
         const std::span<const Gate> part = gates.subspan(first, std::min(kGatesAtOnce, gates.size() - first));
         Operations operations = fuse_pairs(lower(part, program.live_after));
         operations = factor(std::move(operations), program.live_after, precision);
-        schedule(merge_phases(std::move(operations)), program);
+        operations = merge_phases(std::move(operations));
+        if (recover_flips(operations)) operations = merge_phases(std::move(operations), true);
+        schedule(std::move(operations), program);
     }
     return program;
 }

@@ -18,8 +18,15 @@ std::array<Complex, 16> multiplied(const Operation& operation, Mask pair, const 
 // Splits one-qubit matrices into phase, real rotation, phase, and resolves what acts on qubits of known value.
 Operations factor(Operations operations, Mask live, Precision precision);
 
-// Moves small diagonals as late as they go and merges them, then cancels the flips that meet.
-Operations merge_phases(Operations operations);
+// Moves small diagonals as late as they go and merges them, then cancels the flips that meet. If it `nests`, a
+// diagonal also joins one on more qubits, which shows whether the pieces of a recovered flip cancel.
+Operations merge_phases(Operations operations, bool nests = false);
+
+// What the fifteen gates of a Toffoli gate may add up to in rounding.
+constexpr double kFlipRounding = 4 * kRounding;
+
+// Turns phases between two rotations of a qubit into a flip and phases, where they are that. Returns whether any were.
+bool recover_flips(Operations& operations);
 
 // Cuts the operations into passes, orders the steps of each, and adds them to the program.
 void schedule(Operations operations, Program& program);
