@@ -5,7 +5,7 @@ import aer_oracle
 import noise_oracle
 import numpy as np
 import pytest
-from noisy_circuits import chain, damping_model, random_kraus, random_misreading, random_noisy, tangle
+from noisy_circuits import chain, damping_model, model_with, random_kraus, random_misreading, random_noisy, tangle
 from planner_circuits import sparse_paulis
 from qiskit import QuantumCircuit
 from qiskit.circuit import Parameter, Qubit
@@ -15,7 +15,7 @@ from qiskit_aer import noise
 from sample_circuits import qasm3
 
 import qlockstep as ql
-from qlockstep.engines.density import placing
+from qlockstep.engines.density import ordering, placing
 
 run = partial(ql.run, engine="density", seed=1)
 assert_close = partial(np.testing.assert_allclose, rtol=0, atol=1e-12)
@@ -42,6 +42,7 @@ def test_random_circuits_match_qiskits_density_matrix(seed):
 @pytest.mark.parametrize("seed", range(200, 206))
 def test_a_state_that_shrinks_and_is_cut_into_stages_stays_exact(seed, monkeypatch):
     monkeypatch.setattr(placing, "_LEAST_BITS_TO_SHRINK", 0)
+    monkeypatch.setattr(ordering, "_LEAST_BITS", 0)
     monkeypatch.setattr(placing, "_MAPS_AT_ONCE", 7)
     assert_exact(random_noisy(seed, 5, 22), seed)
 
@@ -103,6 +104,22 @@ def test_a_local_observable_of_a_wide_shallow_circuit_is_exact():
         result.expectations[49],
         DensityMatrix(aer_oracle.density_matrix(near, model)).expectation_value(Pauli("IIIZXIII")),
     )
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_few_products_need_only_their_own_letters(seed, monkeypatch):
+    monkeypatch.setattr(ordering, "_LEAST_BITS", 0)
+    rng, circuit = np.random.default_rng(seed), random_noisy(400 + seed, 4, 16)
+    labels = ["".join(rng.choice(list("IXYZZ"), 4)) for _ in range(1 + seed % 3)] + ["IIII"]
+    assert_close(run(circuit, observables=labels).expectations, noise_oracle.expectations(circuit, labels))
+
+
+def test_one_product_on_all_qubits_of_a_wide_shallow_circuit_is_exact():
+    """A flip spreads to all later qubits, so every other one changes their parity."""
+    circuit, model = QuantumCircuit(100), model_with("cx", noise.pauli_error([("XI", 0.01), ("II", 0.99)]))
+    circuit.ry(0.7, 0)
+    circuit.cx(range(99), range(1, 100))
+    assert_close(ql.run(circuit, noise=model, observables="Z" * 100).expectations, [0.98**50])
 
 
 def test_many_resets_need_no_branches():

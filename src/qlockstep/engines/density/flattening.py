@@ -78,7 +78,7 @@ class Flattener:
         self.qubits = _Qubits(num_qubits)
         self.clbits: dict[int, int] = {}
         self.known = 0
-        self._new_wires = count(-1, -1)
+        self.new_wires = count(-1, -1)
         self._loops: list[_Flags] = []
 
     def block(self, block: Block, guard: Guard = ()) -> None:
@@ -145,7 +145,7 @@ class Flattener:
 
     def _wire_of(self, clbit: int) -> int:
         if clbit not in self.clbits:
-            self.clbits[clbit] = next(self._new_wires)
+            self.clbits[clbit] = next(self.new_wires)
             if self.known >> clbit & 1:
                 self.known ^= 1 << clbit
                 self._set(self.clbits[clbit], 1, ())
@@ -179,7 +179,7 @@ class Flattener:
 
     def _flag(self, guards: Sequence[Guard]) -> int:
         """A new wire, which is 1 where one of the guards holds."""
-        wire = next(self._new_wires)
+        wire = next(self.new_wires)
         for guard in guards:
             self._set(wire, 1, guard)
         return wire
@@ -211,7 +211,7 @@ class Flattener:
             self.block(block, guard + own)
 
     def _enter_loop(self, guard: Guard) -> _Flags:
-        return _Flags(self._flag([guard]), next(self._new_wires))
+        return _Flags(self._flag([guard]), next(self.new_wires))
 
     def _turn(self, body: Block, flags: _Flags) -> None:
         may_skip = model.Continue in footprint(body).kinds

@@ -61,8 +61,11 @@ class DensityJob(Job):
     def shortage(self, backend: str, available: int) -> NotEnoughMemoryError:
         task, site, needed = self.task, self.site, self.host_bytes(backend)
         ways_out = []
-        if task.density_qubits:
+        qubits = (max(program.qubits for program in self._programs) + 1) // 2
+        if task.density_qubits and len(task.density_qubits) >= qubits:
             ways_out.append("list fewer qubits in density_matrix=")
+        elif task.density_qubits:
+            ways_out.append("ask for observables in place of density_matrix=, with trajectories= under noise")
         elif task.products and not task.trajectories:
             ways_out.append("pass trajectories= to have the expectations estimated")
         else:
@@ -72,7 +75,7 @@ class DensityJob(Job):
         ways_out.append("use more memory" if site.memory_limit is None else "raise memory_limit")
         message = (
             f"This job needs {format_bytes(needed)}{' on a rank' if self._crew else ''}, for an exact density matrix "
-            f"as large as that of {(max(it.qubits for it in self._programs) + 1) // 2:,} qubits, but may use "
+            f"as large as that of {qubits:,} qubits, but may use "
             f"{format_bytes(available)}. To run it, {', or '.join(ways_out)}."
         )
         return NotEnoughMemoryError(message, needed, available)

@@ -23,6 +23,14 @@ class Measuring(NamedTuple):
     clbit: int
 
 
+class Narrowing(NamedTuple):
+    """Ends a qubit of which outputs read two Paulis only. Their entries are the two parts of a new classical wire."""
+
+    qubit: int
+    wire: int
+    paulis: tuple[int, int]
+
+
 class Loop(NamedTuple):
     """The body is run until the wire `running` is 0 everywhere. Wires that are new in it end with each turn."""
 
@@ -34,7 +42,7 @@ class Loop(NamedTuple):
 class Operation(NamedTuple):
     """A matrix acts on the bits of the `changed` wires, the first being the lowest. `wires` adds those of the guard."""
 
-    action: Gate | Prepare | Measuring | RealMatrix | Loop
+    action: Gate | Prepare | Measuring | Narrowing | RealMatrix | Loop
     changed: tuple[int, ...]
     guard: Guard
     wires: tuple[int, ...]

@@ -7,6 +7,8 @@ import numpy as np
 from qlockstep.engines.density.operations import Loop, Measuring, Operation
 
 _DEPHASING = np.diag([1.0, 0, 1, 0])
+# A smaller state takes less time than the search.
+_LEAST_BITS = 16
 # These keep the search linear in the circuit.
 _CANDIDATES = 256
 _MAX_TRACED_BITS = 1 << 30
@@ -35,9 +37,9 @@ def last_uses(operations: Sequence[Operation]) -> dict[int, int]:
 
 def reordered(operations: list[Operation], outputs: Collection[int]) -> list[Operation]:
     """Again and again, it finishes the qubit that needs the fewest further wires."""
-    last = last_uses(operations)
+    last, bits = last_uses(operations), _most_bits(operations, outputs)
     ends = sorted({index for wire, index in last.items() if wire >= 0 and wire not in outputs})
-    if not ends or len(last) * len(operations) > _MAX_TRACED_BITS:
+    if not ends or bits < _LEAST_BITS or len(last) * len(operations) > _MAX_TRACED_BITS:
         return operations
     before, needs = _traced(operations)
     order: list[int] = []
@@ -55,7 +57,8 @@ def reordered(operations: list[Operation], outputs: Collection[int]) -> list[Ope
                 waiting += before[index]
         order += sorted(cone)
     order += (index for index in range(len(operations)) if index not in done)
-    return min([operations[index] for index in order], operations, key=lambda it: _most_bits(it, outputs))
+    ordered = [operations[index] for index in order]
+    return ordered if _most_bits(ordered, outputs) <= bits else operations
 
 
 def _traced(operations: Sequence[Operation]) -> tuple[list[list[int]], list[int]]:

@@ -1,16 +1,19 @@
 """Each kind of output has an evolution of its own, which keeps only the wires that it needs."""
 
 from abc import ABC, abstractmethod
+from collections import Counter, defaultdict
 from collections.abc import Sequence
+from itertools import chain
 
 import numpy as np
 
 from qlockstep.circuit.wires import bits_of
 from qlockstep.engines.density.flattening import Flattener
+from qlockstep.engines.density.operations import Narrowing, Operation
 from qlockstep.engines.density.ordering import needed, reordered
 from qlockstep.engines.density.placing import Layout
 from qlockstep.engines.density.program import entries_at, subsets
-from qlockstep.engines.interface import Answers, Site, Task
+from qlockstep.engines.interface import IDENTITY, Answers, Site, Task
 from qlockstep.engines.keys import keys_bytes, most_keys
 from qlockstep.engines.tiles.state import State
 from qlockstep.kernels import _native
@@ -26,9 +29,9 @@ class Evolution(ABC):
     # Whether the host needs the whole state.
     takes_state = False
 
-    def __init__(self, task: Task, flat: Flattener, outputs: Sequence[int]) -> None:
+    def __init__(self, task: Task, operations: list[Operation], outputs: Sequence[int]) -> None:
         self.task, self.outputs = task, outputs
-        self.layout = Layout(reordered(needed(flat.operations, outputs), set(outputs)), outputs)
+        self.layout = Layout(reordered(operations, set(outputs)), outputs)
 
     @abstractmethod
     def answers_bytes(self, single: bool) -> int: ...
@@ -56,7 +59,7 @@ class _Counts(Evolution):
         flat = _flattened(task, is_measured=True)
         clbits = [clbit for group in task.circuit.key_groups for clbit in (_SPACE, *group)][1:]
         wires = list(dict.fromkeys(flat.clbits[clbit] for clbit in reversed(clbits) if clbit in flat.clbits))
-        super().__init__(task, flat, wires)
+        super().__init__(task, needed(flat.operations, wires), wires)
         self._template = "".join(" " if clbit == _SPACE else "01"[flat.known >> clbit & 1] for clbit in clbits)
         place_of = {wire: place for place, wire in enumerate(wires)}
         self._columns = [(at, place_of[flat.clbits[clbit]]) for at, clbit in enumerate(clbits) if clbit in flat.clbits]
@@ -75,26 +78,42 @@ class _Counts(Evolution):
 
 
 class _Means(Evolution):
+    """A qubit on which the products have two Paulis keeps one bit after its last gate, and with one it keeps none."""
+
     def __init__(self, task: Task) -> None:
-        flat, observed = _flattened(task, is_measured=False), 0
-        for x, z in task.products:
-            observed |= x | z
-        self._wire_of = {qubit: flat.qubits[qubit] for qubit in bits_of(observed)}
-        super().__init__(task, flat, list(self._wire_of.values()))
+        flat = _flattened(task, is_measured=False)
+        self._letters = [[(q, x >> q & 1 | (z >> q & 1) << 1) for q in bits_of(x | z)] for x, z in task.products]
+        uses: defaultdict[int, Counter[int]] = defaultdict(Counter)
+        for (qubit, pauli), count in Counter(chain.from_iterable(self._letters)).items():
+            uses[qubit][pauli] = count
+        operations = needed(flat.operations, list(map(flat.qubits.__getitem__, uses)))
+        # For each qubit that keeps bits, their wire, and the Pauli that each of their values stands for.
+        self._kept: dict[int, tuple[int, Sequence[int]]] = {}
+        products = sum(map(bool, self._letters))
+        for qubit, counts in uses.items():
+            wire, paulis = flat.qubits[qubit], [0] * (counts.total() < products) + sorted(counts)
+            # A loop must find the weights in the state.
+            if len(paulis) > 2 or task.used.has_while:
+                self._kept[qubit] = wire, range(4)
+            elif len(paulis) == 2:
+                narrowing = Narrowing(wire, next(flat.new_wires), (paulis[0], paulis[1]))
+                self._kept[qubit] = narrowing.wire, paulis
+                operations.append(Operation(narrowing, narrowing[:2], (), narrowing[:2]))
+            else:
+                operations.append(Operation(np.outer([1.0, 0, 0, 0], np.eye(4)[paulis[0]]), (wire,), (), (wire,)))
+        super().__init__(task, operations, [wire for wire, _ in self._kept.values()])
 
     def answers_bytes(self, single: bool) -> int:
         return _BYTES_PER_OUTCOME * len(self.task.products)
 
     def read(self, state: State, answers: Answers, site: Site, seed: int, threads: int) -> None:
-        x_bit = {qubit: 1 << self.layout.places[wire][0] for qubit, wire in self._wire_of.items()}
-        indices = np.array(
-            [
-                sum(map(x_bit.__getitem__, bits_of(x))) + 2 * sum(map(x_bit.__getitem__, bits_of(z)))
-                for x, z in self.task.products
-            ],
-            np.int64,
-        )
-        answers.means = np.where(indices, entries_at(state, indices), 1.0).tolist()
+        kept, places = self._kept, self.layout.places
+        indices = [
+            sum(kept[qubit][1].index(pauli) << places[kept[qubit][0]][0] for qubit, pauli in letters if qubit in kept)
+            for letters in self._letters
+        ]
+        is_identity = [product == IDENTITY for product in self.task.products]
+        answers.means = np.where(is_identity, 1.0, entries_at(state, np.array(indices, np.int64))).tolist()
 
 
 class _Matrix(Evolution):
@@ -102,7 +121,8 @@ class _Matrix(Evolution):
 
     def __init__(self, task: Task) -> None:
         flat = _flattened(task, is_measured=False)
-        super().__init__(task, flat, [flat.qubits[qubit] for qubit in task.density_qubits or ()])
+        wires = [flat.qubits[qubit] for qubit in task.density_qubits or ()]
+        super().__init__(task, needed(flat.operations, wires), wires)
         self._order = self.layout.as_matrix(self.outputs)
 
     def answers_bytes(self, single: bool) -> int:

@@ -13,7 +13,7 @@ from qlockstep.circuit.channels import FROM_PAULIS
 from qlockstep.circuit.gates import Gate, GateKind, channel_in
 from qlockstep.circuit.model import Prepare
 from qlockstep.engines import work
-from qlockstep.engines.density.operations import RESET, SET_TO, Guard, Loop, Measuring, Operation, RealMatrix
+from qlockstep.engines.density.operations import RESET, SET_TO, Guard, Loop, Measuring, Narrowing, Operation, RealMatrix
 from qlockstep.engines.density.ordering import last_uses
 from qlockstep.engines.density.stages import ComplexGates, Maps, Stage, Turns
 from qlockstep.engines.density.wide import complex_gates
@@ -27,8 +27,7 @@ _TURNS = 30
 _WIDE_BLOCKS = 2
 
 _TRACE_OUT = np.diag([1.0, 0, 0, 0])
-# The bit of Z becomes the outcome.
-_MEASURE_AND_DROP = np.array([[0.5, 0, 0.5, 0], [0, 0, 0, 0], [0.5, 0, -0.5, 0], [0, 0, 0, 0]])
+_OUTCOMES = np.array([[0.5, 0, 0.5, 0], [0.5, 0, -0.5, 0]])
 _PROJECTORS = [np.outer([1, 0, sign, 0], [0.5, 0, sign / 2, 0]) for sign in (1, -1)]
 _MEASURE = np.block([[projector, projector] for projector in _PROJECTORS])
 # On bits 0 and 1 and a third, it swaps the first and the last.
@@ -70,7 +69,10 @@ class Layout:
         for index, operation in enumerate(operations):
             action, ends = operation.action, ending.get(index, [])
             if isinstance(action, Measuring) and not operation.guard and ends == [action.qubit]:
-                self._measure_in_place(action)
+                self._narrow(action.qubit, action.clbit, _OUTCOMES)
+                continue
+            if isinstance(action, Narrowing):
+                self._narrow(action.qubit, action.wire, np.eye(4)[list(action.paulis)])
                 continue
             self._wake(operation.wires)
             self._place(operation)
@@ -90,6 +92,7 @@ class Layout:
         elif isinstance(action, Measuring):
             self._map(_MEASURE, bits, guard)
         elif not isinstance(action, Gate):
+            assert not isinstance(action, Narrowing)
             self._map(action, bits, guard)
         elif action.kind == GateKind.CHANNEL:
             self._map(channel_in(action).matrix, bits, guard)
@@ -142,12 +145,14 @@ class Layout:
         self.bits = max(self.bits, self._live.bit_length())
         return stage
 
-    def _measure_in_place(self, measuring: Measuring) -> None:
-        """A measurement without a guard always has a new wire for its outcome."""
-        self._wake([measuring.qubit])
-        x_bit, z_bit = self.places.pop(measuring.qubit)
-        self._map(_MEASURE_AND_DROP, (x_bit, z_bit))
-        self.places[measuring.clbit] = (z_bit,)
+    def _narrow(self, qubit: int, wire: int, rows: RealMatrix) -> None:
+        """A new classical wire takes over the bit of Z, and the qubit ends."""
+        self._wake([qubit])
+        x_bit, z_bit = self.places.pop(qubit)
+        matrix = np.zeros((4, 4))
+        matrix[::2] = rows
+        self._map(matrix, (x_bit, z_bit))
+        self.places[wire] = (z_bit,)
         self._taken ^= 1 << x_bit
 
     def _wide(self, operation: Operation) -> None:
