@@ -30,7 +30,7 @@ _Qubits = Annotated[tuple[Annotated[int, Field(ge=0, lt=MAX_DECLARED_QUBITS)], .
 
 class _Part(BaseModel):
     # A field that is not understood may change the physics.
-    model_config = ConfigDict(extra="forbid", strict=True, allow_inf_nan=False)
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
 
 
 class _Step(_Part):
