@@ -100,6 +100,45 @@ def test_a_custom_gate_has_its_own_errors_and_not_those_of_its_body(export):
     assert ql.run(export(circuit), noise=model, shots=1).counts == {"11": 1}
 
 
+@pytest.mark.parametrize("export", [lambda circuit: circuit, qasm2.dumps, qasm3.dumps])
+def test_open_controls_have_the_same_errors_in_every_language(export):
+    circuit, rng = chain(3, 1), np.random.default_rng(1)
+    circuit.cx(2, 1, ctrl_state=0)
+    model = model_with("cx", noise.QuantumError(random_kraus(2, rng)))
+    model.add_all_qubit_quantum_error(random_kraus(1, rng), "x")
+    assert_close(matrix_of(export(circuit), model), aer_oracle.density_matrix(circuit, model), atol=1e-9)
+
+
+def test_a_gate_that_aer_lacks_has_the_errors_of_its_name_despite_a_label():
+    circuit = built(lambda it: it.append(library.XXPlusYYGate(0.3), [0, 1]))
+    assert ql.run(circuit, noise=model_with("xx_plus_yy", FLIP.tensor(FLIP)), shots=1).counts == {"11": 1}
+
+
+@pytest.mark.parametrize("export", [lambda circuit: circuit, qasm2.dumps, qasm3.dumps])
+def test_waiting_after_a_final_measurement_leaves_it_final(export):
+    device, circuit = GenericBackendV2(2, seed=1), QuantumCircuit(2, 2)
+    circuit.sx(0)
+    circuit.cx(0, 1)
+    circuit.delay(9000, 1)
+    expected = aer_oracle.density_matrix(circuit, noise.NoiseModel.from_backend(device))
+    circuit.measure([0, 1], [0, 1])
+    circuit.delay(5000, 0)
+    circuit.id(1)
+    assert_close(matrix_of(export(circuit), device), expected, atol=1e-7)
+
+
+def test_waiting_after_a_measurement_that_is_read_has_its_errors():
+    circuit = built(lambda it: (it.measure(0, 0), it.id(0)))
+    with circuit.if_test((0, 1)):
+        circuit.x(1)
+    assert ql.run(circuit, noise=model_with("id", FLIP), observables="IZ").expectations == [-1]
+
+
+def test_a_simulator_without_a_model_has_no_noise():
+    simulator = AerSimulator.from_backend(GenericBackendV2(2, seed=1), noise_model=None)
+    assert ql.run(built(lambda it: it.x(0)), noise=simulator, observables="IZ").expectations == [-1]
+
+
 def test_only_counts_see_the_errors_of_final_measurements():
     model = model_with("measure", FLIP, [0])
     model.add_readout_error([[0, 1], [1, 0]], [1])

@@ -23,6 +23,7 @@ ROUNDING = 1e-15
 # Between the entries of a one-qubit matrix, row by row, and its traces with the Paulis.
 TO_PAULIS: Matrix = np.array([[1, 0, 0, 1], [0, 1, 1, 0], [1, 0, 0, -1], [0, 1j, -1j, 0]])
 FROM_PAULIS: Matrix = np.ascontiguousarray(TO_PAULIS.conj().T / 2)
+RESET = np.array([[1.0, 0, 0, 0], [0, 0, 0, 0], [1, 0, 0, 0], [0, 0, 0, 0]])
 _COMMUTES = np.array([[1.0, 1, 1, 1], [1, 1, -1, -1], [1, -1, 1, -1], [1, -1, -1, 1]])
 
 

@@ -1,5 +1,6 @@
 """Exact rewrites of a noisy block."""
 
+from collections.abc import Set
 from dataclasses import replace
 from typing import assert_never
 
@@ -45,6 +46,31 @@ def drop_unseen_noise(body: Block) -> Block:
             out.add(instruction)
         elif isinstance(instruction, Measure):
             out.add(Measure(instruction.qubit, instruction.clbit))
+    return out.finish()
+
+
+def drop_after_final_measurements(body: Block, idle: Set[int]) -> Block:
+    """Removes the gates with these ids where they alone keep a measurement from being final.
+
+    A schedule pads a measured qubit with a delay, whose noise must not turn the measurement into a collapse.
+    """
+    if not idle:
+        return body
+    bare = tuple(
+        Gates([it for it in own.gates if id(it) not in idle]) if isinstance(own, Gates) else own for own in body
+    )
+    final = ((bare[index], index) for index in sorted(final_measurements(bare)))
+    ends = {measure.qubit: index for measure, index in final if isinstance(measure, Measure)}
+    out = BlockBuilder()
+    for index, instruction in enumerate(body):
+        if isinstance(instruction, Gates):
+            out.gates += (
+                it
+                for it in instruction.gates
+                if id(it) not in idle or index < ends.get(min(it.targets, default=-1), len(body))
+            )
+        else:
+            out.add(instruction)
     return out.finish()
 
 

@@ -29,6 +29,11 @@ Product: TypeAlias = tuple[int, int]
 IDENTITY: Product = (0, 0)
 
 
+def part_of(progress: Progress, start: float, end: float) -> Progress:
+    """For a part of the work that lies between these shares of it."""
+    return None if progress is None else lambda done: progress(min(start + (end - start) * done, end))
+
+
 @dataclass(slots=True, eq=False)
 class Task:
     """A circuit, and what is wanted of it. `products` act on driven qubits only.

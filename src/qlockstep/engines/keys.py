@@ -1,9 +1,15 @@
-"""Bounds on the number of keys in some counts, and on their memory."""
+"""The keys of some counts: their layout, and bounds on their number and their memory."""
 
 from qlockstep.circuit.footprint import Footprint
 
+SPACE = -1
 # Beside its characters: a string's header, a tally, a slot while the dictionary grows, and the sampler's arrays.
 _BYTES_PER_KEY = 200
+
+
+def key_columns(key_groups: tuple[tuple[int, ...], ...]) -> list[int]:
+    """The clbit of each character of a key, or `SPACE`."""
+    return [clbit for group in key_groups for clbit in (SPACE, *group)][1:]
 
 
 def most_keys(used: Footprint, shots: int) -> int:

@@ -90,7 +90,7 @@ def choose_backends(regions: Sequence[RegionJob], request: Request, machine: Mac
     too_large = [region for region in regions if region.job.host_bytes("cpu") > room]
     for region in too_large:
         if request.backend == "cpu" or not _may_fit_gpu(region, room):
-            raise region.job.shortage("cpu", int(room))
+            raise region.shortage("cpu", int(room))
     if request.backend == "cpu":
         return _all_on_cpu(regions, calibration, "the cpu backend is asked for")
 
@@ -108,12 +108,12 @@ def choose_backends(regions: Sequence[RegionJob], request: Request, machine: Mac
         device = _Device(machine)
     except NoGpuError as error:
         if too_large:
-            raise too_large[0].job.shortage("cpu", int(room)) from None
+            raise too_large[0].shortage("cpu", int(room)) from None
         return _all_on_cpu(regions, calibration, str(error))
 
     for region in too_large:
         if shortfall := device.shortfall(region.job):
-            shortage = region.job.shortage("cpu", int(room))
+            shortage = region.shortage("cpu", int(room))
             raise NotEnoughMemoryError(f"{shortage} The GPU is no way out: {shortfall}.", shortage.needed, int(room))
     verdicts = [_faster(region, room, device) for region in regions]
     return Verdicts(verdicts, start_seconds * any(it.backend == "cuda" for it in verdicts), device.is_calibrated)
@@ -126,7 +126,7 @@ def predict_backends(regions: Sequence[RegionJob], request: Request, machine: Ma
         _require_cuda_paths(regions)
     for region in regions:
         if request.memory_limit is not None and region.job.host_bytes(backend) > request.memory_limit:
-            raise region.job.shortage(backend, request.memory_limit)
+            raise region.shortage(backend, request.memory_limit)
     reason, calibration = f"{other}: this is a prediction for the {backend} backend", machine.calibration
     verdicts = [Verdict(backend, region.job.seconds(backend, calibration), reason) for region in regions]
     return Verdicts(verdicts, 0.0, calibration.is_measured and (backend == "cpu" or calibration.gpu.is_measured))
@@ -181,7 +181,7 @@ def _all_on_gpu(regions: Sequence[RegionJob], room: float, machine: Machine) -> 
             )
             raise NotEnoughMemoryError(message, region.job.device_bytes(), device.free_bytes)
         if region.job.host_bytes("cuda") > room:
-            raise region.job.shortage("cuda", int(room))
+            raise region.shortage("cuda", int(room))
     reasons = "cpu: the cuda backend is asked for", "cpu: the cuda backend is asked for, so fragments run there too"
     verdicts = [Verdict("cuda", it.job.seconds("cuda", device.calibration), reasons[it.links > 0]) for it in regions]
     return Verdicts(verdicts, start_seconds, device.is_calibrated)

@@ -57,7 +57,7 @@ def _whole_task(circuit: Circuit, request: Request) -> Task:
         circuit = replace(circuit, body=body if request.shots else drop_unseen_noise(body))
         used = footprint(circuit.body)
         if request.statevector and used.is_noisy:
-            raise RequestError("A noisy circuit has no statevector. Ask for density_matrix=True instead.")
+            raise RequestError("A noisy circuit has no statevector. Ask for density_matrix=True, or --density-matrix.")
     elif used.resets:
         circuit = replace(circuit, body=drop_fresh_resets(circuit.body))
         used = footprint(circuit.body)

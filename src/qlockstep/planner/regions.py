@@ -1,16 +1,18 @@
 """Turns the offer for each part of a strategy into a job, on one process or among ranks."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from qlockstep.engines.crew import PIECE_QUBITS, Crew
 from qlockstep.engines.first_rank import OnFirstRank
-from qlockstep.engines.interface import Job, Site
+from qlockstep.engines.interface import Job, Offer, Refusal, Site
+from qlockstep.errors import NotEnoughMemoryError
 from qlockstep.planner.request import Request
 from qlockstep.planner.strategies.direct import Part
 
 # A state that rank 0 hands to all is held as itself, as a message and as a copy of that.
 _COPIES_WHILE_SHARED = 3
+_HOPELESS_BYTES = 1 << 54
 
 
 class RegionJob(NamedTuple):
@@ -20,11 +22,22 @@ class RegionJob(NamedTuple):
     engine: str
     links: int
     reasons: tuple[str, ...]
+    answers: Mapping[str, Offer | Refusal]
 
     @property
     def qubits(self) -> tuple[int, ...]:
         """The ends of links are numbered after the circuit's own qubits."""
         return self.job.qubits[: -self.links or None]
+
+    def shortage(self, backend: str, available: int) -> NotEnoughMemoryError:
+        """For a job that no machine could hold, what rules out the other engines is the likelier way out."""
+        error = self.job.shortage(backend, available)
+        refusals = [f"{name}: {answer.reason}" for name, answer in self.answers.items() if isinstance(answer, Refusal)]
+        if error.needed < _HOPELESS_BYTES or not refusals:
+            return error
+        return NotEnoughMemoryError(
+            f"{error} Other engines refuse it ({'; '.join(refusals)}).", error.needed, available
+        )
 
 
 def region_jobs(parts: Iterable[Part], request: Request, simd: str, crew: Crew | None) -> list[RegionJob]:
@@ -53,7 +66,7 @@ def region_jobs(parts: Iterable[Part], request: Request, simd: str, crew: Crew |
             kept_bytes += shared_bytes
         elif kept_bytes:
             kept_bytes += (request.amplitude_bytes << qubits) // job.ranks
-        regions.append(RegionJob(job, part.region.engine, part.links, _reasons(part)))
+        regions.append(RegionJob(job, part.region.engine, part.links, _reasons(part), part.region.answers))
     return regions
 
 

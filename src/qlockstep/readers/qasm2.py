@@ -23,7 +23,7 @@ MAX_OPERATORS = 1000
 _INCLUDE = re.compile(r'\binclude\s*"(?!qelib1\.inc")([^"\n]*)"\s*;')
 _DECLARATION = re.compile(r"\b(gate|opaque|qreg|creg)\s+(\w+)(?:\s*\[\s*0*([0-9]+))?")
 # This is how Qiskit exports a delay.
-_OPAQUE_DELAY = re.compile(r"\bopaque(\s+delay\s*\(\s*\w+\s*\)\s*\w+\s*);")
+_OPAQUE_DELAY = re.compile(r"\bopaque(\s+delay(?:_[0-9]+)?\s*\(\s*\w+\s*\)\s*\w+\s*);")
 _STATEMENT = re.compile(r"\s*+([^;{]*+(?:;|\{[^}]*+\}?|$))")
 _WHOLE_OPERAND = re.compile(r"\b(\w++)\s*+[,;]")
 _NOT_ASCII = re.compile(r"[^\t\n -~]")

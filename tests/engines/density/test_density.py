@@ -122,6 +122,11 @@ def test_one_product_on_all_qubits_of_a_wide_shallow_circuit_is_exact():
     assert_close(ql.run(circuit, noise=model, observables="Z" * 100).expectations, [0.98**50])
 
 
+def test_cones_share_a_density_matrix_only_while_it_stays_small():
+    field = SparsePauliOp.from_sparse_list([(letter, [qubit], 1) for qubit in range(40) for letter in "XZ"], 40)
+    assert ql.plan(chain(40, 2), noise=damping_model(), observables=field, threads=2).memory_bytes < 2**24
+
+
 def test_many_resets_need_no_branches():
     circuit = QuantumCircuit(3)
     for _ in range(40):

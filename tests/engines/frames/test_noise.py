@@ -52,6 +52,18 @@ def test_a_wide_circuit_gets_there_by_itself():
     assert (ones[:, :150].mean(), ones[:, 150:].mean()) == pytest.approx((0.12, 0.68), abs=0.004)
 
 
+def test_a_job_that_fits_nowhere_says_what_keeps_it_from_frames():
+    circuit = QuantumCircuit(60, 1)
+    circuit.h(0)
+    circuit.cx(range(59), range(1, 60))
+    circuit.measure(0, 0)
+    with circuit.if_test((0, 1)):
+        circuit.x(1)
+    circuit.measure_all()
+    with pytest.raises(ql.QlockstepError, match="frames: a measurement controls noise"):
+        ql.run(circuit, noise=model_with("x", noise.depolarizing_error(0.1, 1)), shots=1)
+
+
 def test_other_noise_is_never_twirled():
     circuit = QuantumCircuit(1)
     circuit.x(0)

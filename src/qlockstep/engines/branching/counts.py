@@ -4,18 +4,17 @@ from typing import Any
 
 from qlockstep.engines.branching.branch import Branch
 from qlockstep.engines.branching.state import State
+from qlockstep.engines.keys import SPACE, key_columns
 from qlockstep.kernels import _native
-
-_SPACE = -1
 
 
 class Counter:
     def __init__(self, key_groups: tuple[tuple[int, ...], ...], seed: int) -> None:
         self.counts: dict[str, int] = {}
         self._seed = seed
-        self._columns = [clbit for group in key_groups for clbit in (_SPACE, *group)][1:]
-        self._lowest = min((clbit for clbit in self._columns if clbit != _SPACE), default=0)
-        self._places = [clbit if clbit == _SPACE else clbit - self._lowest for clbit in self._columns]
+        self._columns = key_columns(key_groups)
+        self._lowest = min((clbit for clbit in self._columns if clbit != SPACE), default=0)
+        self._places = [clbit if clbit == SPACE else clbit - self._lowest for clbit in self._columns]
         self._width = max(self._places, default=0) + 1
 
     def add(self, branch: Branch, state: State[Any], shots: int) -> None:

@@ -11,6 +11,7 @@ from functools import partial
 from qlockstep.circuit.open_angles import Angles
 from qlockstep.engines import work
 from qlockstep.engines.branching.offers import most_branches, refusal_of
+from qlockstep.engines.branching.walk import MAX_BRANCHES
 from qlockstep.engines.density.flattening import TooWideError
 from qlockstep.engines.density.job import DensityJob
 from qlockstep.engines.density.outputs import evolutions_for
@@ -22,9 +23,10 @@ _OPERATION = 4e5
 _BLOCK = 20.0
 _NUMBER = 100.0
 # Past these bits of the index, another engine's offer stands, since the job may not fit where it would. Without noise
-# the work of the others is only a bound, and often far too high.
-_MOST_BITS_BY_CHOICE = 28
-_MOST_IDEAL_BITS_BY_CHOICE = 24
+# the work of the others is only a bound, and often far too high, though it may pass their limit on branches.
+_MOST_NOISY_BITS = 28
+_MOST_BITS_PAST_BRANCHES = 24
+_MOST_IDEAL_BITS = 20
 
 
 class DensityEngine(Engine):
@@ -47,10 +49,16 @@ class DensityEngine(Engine):
         except TooWideError as error:
             return Refusal(str(error))
         bits = max(own.layout.bits for own in evolutions)
-        if has_rival and bits > (_MOST_BITS_BY_CHOICE if used.is_noisy else _MOST_IDEAL_BITS_BY_CHOICE):
+        if has_rival and bits > _most_bits_by_choice(task):
             return Refusal(f"it would hold 2^{bits} numbers")
         sweeps = sum(_NUMBER * work.two_to(own.layout.bits) + _BLOCK * own.layout.numbers_met for own in evolutions)
         return Offer(least + sweeps, partial(DensityJob, task, evolutions))
 
     def needs_values(self, angles: Angles, shots: int) -> bool:
         return False
+
+
+def _most_bits_by_choice(task: Task) -> int:
+    if task.used.is_noisy:
+        return _MOST_NOISY_BITS
+    return _MOST_BITS_PAST_BRANCHES if task.products and most_branches(task) > MAX_BRANCHES else _MOST_IDEAL_BITS

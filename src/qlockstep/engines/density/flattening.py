@@ -7,13 +7,14 @@ from typing import Any, NamedTuple, assert_never
 import numpy as np
 
 from qlockstep.circuit import model
+from qlockstep.circuit.channels import RESET
 from qlockstep.circuit.classical import Expression
 from qlockstep.circuit.footprint import footprint
 from qlockstep.circuit.gates import Gate, GateKind, channel_gate
 from qlockstep.circuit.model import Block
 from qlockstep.circuit.modifiers import moved
 from qlockstep.circuit.record import RecordInstruction
-from qlockstep.engines.density.operations import RESET, SET_TO, Guard, Loop, Measuring, Operation
+from qlockstep.engines.density.operations import SET_TO, Guard, Loop, Measuring, Operation
 from qlockstep.errors import CircuitError
 
 # An expression is tried on every value of the clbits that it reads.

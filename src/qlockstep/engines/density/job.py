@@ -2,7 +2,6 @@
 
 import copy
 from collections.abc import Sequence
-from functools import partial
 from typing import Self
 
 from qlockstep._sizes import allocation_failure, format_bytes
@@ -11,7 +10,7 @@ from qlockstep.engines.crew import Traffic
 from qlockstep.engines.density.outputs import Evolution
 from qlockstep.engines.density.program import KEPT_BYTES, Program
 from qlockstep.engines.density.stages import Turns
-from qlockstep.engines.interface import Answers, Cost, Job, Memory, Placement, Progress, Site, Task
+from qlockstep.engines.interface import Answers, Cost, Job, Memory, Placement, Progress, Site, Task, part_of
 from qlockstep.engines.keys import most_keys
 from qlockstep.engines.rates import Calibration
 from qlockstep.engines.tiles.cuda import CudaState, device_bytes
@@ -65,7 +64,10 @@ class DensityJob(Job):
         if task.density_qubits and len(task.density_qubits) >= qubits:
             ways_out.append("list fewer qubits in density_matrix=")
         elif task.density_qubits:
-            ways_out.append("ask for observables in place of density_matrix=, with trajectories= under noise")
+            instead = "observables with trajectories=" if task.used.is_noisy else "observables or the statevector"
+            ways_out.append(f"ask for {instead} in place of density_matrix=")
+        elif not task.used.is_noisy:
+            ways_out.append("choose the engine 'dense'")
         elif task.products and not task.trajectories:
             ways_out.append("pass trajectories= to have the expectations estimated")
         else:
@@ -110,7 +112,7 @@ class DensityJob(Job):
         try:
             for index, (evolution, program) in enumerate(zip(self._evolutions, self._programs, strict=True)):
                 state = self._new_state(program.qubits, evolution.takes_state, where)
-                report = progress and partial(_report, progress, index, len(self._programs))
+                report = part_of(progress, index / len(self._programs), (index + 1) / len(self._programs))
                 (program if angles is self._angles else program.with_angles(angles)).run(state, report)
                 evolution.read(state, answers, self.site, seed, where.threads)
                 del state  # The next must not be allocated beside it.
@@ -140,8 +142,3 @@ class DensityJob(Job):
                     effort.add_program(compiled, 1)
             self._effort = effort
         return self._effort
-
-
-def _report(progress: Progress, index: int, count: int, done: float) -> None:
-    if progress:
-        progress((index + done) / count)

@@ -14,8 +14,6 @@ RealMatrix: TypeAlias = NDArray[np.float64]
 
 # On a classical wire, whose bit picks the part of the state in which it has that value.
 SET_TO = np.array([[1.0, 1], [0, 0]]), np.array([[0.0, 0], [1, 1]])
-# On a qubit, in the order I, X, Z, Y.
-RESET = np.array([[1.0, 0, 0, 0], [0, 0, 0, 0], [1, 0, 0, 0], [0, 0, 0, 0]])
 
 
 class Measuring(NamedTuple):

@@ -14,7 +14,7 @@ from qlockstep.engines.density.ordering import needed, reordered
 from qlockstep.engines.density.placing import Layout
 from qlockstep.engines.density.program import entries_at, subsets
 from qlockstep.engines.interface import IDENTITY, Answers, Site, Task
-from qlockstep.engines.keys import keys_bytes, most_keys
+from qlockstep.engines.keys import SPACE, key_columns, keys_bytes, most_keys
 from qlockstep.engines.tiles.state import State
 from qlockstep.kernels import _native
 
@@ -22,7 +22,6 @@ from qlockstep.kernels import _native
 _BYTES_PER_OUTCOME = 64
 _BYTES_PER_DRAWN_SHOT = 48
 _SHOTS_PER_ROUND = 1 << 20
-_SPACE = -1
 
 
 class Evolution(ABC):
@@ -57,10 +56,10 @@ def _flattened(task: Task, is_measured: bool) -> Flattener:
 class _Counts(Evolution):
     def __init__(self, task: Task) -> None:
         flat = _flattened(task, is_measured=True)
-        clbits = [clbit for group in task.circuit.key_groups for clbit in (_SPACE, *group)][1:]
+        clbits = key_columns(task.circuit.key_groups)
         wires = list(dict.fromkeys(flat.clbits[clbit] for clbit in reversed(clbits) if clbit in flat.clbits))
         super().__init__(task, needed(flat.operations, wires), wires)
-        self._template = "".join(" " if clbit == _SPACE else "01"[flat.known >> clbit & 1] for clbit in clbits)
+        self._template = "".join(" " if clbit == SPACE else "01"[flat.known >> clbit & 1] for clbit in clbits)
         place_of = {wire: place for place, wire in enumerate(wires)}
         self._columns = [(at, place_of[flat.clbits[clbit]]) for at, clbit in enumerate(clbits) if clbit in flat.clbits]
 

@@ -9,11 +9,11 @@ from functools import partial
 
 import numpy as np
 
-from qlockstep.circuit.channels import FROM_PAULIS
+from qlockstep.circuit.channels import FROM_PAULIS, RESET
 from qlockstep.circuit.gates import Gate, GateKind, channel_in
 from qlockstep.circuit.model import Prepare
 from qlockstep.engines import work
-from qlockstep.engines.density.operations import RESET, SET_TO, Guard, Loop, Measuring, Narrowing, Operation, RealMatrix
+from qlockstep.engines.density.operations import SET_TO, Guard, Loop, Measuring, Narrowing, Operation, RealMatrix
 from qlockstep.engines.density.ordering import last_uses
 from qlockstep.engines.density.stages import ComplexGates, Maps, Stage, Turns
 from qlockstep.engines.density.wide import complex_gates

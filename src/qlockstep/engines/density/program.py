@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,7 +10,7 @@ from qlockstep.circuit.open_angles import NO_ANGLES, Angles
 from qlockstep.engines.branching.loops import MAX_TURNS, UNCHANGING, LoopWatch, endless, too_many_turns, useful_turns
 from qlockstep.engines.density.placing import Layout
 from qlockstep.engines.density.stages import ComplexGates, Maps, Stage, Turns
-from qlockstep.engines.interface import Progress
+from qlockstep.engines.interface import Progress, part_of
 from qlockstep.engines.tiles.state import State
 from qlockstep.errors import RequestError
 from qlockstep.kernels import _native
@@ -53,7 +52,7 @@ class Program:
         sizes = [1 << stage.live.bit_count() if isinstance(stage, ComplexGates) else _size(stage) for stage in stages]
         turns, done, total = iter(range(MAX_TURNS)), 0, sum(sizes)
         for stage, size in zip(stages, sizes, strict=True):
-            self._run(stage, state, turns, progress and partial(_report, progress, done / total, size / total))
+            self._run(stage, state, turns, part_of(progress, done / total, (done + size) / total))
             done += size
 
     def _run(self, stage: Stage, state: State, turns: Iterator[int], progress: Progress) -> None:
@@ -73,7 +72,7 @@ class Program:
             # The state holds the clbits too, so it has come round if it is the same.
             watch = watch.after_turn(loop, round(weight / rounding) if weight > _LEAST_WATCHED else object(), state)
             for inner in stage.body:
-                self._run(inner, state, turns, progress and partial(_report, progress, 0.0, 0.0))
+                self._run(inner, state, turns, part_of(progress, 0, 0))
             if progress:
                 progress(0.0)
             earlier = weight
@@ -120,8 +119,3 @@ def _size(stage: Maps | Turns) -> int:
     for _, bits, _, _ in stage.maps:
         touched |= 1 << bits[0] | 1 << bits[-1]
     return len(stage.maps) << touched.bit_count()
-
-
-def _report(progress: Progress, start: float, share: float, done: float) -> None:
-    if progress:
-        progress(start + share * done)

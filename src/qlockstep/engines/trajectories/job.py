@@ -13,8 +13,8 @@ from qlockstep._sizes import allocation_failure, format_bytes
 from qlockstep.circuit.open_angles import NO_ANGLES, Angles
 from qlockstep.engines.branching.expectations import on_state
 from qlockstep.engines.branching.loops import MAX_TURNS
-from qlockstep.engines.interface import Answers, Cost, Job, Memory, Placement, Product, Progress, Site, Task
-from qlockstep.engines.keys import keys_bytes, most_keys
+from qlockstep.engines.interface import Answers, Cost, Job, Memory, Placement, Product, Progress, Site, Task, part_of
+from qlockstep.engines.keys import key_columns, keys_bytes, most_keys
 from qlockstep.engines.rates import Calibration
 from qlockstep.engines.tiles import budget
 from qlockstep.engines.tiles.cuda import device_bytes
@@ -31,7 +31,6 @@ _BYTES_PER_SHOT = 64
 _COPIES_OF_KEYS = 3
 # Up to here each thread walks alone, with states that stay near its caches. Past it, all work on one.
 _MAX_QUBITS_SIDE_BY_SIDE = 20
-_SPACE = -1
 
 
 class Run(NamedTuple):
@@ -61,7 +60,7 @@ class _Layouts:
 
     def __init__(self, task: Task, active: Sequence[int]) -> None:
         self._task, self._active = task, active
-        self.columns = [clbit for group in task.circuit.key_groups for clbit in (_SPACE, *group)][1:]
+        self.columns = key_columns(task.circuit.key_groups)
 
     @cached_property
     def for_counts(self) -> Layout:
@@ -132,10 +131,10 @@ class TrajectoriesJob(Job):
         walk = partial(self._walk, angle_sets[0], seeds[0], where)
         try:
             if task.shots:
-                report = progress and partial(_report, progress, 0, task.shots / total)
+                report = part_of(progress, 0, task.shots / total)
                 answers.counts = self._all_counts(walk(self._layouts.for_counts, task.shots, (), report)[0])
             if task.products:
-                report = progress and partial(_report, progress, task.shots / total, 1)
+                report = part_of(progress, task.shots / total, 1)
                 _, sums = walk(
                     self._layouts.for_means, self._trajectories, on_state(task.products, self.qubits), report
                 )
@@ -225,8 +224,3 @@ def _estimates(sums: NDArray[np.int64], trajectories: int) -> tuple[list[float],
     sizes = trajectories // batches + (np.arange(batches) < trajectories % batches)
     from_mean = sums.T / (sizes * float(unit)) - np.array(means)[:, None]
     return means, from_mean * np.sqrt(sizes / float((batches - 1) * trajectories))
-
-
-def _report(progress: Progress, start: float, end: float, done: float) -> None:
-    if progress:
-        progress(start + (end - start) * done)

@@ -66,7 +66,7 @@ def by_light_cones(whole: Task, serve: Callable[[Task], Strategy]) -> Factorized
 
     tasks: list[Task] = []
     place_of: dict[Product, Factor] = {}
-    for share in _shares(cone_of, cones):
+    for share in _shares(cone_of, cones, is_mixed=whole.used.is_noisy):
         body = cones.body(share.letters, bits_of(share.wires))
         used = footprint(body)
         # A qubit whose gates all commute with the product is still 0, but the state must have it.
@@ -93,13 +93,14 @@ def _disjoint(cones: list[_Cone]) -> list[_Cone]:
     return apart
 
 
-def _shares(cone_of: dict[Product, _Cone], cones: Cones) -> list[_Share]:
+def _shares(cone_of: dict[Product, _Cone], cones: Cones, is_mixed: bool) -> list[_Share]:
     """From the widest cone down, each product joins the overlapping share that grows least, if that beats a new one."""
     gates_per_qubit = cones.elements / max(cones.qubits.bit_length(), 1)
 
     def work_of(wires: int, products: int) -> float:
         qubits = (wires & cones.qubits).bit_count()
-        return work.state_work(qubits, gates_per_qubit * qubits, products, products)
+        # A mixed state has two bits of index for each qubit.
+        return work.state_work(qubits << is_mixed, gates_per_qubit * qubits, products, products)
 
     shares: list[_Share] = []
     latest_on_wire: dict[int, _Share] = {}

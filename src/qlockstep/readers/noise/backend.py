@@ -22,6 +22,8 @@ def read_backend(backend: Any) -> Noise:
     # A simulator runs with this model, whatever its target says.
     if (model := getattr(backend.options, "noise_model", None)) is not None:
         return read_noise(model)
+    if type(backend).__module__.startswith(("qiskit_aer.", "qlockstep.")):
+        return Noise(tuple)
     target, facts = backend.target, list[Any]()
     relaxation = list(map(_relaxation, target.qubit_properties or ()))
     noise = Noise(lambda: (*facts, *relaxation, noise.dt), relaxation=relaxation, dt=backend.dt)

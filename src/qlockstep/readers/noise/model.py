@@ -1,16 +1,19 @@
 """A noise model from any source, and the errors that it gives the instructions of one circuit."""
 
+import re
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from qlockstep._warnings import warn
-from qlockstep.circuit.gates import Gate, channel_gate
-from qlockstep.circuit.model import Block, Measure, Misread, NoisyMeasure
+from qlockstep.circuit.gate_table import NAMED, Primitive
+from qlockstep.circuit.gates import Gate, GateKind, channel_gate
+from qlockstep.circuit.model import Block, Circuit, Measure, Misread, NoisyMeasure
 from qlockstep.circuit.modifiers import moved
+from qlockstep.circuit.noise import drop_after_final_measurements
 from qlockstep.errors import CircuitError
 from qlockstep.readers.noise.mixtures import as_one_channel
 from qlockstep.readers.noise.relaxation import Relaxation
@@ -19,6 +22,7 @@ Qubits: TypeAlias = tuple[int, ...]
 EVERYWHERE: Qubits = ()
 
 _SECONDS = {"s": 1.0, "ms": 1e-3, "us": 1e-6, "ns": 1e-9, "ps": 1e-12}
+_OPEN_CONTROLS = re.compile(r"(c\w+)_o([0-9]{1,2})")
 _NO_GATES = ("measure", "reset", "delay")
 _SHOWN_NAMES = 6
 
@@ -71,13 +75,36 @@ class Attacher:
         self.noise = noise
         self._placed: dict[tuple[str, Qubits], list[Gate]] = {}
         self._idle: dict[tuple[float, int], list[Gate]] = {}
+        # The ids of the errors of qubits that only wait.
+        self._of_waiting: set[int] = set()
         self._has_measured = False
 
-    def after(self, name: str, qubits: Qubits) -> list[Gate]:
-        try:
-            return self._placed[name, qubits]
-        except KeyError:
-            return self._placed.setdefault((name, qubits), self.noise.gates(name, qubits))
+    def before(self, name: str, qubits: Qubits) -> list[Gate]:
+        """Aer runs a gate with open controls as the closed one between X gates, all with their errors."""
+        _, flips, errors = self._opened(name, qubits)
+        return [*flips, *errors, *flips] if errors else []
+
+    def after(self, name: str, qubits: Qubits, is_idle: bool = False) -> list[Gate]:
+        if (gates := self._placed.get((name, qubits))) is None:
+            closed, flips, of_flips = self._opened(name, qubits)
+            gates = self.after(closed, qubits) if flips else self.noise.gates(name, qubits)
+            gates = self._placed[name, qubits] = [*flips, *gates, *flips, *of_flips] if gates else of_flips
+        if is_idle:
+            self._of_waiting.update(map(id, gates))
+        return gates
+
+    def _opened(self, name: str, qubits: Qubits) -> tuple[str, list[Gate], list[Gate]]:
+        """For a name such as cx_o0: the closed gate's, the X gates around it, and their errors."""
+        parts = _OPEN_CONTROLS.fullmatch(name)
+        if not parts or name in self.noise.errors or (entry := NAMED.get(parts[1])) is None:
+            return name, [], []
+        controls = qubits[: entry.names[parts[1]] if isinstance(entry, Primitive) else 1]
+        flipped = [(qubit,) for place, qubit in enumerate(controls) if not int(parts[2]) >> place & 1]
+        return (
+            parts[1],
+            [Gate(GateKind.X, it) for it in flipped],
+            [gate for it in flipped for gate in self.after("x", it)],
+        )
 
     def during_delay(self, duration: object, unit: str, qubit: int) -> list[Gate]:
         noise = self.noise
@@ -95,6 +122,7 @@ class Attacher:
         if key not in self._idle:
             channel = noise.relaxation[qubit].channel(key[0])
             self._idle[key] = [channel_gate(channel, (qubit,))] if channel else []
+            self._of_waiting.update(map(id, self._idle[key]))
         return self._idle[key]
 
     def measurement(self, qubit: int, clbit: int) -> Block:
@@ -105,13 +133,14 @@ class Attacher:
         chances = readouts.get((qubit,), readouts.get(EVERYWHERE))
         return (measure,) if chances is None else (measure, *misreading((clbit,), chances))
 
-    def finish(self, num_qubits: int) -> Block:
-        """Warns of errors that are lost. Returns the circuit's `sampling`."""
+    def finish(self, circuit: Circuit) -> Circuit:
+        """Warns of errors that are lost, and adds the circuit's `sampling`."""
         _warn_of_joint_readouts(self.noise)
         self._warn_if_unmatched()
         if self._has_measured:
-            return ()
-        return tuple(step for qubit in range(num_qubits) for step in self.measurement(qubit, qubit))
+            return replace(circuit, body=drop_after_final_measurements(circuit.body, self._of_waiting))
+        sampling = (step for qubit in range(circuit.num_qubits) for step in self.measurement(qubit, qubit))
+        return replace(circuit, sampling=tuple(sampling))
 
     def _warn_if_unmatched(self) -> None:
         errors = {name: own for name, own in self.noise.errors.items() if name not in _NO_GATES}

@@ -19,7 +19,7 @@ OF_MATRICES = ("kraus", "unitary", "superop")
 MAX_MISREAD_BITS = 10
 
 _PAULI_OF = {"id": "I", "x": "X", "y": "Y", "z": "Z"}
-_RESET = Transfer(np.array([[1.0, 0, 0, 0], [0, 0, 0, 0], [1, 0, 0, 0], [0, 0, 0, 0]]))
+_RESET = Transfer(channels.RESET)
 _TOLERANCE = ABSOLUTE_TOLERANCE + RELATIVE_TOLERANCE
 
 

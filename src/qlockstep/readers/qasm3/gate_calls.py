@@ -79,19 +79,22 @@ def apply_gate(machine: Machine, node: Any) -> None:
         gates, size = _expansion(machine, gate, angles), gate.size
     gates = _with_powers(machine, gates, node.modifiers, (name, repr(angles)))
     machine.spend(max(size, len(gates)) * len(rows) - 1)
+    name = _name_for_noise(gate if isinstance(gate, str) else name, node.modifiers, states)
     for row in rows:
+        if machine.attacher and not machine.frame.is_gate:
+            machine.out.gates += machine.attacher.before(name, row)
         closed = tuple(qubit for qubit, state in zip(row, states, strict=False) if state)
         opened = tuple(qubit for qubit, state in zip(row, states, strict=False) if not state)
         machine.out.gates += controlled(moved(gates, row[len(states) :]), closed, opened)
-        if machine.attacher:
-            machine.add_errors(_name_for_noise(gate if isinstance(gate, str) else name, node.modifiers, states), row)
+        machine.add_errors(name, row)
 
 
 def _name_for_noise(name: str, modifiers: list[Any], states: list[bool]) -> str:
-    """`ctrl @ x` is cx, as in Qiskit. Other modifiers make a gate that no model knows."""
-    if others := [it.modifier.name for it in modifiers if it.modifier.name != "ctrl"]:
+    """`ctrl @ x` is cx and `negctrl @ x` is cx_o0, as in Qiskit. Other modifiers make a gate that no model knows."""
+    if others := [it.modifier.name for it in modifiers if it.modifier.name not in ("ctrl", "negctrl")]:
         return f"{others[0]} @ {name}"
-    return "c" * len(states) + name
+    state = "" if all(states) else f"_o{sum(bit << place for place, bit in enumerate(states[:6]))}"
+    return "c" * len(states) + name + state
 
 
 def _gate_named(machine: Machine, name: str) -> Definition | str:

@@ -198,7 +198,7 @@ class Machine:
     def add_errors(self, name: str, qubits: tuple[int, ...]) -> None:
         """A gate has its own errors, and none of those of its body."""
         if self.attacher and qubits and not self.frame.is_gate:
-            self.out.gates += self.attacher.after(name, qubits)
+            self.out.gates += self.attacher.after(name, qubits, is_idle=name in ("id", "delay"))
 
     def _write(self, clbits: tuple[int, ...], value: Value) -> None:
         if isinstance(value.data, int):

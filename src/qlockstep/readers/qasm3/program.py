@@ -70,9 +70,9 @@ def _read(source: Source, statements: list[tuple[str | None, Any]], noise: Noise
     search = _MeasurementSearch()
     for _, statement in statements:
         search.visit(statement)
-    sampling = machine.attacher.finish(machine.num_qubits) if machine.attacher else ()
     key_groups, counts_clbits = _key_groups(outputs or bits), bool(outputs) or search.found
-    return Circuit(machine.num_qubits, key_groups, machine.out.finish(), counts_clbits, sampling=sampling)
+    circuit = Circuit(machine.num_qubits, key_groups, machine.out.finish(), counts_clbits)
+    return machine.attacher.finish(circuit) if machine.attacher else circuit
 
 
 class _MeasurementSearch(QASMVisitor[None]):

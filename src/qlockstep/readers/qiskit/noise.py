@@ -1,13 +1,12 @@
 """The channels that stand in a Qiskit circuit, and a noise model's errors for its instructions."""
 
-from collections.abc import Callable
+import re
 from typing import Any
 
 from qiskit import circuit as qk
-from qiskit.circuit import library
 
-from qlockstep.circuit.gate_table import NAMED, standard_gates
-from qlockstep.circuit.gates import Gate, GateKind
+from qlockstep.circuit.gate_table import NAMED
+from qlockstep.circuit.gates import Gate
 from qlockstep.circuit.model import Block, Gates
 from qlockstep.circuit.modifiers import moved
 from qlockstep.readers.noise.aer import error_gates
@@ -15,8 +14,11 @@ from qlockstep.readers.noise.model import Attacher, misreading
 from qlockstep.readers.noise.operations import checked_chances, gates_of, operation
 
 _NO_ERRORS = qk.Barrier | qk.Measure | qk.Store | qk.ControlFlowOp | qk.BreakLoopOp | qk.ContinueLoopOp
-# Aer knows these by their label alone, if they have one. It does the same for all standard gates.
-_KNOWN_BY_LABEL = library.UnitaryGate | library.DiagonalGate | library.PauliGate | qk.Delay
+# A gate that Aer runs itself has the errors of its label alone, if it has one.
+_NOT_IN_AER = frozenset({"c3sx", "ch", "cs", "csdg", "dcx", "iswap", "rccx", "rcccx", "xx_minus_yy", "xx_plus_yy"})
+_ALSO_IN_AER = frozenset({"diagonal", "mcphase", "mcx", "pauli", "unitary"})
+# Qiskit's exporter numbers the delays of OpenQASM 2.
+_DELAY = re.compile(r"delay(_[0-9]+)?")
 
 
 def is_channel(instruction: Any) -> bool:
@@ -42,27 +44,26 @@ class ChannelReader:
         return (Gates(moved(self._read[key][0], qubits)),)
 
 
+def name_for(attacher: Attacher, instruction: Any) -> str:
+    """That under which the model has an instruction's errors."""
+    name, label = str(instruction.name), instruction.label
+    if not label or name in ("reset", "initialize"):
+        return name
+    is_aers = name in _ALSO_IN_AER or (name in NAMED and name not in _NOT_IN_AER)
+    return str(label) if is_aers or label in attacher.noise.errors else name
+
+
+def errors_before(attacher: Attacher, instruction: Any, qubits: tuple[int, ...]) -> list[Gate]:
+    return attacher.before(name_for(attacher, instruction), qubits)
+
+
 def errors_after(attacher: Attacher, instruction: Any, qubits: tuple[int, ...]) -> list[Gate]:
     """For an instruction that is no standard gate."""
-    own, name = instruction.operation, instruction.name
+    own = instruction.operation
     if isinstance(own, _NO_ERRORS) or is_channel(own) or not qubits:
         return []
-    label = None if isinstance(own, qk.Reset) else getattr(own, "label", None)
-    is_label = label and (isinstance(own, _KNOWN_BY_LABEL) or label in attacher.noise.errors)
-    errors = attacher.after(str(label) if is_label else name, qubits)
-    if name == "delay" and len(qubits) == len(own.params) == 1:
+    if _DELAY.fullmatch(instruction.name) and len(qubits) == len(own.params) == 1:
+        errors = attacher.after(own.label or "delay", qubits, is_idle=True)
         # OpenQASM 2 has no units, and Qiskit reads its delays in dt.
         return errors + attacher.during_delay(own.params[0], getattr(own, "unit", "dt"), qubits[0])
-    return errors
-
-
-def with_open_controls(
-    attacher: Attacher, own: Any, angles: Callable[[Any], tuple[float, ...]], qubits: tuple[int, ...]
-) -> list[Gate]:
-    """Aer runs a standard gate with open controls as the closed one between X gates, all with their errors."""
-    is_open = isinstance(own, qk.ControlledGate) and own._open_ctrl and own._standard_gate is not None
-    if not is_open or own._name not in NAMED or own.label or own.name in attacher.noise.errors:
-        return []
-    flipped = [(qubit,) for place, qubit in enumerate(qubits[: own.num_ctrl_qubits]) if not own.ctrl_state >> place & 1]
-    flips = [gate for qubit in flipped for gate in (Gate(GateKind.X, qubit), *attacher.after("x", qubit))]
-    return [*flips, *standard_gates(own._name, angles(own), qubits), *attacher.after(own._name, qubits), *flips]
+    return attacher.after(name_for(attacher, instruction), qubits)

@@ -31,7 +31,7 @@ from qlockstep.readers.qiskit.library import (
     native_reader,
     square_matrix,
 )
-from qlockstep.readers.qiskit.noise import ChannelReader, errors_after, is_channel, with_open_controls
+from qlockstep.readers.qiskit.noise import ChannelReader, errors_after, errors_before, is_channel, name_for
 from qlockstep.readers.qiskit.preparation import FreshQubits, preparation
 from qlockstep.readers.qiskit.size import SizeCounter
 
@@ -62,9 +62,8 @@ def _read(circuit: Any, inputs: dict[Any, int], reader: "_Reader") -> Circuit:
     for variable, value in inputs.items():
         out.add(reader.expressions.store(variable, Constant(value), {}))
     reader.read(circuit, range(circuit.num_qubits), range(circuit.num_clbits), out, attacher)
-    sampling = attacher.finish(circuit.num_qubits) if attacher else ()
-    body = out.finish()
-    return Circuit(circuit.num_qubits, _key_groups(circuit), body, reader.has_skipped_measurement, sampling=sampling)
+    read = Circuit(circuit.num_qubits, _key_groups(circuit), out.finish(), reader.has_skipped_measurement)
+    return attacher.finish(read) if attacher else read
 
 
 def _key_groups(circuit: Any) -> tuple[tuple[int, ...], ...]:
@@ -141,9 +140,8 @@ class _Reader:
 
                 if not instruction.is_standard_gate():
                     operation = instruction.operation
-                    if attacher and (gates := with_open_controls(attacher, operation, self._angles, targets)):
-                        out.gates += gates
-                        continue
+                    if attacher:
+                        out.gates += errors_before(attacher, instruction, targets)
                     if type(operation) is library.UnitaryGate and targets:
                         matrix = square_matrix(operation.params[0], len(targets))
                         matrices.setdefault(len(targets), {})[index] = matrix
@@ -174,7 +172,10 @@ class _Reader:
                 else:
                     out.gates += moved(self._defined_gates(instruction.operation), targets)
                 if attacher and targets:
-                    out.gates += attacher.after(instruction.label or instruction.name, targets)
+                    name = instruction.name
+                    out.gates += attacher.after(
+                        name_for(attacher, instruction) if instruction.label else name, targets, name == "id"
+                    )
         except CircuitError as error:
             raise placed(error, index, instruction.name) from None
         for by_index in matrices.values():
