@@ -23,7 +23,7 @@ class Gates:
     @cached_property
     def qubits(self) -> frozenset[int]:
         roles = (map(attrgetter(role), self.gates) for role in ("targets", "controls", "open_controls"))
-        return frozenset(chain.from_iterable(chain(*roles)))
+        return frozenset(chain.from_iterable(filter(None, chain(*roles))))
 
     @cached_property
     def channels(self) -> int:

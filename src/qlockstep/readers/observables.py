@@ -2,7 +2,7 @@
 
 import cmath
 import re
-from collections.abc import Iterable, Mapping, Set
+from collections.abc import Hashable, Iterable, Mapping, Set
 from itertools import repeat
 from typing import Any
 
@@ -19,6 +19,11 @@ _BITS = 1 << np.arange(64, dtype=np.uint64)
 _LABEL = re.compile(r"([+-]?)1?([ij]?)([IXYZ]*)")
 _X_DIGITS = str.maketrans("IXYZ", "0110")
 _Z_DIGITS = str.maketrans("IXYZ", "0011")
+
+# A loop passes the same small sums again and again, and reading one takes a tenth of a small run.
+_known_sums: dict[Hashable, tuple[PauliTerm, ...]] = {}
+_KEPT_SUMS = 64
+_MAX_KEPT_LETTERS = 4096
 
 
 def read_observables(observables: Any, num_qubits: int) -> list[Observable]:
@@ -63,11 +68,21 @@ def pauli_terms(observable: Any, num_qubits: int) -> tuple[PauliTerm, ...]:
     if isinstance(observable, SparseObservable):
         return _sparse_observable_terms(observable)
     paulis, coefficients = observable.paulis, observable.coeffs
+    content = None
+    if coefficients.dtype == np.complex128 and paulis._x.size <= _MAX_KEPT_LETTERS:
+        content = num_qubits, paulis._x.tobytes(), paulis._z.tobytes(), paulis._phase.tobytes(), coefficients.tobytes()
+        if (known := _known_sums.get(content)) is not None:
+            return known
     if coefficients.dtype != np.complex128 or not np.isfinite(coefficients).all():
         coefficients = np.array(list(map(_checked_coefficient, coefficients)), np.complex128)
     coefficients = coefficients * _PHASES[paulis.phase]
     fields = zip(_masks(paulis.x), _masks(paulis.z), coefficients.tolist(), strict=True)
-    return tuple(map(tuple.__new__, repeat(PauliTerm), fields))
+    terms = tuple(map(tuple.__new__, repeat(PauliTerm), fields))
+    if content is not None:
+        if len(_known_sums) >= _KEPT_SUMS:
+            _known_sums.clear()
+        _known_sums[content] = terms
+    return terms
 
 
 def _label_term(label: str, num_qubits: int) -> PauliTerm:

@@ -48,6 +48,8 @@ def noisy_schedule(
     body: Block, active: Sequence[int], counts_only: bool, has_final_measurements: bool
 ) -> list[NoisyStep]:
     """The channels of measurements must stand before them, as gates."""
+    if len(body) == 1 and isinstance(run := body[0], Gates) and not counts_only and len(run.qubits) == len(active):
+        return [RunGates(run.gates, (1 << len(active)) - 1)]
     body = hoist_gates(drop_fresh_resets(body))
     if counts_only:
         body = drop_unmeasured_tail(body)

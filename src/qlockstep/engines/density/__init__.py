@@ -27,6 +27,7 @@ _NUMBER = 100.0
 _MOST_NOISY_BITS = 28
 _MOST_BITS_PAST_BRANCHES = 24
 _MOST_IDEAL_BITS = 20
+_PURE = Refusal("the state stays pure")
 
 
 class DensityEngine(Engine):
@@ -37,13 +38,15 @@ class DensityEngine(Engine):
         if task.statevector:
             return Refusal("it gives no statevector")
         used, has_rival = task.used, work_to_beat < math.inf
+        if has_rival and not (used.is_noisy or used.resets or used.measurements):
+            return _PURE
         least = _REGION + _OPERATION * (used.gates + len(used.measurements) + used.resets) + work.SHOT * task.shots
         if refusal := refusal_of(task):
             return refusal
         if least >= work_to_beat:
             return Offer(least, lambda site: DensityJob(task, evolutions_for(task), site))
         if has_rival and not used.is_noisy and most_branches(task) == 1:
-            return Refusal("the state stays pure")
+            return _PURE
         try:
             evolutions = evolutions_for(task)
         except TooWideError as error:

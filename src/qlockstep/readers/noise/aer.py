@@ -78,7 +78,7 @@ class _StepReader:
 
     def steps(self, circuit: Any, qubits: Sequence[int]) -> Iterator[tuple[Operation, Qubits]]:
         place_of = dict(zip(circuit.qubits, qubits, strict=True)).__getitem__
-        for instruction in circuit._data:
+        for instruction in circuit.data:
             name, own = instruction.name, tuple(map(place_of, instruction.qubits))
             if instruction.is_standard_gate():
                 values = params = instruction.params

@@ -17,12 +17,19 @@ def private_copy(circuit: Any, shared: dict[int, tuple[Any, Any]] | None = None)
     bare = object.__new__(type(circuit))
     vars(bare).update(vars(circuit), _metadata={})
     copied = bare.copy_empty_like()
+    if all(instruction.is_standard_gate() or _is_plain(instruction) for instruction in circuit.data):
+        copied._data = circuit._data.copy(copy_instructions=False)
+        return copied
     for instruction in circuit.data:
         if instruction.is_standard_gate():
             copied._append(instruction)
         else:
             copied._append(instruction.replace(operation=_copied(instruction.operation, shared)))
     return copied
+
+
+def _is_plain(instruction: Any) -> bool:
+    return getattr(instruction.operation, "base_class", None) in (qk.Barrier, qk.Measure, qk.Reset)
 
 
 def _copied(value: Any, shared: dict[int, tuple[Any, Any]] | None) -> Any:

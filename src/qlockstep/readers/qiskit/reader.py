@@ -121,15 +121,16 @@ class _Reader:
         alone = dict(zip(circuit.qubits, zip(qubits), strict=True))
         clbit_of = dict(zip(circuit.clbits, clbits, strict=True))
         append, new, direct, float_type = out.gates.append, tuple.__new__, _DIRECT.get, float
+        least, most = -MAX_ANGLE, MAX_ANGLE
         matrices: dict[int, dict[int, Any]] = {}
         if phase := self._phase(circuit.global_phase):
             append(Gate(GateKind.GLOBAL_PHASE, (), (phase,)))
         try:
             for index, instruction in enumerate(circuit.data):
                 bits = instruction.qubits
-                if len(bits) == 1:
+                if (width := len(bits)) == 1:
                     targets: tuple[int, ...] = alone[bits[0]]
-                elif len(bits) == 2:
+                elif width == 2:
                     first, second = alone[bits[0]], alone[bits[1]]
                     targets = first + second
                     if first is second:
@@ -158,12 +159,12 @@ class _Reader:
                     if num_angles:
                         angles = tuple(instruction.params)
                         for angle in angles:
-                            if type(angle) is not float_type or not abs(angle) <= MAX_ANGLE:
+                            if type(angle) is not float_type or not least <= angle <= most:
                                 angles = tuple(map(self._angle, angles))
                                 break
                     if not num_controls:
                         append(new(Gate, (kind, targets, angles, (), ())))
-                    elif len(bits) == 2:
+                    elif width == 2:
                         append(new(Gate, (kind, second, angles, first, ())))
                     else:
                         append(new(Gate, (kind, targets[num_controls:], angles, targets[:num_controls], ())))
