@@ -36,9 +36,9 @@ class DensityJob(Job):
         self._programs = [Program(own.layout, site.single) for own in evolutions]
         self._effort: Effort | None = None
         widths = [program.qubits for program in self._programs]
-        self._crew = site.crew if site.crew and can_split(min(widths), site.crew.rank_bits) else None
+        self._crew = site.crew if site.crew and can_split(max(widths), site.crew.rank_bits) else None
         self.ranks = self._crew.size if self._crew else 1
-        self._own_qubits = max(widths) - (self._crew.rank_bits if self._crew else 0)
+        self._own_qubits = max(map(self._slice_qubits, widths))
 
     def priced_for(self, angles: Angles) -> Self:
         job = copy.copy(self)
@@ -92,7 +92,9 @@ class DensityJob(Job):
 
     def forecast(self) -> Traffic:
         traffic = Traffic()
-        for evolution, program in zip(self._evolutions, self._programs, strict=True) if self._crew else ():
+        for evolution, program in zip(self._evolutions, self._programs, strict=True):
+            if self._slice_qubits(program.qubits) == program.qubits:
+                continue
             layout = Layout(program.qubits, self.ranks.bit_length() - 1)
             moves = [move for compiled in program.compiled() for move in layout.for_program(compiled)]
             if evolution.takes_state:
@@ -122,10 +124,14 @@ class DensityJob(Job):
             raise allocation_failure(self.host_bytes("cpu")) from None
         return [answers]
 
+    def _slice_qubits(self, qubits: int) -> int:
+        """Beside a state that is split, each rank runs one that is too small for that by itself."""
+        return qubits - self._crew.rank_bits if self._crew and can_split(qubits, self._crew.rank_bits) else qubits
+
     def _new_state(self, qubits: int, gathers: bool, where: Placement) -> State:
         site, crew, is_cuda = self.site, self._crew, where.backend == "cuda"
         arguments = qubits, qubits, site.single, site.simd, where.threads
-        if crew is None:
+        if crew is None or self._slice_qubits(qubits) == qubits:
             return CudaState.zero(*arguments) if is_cuda else CpuState.zero(*arguments)
         courier = Courier(crew.running, site.single, crew.traffic)
         return SplitState.zero(CudaSlice if is_cuda else CpuSlice, courier, gathers, *arguments)
