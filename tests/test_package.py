@@ -9,6 +9,7 @@ import os
 import platform
 import re
 import shutil
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -125,7 +126,12 @@ def test_it_runs_an_mbqc_program_on_the_verilog_controller(installed):
 def test_the_wheel_gives_the_same_bits_on_an_old_cpu(install, cpu, simd):
     """The emulator stops at any instruction that the CPU lacks. Nehalem is the oldest on which NumPy runs."""
     installed = install("wheel")
-    emulated = installed.run("qemu-x86_64", "-cpu", cpu, installed.programs / "python", "-c", DIGEST)
+    python = ("qemu-x86_64", "-cpu", cpu, installed.programs / "python", "-c")
+    if forced := os.environ.get("OPENBLAS_CORETYPE"):
+        numpy_alone = subprocess.run([*python, "import numpy"], cwd=installed.folder, capture_output=True)
+        if numpy_alone.returncode == -signal.SIGILL:
+            pytest.skip(f"OPENBLAS_CORETYPE={forced} makes NumPy itself use instructions that {cpu} lacks")
+    emulated = installed.run(*python, DIGEST)
     assert emulated.split() == [simd, installed.python(DIGEST).split()[1]]
 
 
