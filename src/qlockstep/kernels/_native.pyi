@@ -150,11 +150,14 @@ class GpuLowering:
     @property
     def done(self) -> float:
         """The share of the steps that the batches so far hold."""
-    def next_batch(self) -> tuple[list[Launch], NDArray[np.uint8]]:
-        """Launches of a bounded amount of work, and the data that they read. None are left after the last step."""
+    def next_batch(self) -> tuple[list[Launch], NDArray[np.uint8], int]:
+        """Launches of a bounded amount of work, the data that they read, and the bytes that they use after it.
+
+        No launches are left after the last step.
+        """
 
 def workspace_bytes(num_qubits: int, threads: int) -> int:
-    """A bound on the memory that `run_program` needs beside the state and the circuit's own matrices."""
+    """A bound on the memory that `run_program` needs beside the state, the circuit's matrices and its evolutions."""
 
 def zero_state(num_qubits: int, single: bool) -> _State:
     """All qubits 0. Pages take up memory only once they are written. Raises MemoryError."""
@@ -187,6 +190,9 @@ def prepare(state: _State, qubits: Sequence[int], amplitudes: NDArray[np.complex
 
 def spread(state: _State, qubits: int, threads: int) -> None:
     """Moves the state at the start of the array onto the qubits of a mask, in order. All other qubits end as 0."""
+
+def reduced_matrix(state: _State, qubits: Sequence[int], threads: int) -> _State:
+    """The density matrix of these qubits, row after row. The first is the lowest bit of both its indices."""
 
 def branch_place(place: int, outcome: int) -> int:
     """The 64-bit place that keys the random numbers after an outcome. A run starts at place 0."""

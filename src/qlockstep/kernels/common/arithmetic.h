@@ -77,6 +77,21 @@ QLOCKSTEP_INLINE Amplitude<Real> joined(Amplitude<Real> a, Amplitude<double> b) 
     return cleared<Real>({Real(a.re * b.re - a.im * b.im), Real(a.re * b.im + a.im * b.re)});
 }
 
+// Adds a part of a sum of Pauli strings. A real weight w is given as {w, w}, and an imaginary one iw as {-w, w}.
+template <class Real>
+QLOCKSTEP_INLINE Amplitude<Real> with_part(Amplitude<Real> sum, Amplitude<Real> weight, bool is_imaginary,
+                                           Amplitude<Real> a) {
+    return {sum.re + weight.re * (is_imaginary ? a.im : a.re), sum.im + weight.im * (is_imaginary ? a.re : a.im)};
+}
+
+// The next term of an evolution's recurrence, from the state, the sum of the parts on the last term, and the term
+// before that. The share of the sum is a half in the final step, whose term is the new state, and 1 in all others.
+template <class Real>
+QLOCKSTEP_INLINE Amplitude<Real> clenshaw_step(Real coefficient, Amplitude<Real> a, Real share, Amplitude<Real> sum,
+                                               Amplitude<Real> older) {
+    return {(coefficient * a.re + share * sum.re) + older.re, (coefficient * a.im + share * sum.im) + older.im};
+}
+
 // Probabilities are summed in blocks of 2^kBlockBits consecutive indices. A block, and then the list of the blocks'
 // sums, is folded: its upper half is added to its lower half until one number is left.
 constexpr int kBlockBits = 10;

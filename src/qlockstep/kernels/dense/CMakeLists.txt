@@ -1,6 +1,7 @@
 add_library(
   dense_kernels STATIC
   compiler/complex.cpp
+  compiler/evolution.cpp
   compiler/factor.cpp
   compiler/fuse_pairs.cpp
   compiler/lower.cpp
@@ -9,8 +10,10 @@ add_library(
   compiler/recover_flips.cpp
   compiler/schedule.cpp
   compiler/step_order.cpp
+  cpu/evolve.cpp
   cpu/measure.cpp
   cpu/pauli.cpp
+  cpu/reduced.cpp
   cpu/run.cpp
   cpu/sample.cpp
   cpu/state.cpp

@@ -63,13 +63,14 @@ class DeviceAmplitudes:
         self._launch(name, blocks, THREADS, shared_bytes, struct.pack(layout, *arguments))
 
     def run(self, lowering: _native.GpuLowering, progress: Callable[[float], None] | None = None) -> None:
-        launches, data = lowering.next_batch()
+        launches, data, scratch_bytes = lowering.next_batch()
         while launches:
+            self.reserve_data(data.nbytes + scratch_bytes)
             self.upload_data(data)
             for launch in launches:
                 self._launch(launch.kernel, launch.blocks, launch.threads, launch.shared_bytes, launch.arguments)
             done = lowering.done
-            launches, data = lowering.next_batch()  # while the device works
+            launches, data, scratch_bytes = lowering.next_batch()  # while the device works
             self.gpu.synchronize()
             if progress:
                 progress(done)

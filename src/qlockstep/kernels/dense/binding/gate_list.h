@@ -1,5 +1,7 @@
 #pragma once
 
+#include <list>
+
 #include "dense/binding/binding.h"
 #include "dense/compiler/program.h"
 
@@ -53,7 +55,7 @@ class GateList {
 
     void read(const nb::tuple& fields) {
         const long kind = PyLong_AsLong(nb::handle(fields[0]).ptr());
-        require(kind >= 0 && kind <= long(GateKind::kDiagonal), "unknown gate kind");
+        require(kind >= 0 && kind <= long(GateKind::kEvolution), "unknown gate kind");
         Gate gate{GateKind(kind)};
         used_ = 0;
         const std::size_t first = targets_.size();
@@ -63,7 +65,9 @@ class GateList {
         gate.controls.qubits = gate.controls.values;
         for (const nb::handle qubit : nb::cast<nb::tuple>(fields[4])) gate.controls.qubits |= bit(place(qubit));
         const int width = int(gate.targets.size());
-        if (gate.kind >= GateKind::kMatrix) {
+        if (gate.kind == GateKind::kEvolution) {
+            gate.strings = &strings_.emplace_back(read_strings(fields[2].attr("terms"), gate.targets));
+        } else if (gate.kind >= GateKind::kMatrix) {
             const Entries& array = arrays_.emplace_back(nb::cast<Entries>(fields[2], false));
             const bool is_matrix = gate.kind == GateKind::kMatrix;
             require(!is_matrix || width <= kMaxMatrixBits, "a matrix is too wide");
@@ -87,6 +91,20 @@ class GateList {
         if (gates_.size() % 4096 == 0) check_signals();
     }
 
+    static std::vector<PauliString> read_strings(nb::handle terms, std::span<const std::uint8_t> targets) {
+        const auto placed = [&](nb::handle letters) {
+            const Mask own = nb::cast<Mask>(letters);
+            require(own < bit(int(targets.size())), "a string does not fit its targets");
+            Mask qubits = 0;
+            for (const int which : Each{own}) qubits |= bit(targets[which]);
+            return qubits;
+        };
+        std::vector<PauliString> strings;
+        for (const nb::handle term : terms)
+            strings.push_back({placed(term[0]), placed(term[1]), checked_angle(nb::cast<double>(term[2]))});
+        return strings;
+    }
+
     int place(nb::handle qubit) {
         const int position = nb::cast<int>(positions_[qubit]);
         require(position >= 0 && position < num_qubits_ && !(used_ & bit(position)),
@@ -100,6 +118,7 @@ class GateList {
     Mask used_ = 0;
     std::vector<std::uint8_t> targets_;
     std::vector<Entries> arrays_;
+    std::list<std::vector<PauliString>> strings_;
     std::vector<Gate> gates_;
     std::vector<OpenAngle> open_angles_;
 };

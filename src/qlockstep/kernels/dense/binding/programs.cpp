@@ -83,7 +83,7 @@ void bind_programs(nb::module_& module) {
         .def_prop_ro("done", &GpuLowering::done)
         .def("next_batch", [](GpuLowering& lowering) {
             Batch batch = (WithoutGil(), lowering.next_batch());
-            return nb::make_tuple(batch.launches, to_numpy(std::move(batch.data)));
+            return nb::make_tuple(batch.launches, to_numpy(std::move(batch.data)), batch.scratch_bytes);
         });
     module.attr("MIN_GPU_QUBITS") = kMinTileBits;
     module.attr("BLOCK_BITS") = kBlockBits;

@@ -3,6 +3,7 @@
 
 #include "dense/binding/binding.h"
 #include "dense/cpu/measure.h"
+#include "dense/cpu/reduced.h"
 
 namespace qlockstep {
 namespace {
@@ -69,6 +70,17 @@ void spread_state(const StateArray& array, Mask qubits, int threads) {
     with_state(array, [&](auto state) { with_team(threads, [&](Team& team) { spread(state, qubits, team); }); });
 }
 
+OwnedState reduced(const StateArray& array, const std::vector<int>& qubits, int threads) {
+    Mask kept = 0;
+    for (const int qubit : qubits) require_qubit(array, qubit), kept |= bit(qubit);
+    require(std::size_t(count(kept)) == qubits.size(), "the qubits are not distinct");
+    return with_state(array, [&]<class Real>(State<Real> state) {
+        const auto matrix = allocate<Real>(2 * count(kept));
+        with_team(threads, [&](Team& team) { reduced_matrix(state, qubits, matrix.second.amplitudes, team); });
+        return matrix.first;
+    });
+}
+
 }  // namespace
 
 void bind_states(nb::module_& module) {
@@ -83,6 +95,7 @@ void bind_states(nb::module_& module) {
     module.def("outcome_weights", weights, state, "qubit"_a, "threads"_a);
     module.def("collapse", collapse_state, state, "qubit"_a, "outcome"_a, "weight"_a, "reset"_a, "threads"_a);
     module.def("prepare", prepare_state, state, "qubits"_a, "amplitudes"_a, "threads"_a);
+    module.def("reduced_matrix", reduced, state, "qubits"_a, "threads"_a);
     module.def("spread", spread_state, state, "qubits"_a, "threads"_a);
 }
 

@@ -4,6 +4,7 @@
 #include <array>
 #include <cstdint>
 #include <span>
+#include <vector>
 
 #include "dense/compiler/bits.h"
 #include "dense/compiler/complex.h"
@@ -33,6 +34,7 @@ enum class GateKind : std::uint8_t {
     kRzz,
     kMatrix,
     kDiagonal,
+    kEvolution,
 };
 
 // A step acts on the amplitudes whose index has `values` under `qubits`.
@@ -44,6 +46,12 @@ struct Controls {
     bool operator==(const Controls&) const = default;
 };
 
+// A qubit in both masks has Y.
+struct PauliString {
+    Mask x, z;
+    double weight;
+};
+
 struct Gate {
     GateKind kind;
     std::span<const std::uint8_t> targets;
@@ -52,6 +60,8 @@ struct Gate {
     std::span<const Complex> entries;
     // The caller promises that all such gates together are well conditioned, so they may be merged like unitaries.
     bool is_mild = false;
+    // For an evolution exp(-iH), the terms of H on the bits of the index.
+    const std::vector<PauliString>* strings = nullptr;
 };
 
 }  // namespace qlockstep

@@ -25,19 +25,36 @@ void multiply(std::span<Complex> table, Mask places, const std::vector<Complex>&
     }
 }
 
+void add_gates(std::span<const Gate> gates, Program& program) {
+    Operations operations = fuse_pairs(lower(gates, program.live_after));
+    operations = factor(std::move(operations), program.live_after, program.precision);
+    operations = merge_phases(std::move(operations));
+    if (recover_flips(operations)) operations = merge_phases(std::move(operations), true);
+    schedule(std::move(operations), program);
+}
+
+void add_evolution(const Gate& gate, Program& program) {
+    Evolution evolution = evolution_of(*gate.strings, program.precision == Precision::kSingle ? 0x1p-27 : 0x1p-56);
+    if (!evolution.steps() || !within(gate.controls.values, program.live_after)) return;
+    Pass pass{program.live_after, evolution.targets(), program.steps.size(), 1, 0};
+    pass.multiply_adds = pass.amplitudes() * double(evolution.steps()) * double(4 * evolution.parts.size() + 8);
+    program.passes.push_back(pass);
+    program.steps.push_back({Action::kEvolution, pass.targets, gate.controls, 0, {1, 0}, program.evolutions.size()});
+    program.evolutions.push_back(std::move(evolution));
+    program.live_after |= pass.targets;
+}
+
 }  // namespace
 
 Program compile(std::span<const Gate> gates, int num_qubits, Mask live, Precision precision,
                 const std::function<void()>& poll) {
     Program program{num_qubits, precision, live};
-    for (std::size_t first = 0; first < gates.size(); first += kGatesAtOnce) {
-        if (first && poll) poll();
-        const std::span<const Gate> part = gates.subspan(first, std::min(kGatesAtOnce, gates.size() - first));
-        Operations operations = fuse_pairs(lower(part, program.live_after));
-        operations = factor(std::move(operations), program.live_after, precision);
-        operations = merge_phases(std::move(operations));
-        if (recover_flips(operations)) operations = merge_phases(std::move(operations), true);
-        schedule(std::move(operations), program);
+    while (!gates.empty()) {
+        const std::span<const Gate> most = gates.first(std::min(kGatesAtOnce, gates.size()));
+        const std::size_t plain = std::ranges::find(most, GateKind::kEvolution, &Gate::kind) - most.begin();
+        plain ? add_gates(most.first(plain), program) : add_evolution(gates.front(), program);
+        gates = gates.subspan(std::max<std::size_t>(plain, 1));
+        if (!gates.empty() && poll) poll();
     }
     return program;
 }
@@ -72,6 +89,7 @@ double multiply_adds(Action action, Mask qubits, Controls controls) {
         case Action::kMatrixOnParts:
             return 4 * double(bit(count(qubits))) * share;
         case Action::kFlip:
+        case Action::kEvolution:
             break;
     }
     return 0;

@@ -5,6 +5,7 @@
 #include <span>
 #include <vector>
 
+#include "dense/compiler/evolution.h"
 #include "dense/compiler/operation.h"
 
 namespace qlockstep {
@@ -22,6 +23,7 @@ constexpr double kPassCost = 24;
 
 // A rotation step leaves out its cosine (see arithmetic.h). A diagonal step multiplies by one table: the product of
 // `factor`, which restores those cosines, and its terms. A matrix step has one term, which holds its entries.
+// For an evolution, `first_term` is its number.
 struct Step {
     Action action;
     Mask qubits;
@@ -55,6 +57,7 @@ struct Program {
     std::vector<Pass> passes = {};
     std::vector<Step> steps = {};
     std::vector<Term> terms = {};
+    std::vector<Evolution> evolutions = {};
 
     std::span<const Step> steps_of(const Pass& pass) const { return {steps.data() + pass.first_step, pass.num_steps}; }
     std::span<const Term> terms_of(const Step& step) const { return {terms.data() + step.first_term, step.num_terms}; }

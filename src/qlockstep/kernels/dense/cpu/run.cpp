@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <cstring>
+#include <optional>
 #include <utility>
 
+#include "dense/cpu/evolve.h"
 #include "dense/tiles/tile_program.h"
 
 namespace qlockstep {
@@ -17,6 +19,8 @@ constexpr double kMultiplyAddsPerAmplitudeHandled = 16;
 
 // Tiles shrink to this many qubits, if that gives each thread several.
 constexpr int kSharedTileBits = 11;
+
+constexpr Slice kWhole{};
 
 // Addresses that differ only from this bit up compete for one set of the first-level cache.
 constexpr int kCacheSetTop = 12;
@@ -53,14 +57,23 @@ const Loops<Real>& loops_for(std::span<const Step> steps, const TargetLoops& tar
 
 template <class Real>
 struct Trip {
-    const Loops<Real>* loops;
+    const Loops<Real>* loops = nullptr;
     TileProgram<Real> tiles;
     std::vector<Loop<Real>> chosen;  // for each call
     double cost;
+    // Takes the place of the tiles in the trip of an evolution.
+    std::optional<Pass> evolution = {};
 
     // Builds the trips of a program in this one, and calls `use` after each.
     void for_each(const Program& program, const RunOptions& options, Team& team, auto use) {
         for (const Pass& pass : options.slice.passes(program)) {
+            evolution.reset();
+            if (program.steps[pass.first_step].action == Action::kEvolution) {
+                evolution = pass;
+                cost = cost_of(pass);
+                use();
+                continue;
+            }
             loops = &loops_for<Real>(program.steps_of(pass), *options.loops);
             const int workers = team.workers_for(SIZE_MAX, cost_of(pass) / kMultiplyAddsPerAmplitudeHandled);
             for (Pass rest = pass; rest.num_steps;) {
@@ -73,7 +86,9 @@ struct Trip {
     }
 
     // `report` gets the share that is done, on the calling thread.
-    void run(State<Real> state, Team& team, TileBuffers& buffers, auto report) const {
+    void run(const Program& program, const Slice& slice, State<Real> state, Team& team, TileBuffers& buffers,
+             auto report) const {
+        if (evolution) return evolve(program, *evolution, slice, state, team, report);
         const Mask count_of_tiles = bit(count(tiles.outer));
         buffers.resize(team.size());
         team.for_each(count_of_tiles, cost / kMultiplyAddsPerAmplitudeHandled, [&](std::size_t item, int worker) {
@@ -135,7 +150,8 @@ void run(const Program& program, State<Real> state, RunOptions options, Team& te
     TileBuffers buffers;
     Trip<Real> trip;
     trip.for_each(program, options, team, [&] {
-        trip.run(state, team, buffers, [&](double share) { done = (finished + trip.cost * share) / total; });
+        trip.run(program, options.slice, state, team, buffers,
+                 [&](double share) { done = (finished + trip.cost * share) / total; });
         finished += trip.cost;
     });
 }
@@ -154,6 +170,9 @@ template <class Real>
 std::size_t Runnable<Real>::bytes() const {
     std::size_t total = sizeof(*this) + std::span(program_.steps).size_bytes();
     for (const Term& term : program_.terms) total += sizeof(term) + std::span(term.entries).size_bytes();
+    for (const Evolution& evolution : program_.evolutions) {
+        for (const PauliPart& part : evolution.parts) total += sizeof(part) + std::span(part.table).size_bytes();
+    }
     for (const Trip<Real>& trip : trips_) total += sizeof(trip) + trip.bytes();
     return total;
 }
@@ -161,14 +180,14 @@ std::size_t Runnable<Real>::bytes() const {
 template <class Real>
 void Runnable<Real>::run(State<Real> state, const TargetLoops& loops, Team& team, TileBuffers& buffers) {
     const auto ignore = [](double) {};
-    for (const Trip<Real>& trip : trips_) trip.run(state, team, buffers, ignore);
+    for (const Trip<Real>& trip : trips_) trip.run(program_, kWhole, state, team, buffers, ignore);
     if (!trips_.empty()) return;
     Trip<Real> trip;
     std::size_t built_bytes = 0;
     trip.for_each(program_, {&loops}, team, [&] {
-        trip.run(state, team, buffers, ignore);
+        trip.run(program_, kWhole, state, team, buffers, ignore);
         if ((built_bytes += trip.bytes()) > max_bytes_) return;
-        trips_.push_back({trip.loops, std::exchange(trip.tiles, {}), trip.chosen, trip.cost});
+        trips_.push_back({trip.loops, std::exchange(trip.tiles, {}), trip.chosen, trip.cost, trip.evolution});
     });
     if (built_bytes <= max_bytes_) return;
     trips_.clear();

@@ -47,7 +47,8 @@ class Runnable {
     std::vector<Trip<Real>> trips_;
 };
 
-// A bound on what `run` allocates, apart from a few copies of the program's own wide matrices and diagonals.
+// A bound on what `run` allocates, apart from a few copies of the program's own wide matrices and diagonals, and from
+// the two further states of an evolution.
 std::size_t workspace_bytes(int num_qubits, int threads);
 
 }  // namespace qlockstep

@@ -73,4 +73,18 @@ struct MatrixArguments {
     Index local_targets;
 };
 
+// A SlicePart. Its table is this many bytes into the data.
+struct DevicePart {
+    Index x, sign, table_qubits, is_imaginary, table;
+};
+
+// The last two terms of the recurrence lie in the data, each as large as the state. The first step has no parts.
+struct EvolutionArguments {
+    Buffers buffers;
+    Index qubits, control_values;
+    Index parts, last, older;  // in bytes of the data
+    Index num_parts, has_older, is_last;
+    double coefficient;
+};
+
 }  // namespace qlockstep

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "dense/cuda/arguments.h"
+#include "dense/tiles/slice_parts.h"
 #include "dense/tiles/tile_program.h"
 
 namespace qlockstep {
@@ -174,6 +175,7 @@ GpuLowering::GpuLowering(const Program& program, std::size_t shared_bytes, bool 
 }
 
 bool GpuLowering::fits_a_tile(const Step& step) const {
+    if (step.action == Action::kEvolution) return false;
     return step.action != Action::kMatrix || (count(step.qubits) <= 2 && !generic_matrices_);
 }
 
@@ -198,6 +200,7 @@ void GpuLowering::add_launch(Batch& batch) {
         next_step_++;
         return;
     }
+    if (step.action == Action::kEvolution) return add_evolution<Real>(batch);
     const Pass run = next_run();
     if (step.action != Action::kMatrix || run.num_steps > 1) {
         const auto max_sweeps = std::max(kMinSweeps, std::size_t(2 * kBatchWork / run.amplitudes()));
@@ -222,6 +225,50 @@ void GpuLowering::add_launch(Batch& batch) {
     next_step_++;
     live_ |= targets;
     batch.work += double(bit(count(live_))) * double(bit(count(step.qubits)) + 8);
+}
+
+// An evolution has its batches to itself, and they all have the same data.
+template <class Real>
+void GpuLowering::add_evolution(Batch& batch) {
+    if (!batch.launches.empty()) {
+        batch.work = kBatchWork;
+        return;
+    }
+    const Step& step = program_.steps[next_step_];
+    const Evolution& evolution = program_.evolutions[step.first_term];
+    std::vector<DevicePart> parts;
+    for (const SlicePart<Real>& part : parts_on<Real>(slice_, evolution))
+        parts.push_back(
+            {part.x, part.sign, part.table_qubits, part.is_imaginary, append<Amplitude<Real>>(batch, part.table)});
+    const Index first_part = append<DevicePart>(batch, parts), scratch = append<Real>(batch, {});
+    const Index state_bytes = bit(program_.num_qubits - count(slice_.fixed.qubits) + kSlotBits<Real>);
+    batch.scratch_bytes = 2 * state_bytes;
+
+    const Controls controls = slice_.positions(step.controls);
+    const Mask targets = slice_.positions(step.qubits), qubits = (live_ | targets) & ~controls.qubits;
+    const std::size_t length = evolution.coefficients.size();
+    for (; series_steps_ < evolution.steps() && batch.work < kBatchWork && batch.launches.size() < kMaxSteps;
+         series_steps_++) {
+        const std::size_t done = series_steps_ % length;
+        const EvolutionArguments arguments{{},
+                                           qubits,
+                                           controls.values,
+                                           first_part,
+                                           scratch + done % 2 * state_bytes,
+                                           scratch + (1 - done % 2) * state_bytes,
+                                           done ? parts.size() : 0,
+                                           done > 1,
+                                           done == length - 1,
+                                           evolution.coefficients[length - 1 - done]};
+        add(batch, "evolution_step", std::clamp(count(qubits) - kThreadBits, 0, kMaxGridBits), kThreadBits, 0,
+            arguments);
+        batch.work += double(bit(count(qubits))) * double(4 * parts.size() + 8);
+    }
+    batch.work = kBatchWork;
+    if (series_steps_ < evolution.steps()) return;
+    series_steps_ = 0;
+    next_step_++;
+    live_ |= targets;
 }
 
 Batch GpuLowering::next_batch() {

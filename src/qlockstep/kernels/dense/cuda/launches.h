@@ -21,7 +21,8 @@ struct Launch {
 struct Batch {
     std::vector<Launch> launches;
     std::vector<std::uint8_t> data;
-    double work = 0;  // in amplitudes times sweeps
+    std::size_t scratch_bytes = 0;  // after the data; their contents carry over while the sizes stay the same
+    double work = 0;                // in amplitudes times sweeps
 };
 
 // _native.pyi describes it.
@@ -41,13 +42,16 @@ class GpuLowering {
 
     template <class Real>
     void add_launch(Batch& batch);
+    template <class Real>
+    void add_evolution(Batch& batch);
 
     const Program& program_;
     const Slice slice_;
     int max_tile_bits_;
     bool step_by_step_, generic_matrices_;
     std::size_t first_step_ = 0, next_step_ = 0, end_step_ = 0;
-    Mask live_ = 0;  // as positions in the slice
+    std::size_t series_steps_ = 0;  // those of the next step's evolution that are done
+    Mask live_ = 0;                 // as positions in the slice
 };
 
 }  // namespace qlockstep
