@@ -17,6 +17,7 @@ from qiskit.quantum_info import SparsePauliOp, Statevector
 
 import qlockstep as ql
 from qlockstep.readers import keep
+from qlockstep.readers.reading import PLAIN
 from qlockstep.runtime import kept_plans, sweep
 
 A, B, C = ParameterVector("p", 3)
@@ -110,7 +111,7 @@ def bits(result):
 @pytest.mark.parametrize("name", CIRCUITS)
 def test_run_gives_the_bits_of_the_plain_run(name, precision):
     circuit, has_template = CIRCUITS[name]
-    assert (keep(circuit)(None).template is not None) == has_template
+    assert (keep(circuit)(PLAIN).template is not None) == has_template
     compiled = ql.compile(circuit)
     requests = [{"shots": 50}, {"observables": [HAMILTONIAN, "ZIIZ"], "statevector": name != "dynamic"}]
     for seed, values in enumerate([*np.random.default_rng(1).uniform(-7, 7, (6, 3)), *SPECIAL_VALUES]):

@@ -32,6 +32,10 @@ class Result:
         standard_errors: One for each observable if the expectations are estimates, and None if they are exact.
         density_matrix: That of the qubits that were asked for, before the final measurements. The first of them is
             the lowest bit of both indices.
+        probabilities: Likewise, of each value of the qubits that were asked for.
+        amplitudes: Those that were asked for, in that order, before the final measurements.
+        unitary: The matrix of the gates.
+        saved: What the circuit's save instructions have saved, by label.
     """
 
     counts: dict[str, int] | None
@@ -41,6 +45,10 @@ class Result:
     plan: Plan
     standard_errors: NDArray[np.float64] | None = None
     density_matrix: NDArray[np.complexfloating[Any, Any]] | None = None
+    probabilities: NDArray[np.float64] | None = None
+    amplitudes: NDArray[np.complexfloating[Any, Any]] | None = None
+    unitary: NDArray[np.complexfloating[Any, Any]] | None = None
+    saved: dict[str, Any] | None = None
 
 
 def _restore(result: Result, values: list[Any]) -> None:
@@ -63,6 +71,12 @@ def run(circuit: CircuitSource, **options: Unpack[RunOptions]) -> Result:
         observables: Pauli labels or `SparsePauliOp`s, in Qiskit's order, taken before the final measurements.
         statevector: Whether to return the state before the final measurements.
         density_matrix: True for the density matrix before the final measurements, or the qubits to keep in it.
+        probabilities: True for the exact probabilities of all qubits' values, or the qubits whose values count.
+        amplitudes: Bit strings, with qubit 0 on the right, or indices of the statevector.
+        unitary: Whether to return the matrix of the gates. Final measurements are left out.
+        saved: Whether Aer's save instructions in the circuit are carried out. By default they are not, with a warning.
+        initial_state: A statevector or a density matrix to start from, or the path of one in a .npy file.
+        evolution: "exact" for exp(-iHt), or "formula" for the product formula of each `PauliEvolutionGate`.
         noise: Aer's `NoiseModel`, the path of one that is saved as JSON, or a `BackendV2` with a calibration.
         trajectories: Allows noisy expectations to be estimated from this many histories, where that is less work.
         parameters: Values for the circuit's parameters, as a mapping or in order.
@@ -75,8 +89,8 @@ def run(circuit: CircuitSource, **options: Unpack[RunOptions]) -> Result:
         progress: Called now and then with the estimated share that is done, and with 1.0 at the end.
         save_state: A path under which to save the statevector as a .npy file. Ranks each write their own slice.
         comm: An mpi4py communicator of a power-of-two size, all of whose ranks make the same call and share the
-            job. Only rank 0 gets the statevector and the density matrix. `threads` and `memory_limit` are then those
-            of one rank.
+            job. Only rank 0 gets the statevector, the density matrix, the probabilities, the unitary and what is
+            saved. `threads` and `memory_limit` are then those of one rank.
 
     Raises:
         QlockstepError: The circuit or an argument is invalid, the job does not fit in memory, or the backend

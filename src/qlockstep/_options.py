@@ -30,6 +30,7 @@ _Function = TypeVar("_Function", bound=Callable[..., Any])
 MAX_SHOTS = 2**53
 # Their sums are kept as integers.
 MAX_TRAJECTORIES = 2**31
+MAX_AMPLITUDES = 2**20
 MAX_THREADS = 1024
 MAX_RANKS = 2**30
 # A drawn seed survives JSON readers that keep numbers as doubles.
@@ -74,6 +75,24 @@ def _flag_or_qubits(name: str, value: object) -> bool | tuple[int, ...]:
     raise _invalid(name, "True, False or a list of one or more distinct qubits", value)
 
 
+def _indices(name: str, value: object) -> tuple[int | str, ...]:
+    """A bit string may have spaces, as a key of the counts has."""
+    listed = [value] if isinstance(value, str) else value
+    if isinstance(listed, list | tuple | range) or (isinstance(listed, np.ndarray) and listed.ndim == 1):
+        if not 0 < len(listed[: MAX_AMPLITUDES + 1]) <= MAX_AMPLITUDES:
+            raise RequestError(f"{name} must name from 1 to {MAX_AMPLITUDES:,}. For more, ask for the statevector.")
+        return tuple(_index(f"An entry of {name}", index) for index in listed)
+    raise _invalid(name, "a list of bit strings or integers", value)
+
+
+def _index(name: str, value: object) -> int | str:
+    if not isinstance(value, str):
+        return _integer(0, None, name, value)
+    if (bits := value.replace(" ", "")) and not bits.strip("01"):
+        return bits
+    raise _invalid(name, "an integer or a string of 0s and 1s", value)
+
+
 def _bytes(name: str, value: object) -> int:
     if isinstance(value, int | float | np.integer | np.floating) and not isinstance(value, bool) and 1 <= value < inf:
         return int(value)
@@ -106,6 +125,12 @@ class SweepOptions(TypedDict, total=False):
     observables: Annotated["Observables | None", _Keyword(None)]
     statevector: Annotated[bool, _Keyword(False, _flag)]
     density_matrix: Annotated[bool | Sequence[int], _Keyword(False, _flag_or_qubits)]
+    probabilities: Annotated[bool | Sequence[int], _Keyword(False, _flag_or_qubits)]
+    amplitudes: Annotated[Sequence[int | str] | None, _Keyword(None, _indices)]
+    unitary: Annotated[bool, _Keyword(False, _flag)]
+    saved: Annotated[bool | None, _Keyword(None, _flag)]
+    initial_state: Annotated[Any, _Keyword(None)]
+    evolution: Annotated[Literal["exact", "formula"], _Keyword("exact", partial(_choice, ("exact", "formula")))]
     noise: Annotated[Any, _Keyword(None)]
     trajectories: Annotated[int | None, _Keyword(None, partial(_integer, 2, MAX_TRAJECTORIES))]
     seed: Annotated[int | None, _Keyword(None, partial(_integer, 0, None))]

@@ -1,42 +1,58 @@
-"""The one way from a call's keywords to its plan and its outputs."""
+"""The one way from a call's keywords to its plan and its outputs.
 
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import AbstractContextManager, nullcontext
+Most calls are one pass. What is saved in mid-circuit, and the unitary, each take a pass of their own.
+"""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from dataclasses import replace
+from math import isqrt
 from typing import Any, NamedTuple, TypeAlias, cast
 
 from qlockstep._options import PlanOptions, checked_options, default_threads, seed_or_drawn
+from qlockstep._sizes import format_bytes
 from qlockstep.engines.crew import Crew
-from qlockstep.errors import RequestError
+from qlockstep.engines.interface import part_of
+from qlockstep.errors import NotEnoughMemoryError, RequestError
 from qlockstep.hardware.ranks import Ranks, together
 from qlockstep.planner.plan import Plan
 from qlockstep.planner.request import Request
 from qlockstep.readers import unread
 from qlockstep.readers.noise import read_noise
-from qlockstep.readers.noise.model import Noise
+from qlockstep.readers.reading import Reading
+from qlockstep.readers.states import read_initial_state, starting_from
 from qlockstep.runtime.cluster import reported_plan, require_same
 from qlockstep.runtime.execution import Outputs
 from qlockstep.runtime.kept_plans import KeptPlans, Planning
 from qlockstep.runtime.seeds import own_seeds
-from qlockstep.runtime.sweep import Sweep
+from qlockstep.runtime.sweep import Done, Sweep
 
-PlansUnder: TypeAlias = Callable[[Noise | None], KeptPlans]
+PlansUnder: TypeAlias = Callable[[Reading], KeptPlans]
+
+# All ranks must agree on these, beside the circuit and the observables.
+_OUTPUTS = ("statevector", "density_matrix", "probabilities", "amplitudes", "unitary", "saved")
+
+
+class _Pass(NamedTuple):
+    request: Request
+    planning: Planning
+    save_state: Any = None
 
 
 class _Call(NamedTuple):
     options: PlanOptions
-    request: Request
     seed: int
-    planning: Planning
+    passes: list[_Pass]
 
 
 def for_one_call(circuit: Any) -> PlansUnder:
-    return lambda noise: KeptPlans(unread(circuit, noise))
+    return lambda reading: KeptPlans(unread(circuit, reading))
 
 
 def planned(under: PlansUnder, keywords: Mapping[str, Any]) -> Plan:
     with _ranks_of(keywords) as ranks:
-        options, request, _, planning = _settled(under, keywords, ranks, needs_output=False)
-        return reported_plan(planning.planned(options["parameters"], request).placed, has_run=False)
+        options, _, passes = _settled(under, keywords, ranks, needs_output=False)
+        return _joined_plan([_plan_of(own, options["parameters"]) for own in passes])
 
 
 def swept(
@@ -44,16 +60,81 @@ def swept(
 ) -> list[tuple[Outputs, int, Plan]]:
     """The outputs, the seed and the plan of each set. Without sets, the one run that the keywords describe."""
     with _ranks_of(keywords) as ranks:
-        options, request, seed, planning = _settled(under, keywords, ranks, needs_output=True)
+        options, seed, passes = _settled(under, keywords, ranks, needs_output=True)
         is_sweep, progress = parameter_sets is not None, options["progress"]
         sets = [options["parameters"]] if parameter_sets is None else parameter_sets
         seeds = own_seeds(seed, len(sets)) if is_sweep else [seed]
-        done = Sweep(planning, request, sets, seeds, progress, is_sweep, options["save_state"]).run()
+        if len(passes) == 1 and not options["unitary"]:
+            request, planning, save_state = passes[0]
+            done = Sweep(planning, request, sets, seeds, progress, is_sweep, save_state).run()
+        else:
+            done = _in_passes(passes, sets, seeds, progress, is_sweep)
     if progress is not None:
         progress(1.0)
-    if request.statevector and not options["statevector"]:
+    if options["save_state"] is not None and not options["statevector"]:
         done = [(outputs._replace(statevector=None), plan) for outputs, plan in done]
     return [(outputs, own, plan) for (outputs, plan), own in zip(done, seeds, strict=True)]
+
+
+def _in_passes(
+    passes: list[_Pass], sets: Sequence[Any], seeds: Sequence[int], progress: Any, is_sweep: bool
+) -> list[Done]:
+    # A later pass must not be refused after an earlier one has taken its time, or has written its file.
+    for own in passes[1:] if len(sets) == 1 else ():
+        _plan_of(own, sets[0])
+    by_pass = []
+    for index, (request, planning, save_state) in enumerate(passes):
+        report = part_of(progress, index / len(passes), (index + 1) / len(passes))
+        with _naming_the_unitary(request):
+            done = Sweep(planning, request, sets, seeds, report, is_sweep, save_state).run()
+        by_pass.append([(_as_unitary(outputs), plan) for outputs, plan in done] if request.is_unitary else done)
+    return [
+        (_joined_outputs([outputs for outputs, _ in own]), _joined_plan([plan for _, plan in own]))
+        for own in zip(*by_pass, strict=True)
+    ]
+
+
+def _plan_of(own: _Pass, parameters: Any) -> Plan:
+    with _naming_the_unitary(own.request):
+        return reported_plan(own.planning.planned(parameters, own.request).placed, has_run=False)
+
+
+@contextmanager
+def _naming_the_unitary(request: Request) -> Iterator[None]:
+    try:
+        yield
+    except NotEnoughMemoryError as error:
+        if not request.is_unitary or error.available is None:
+            raise
+        message = (
+            f"The unitary needs {format_bytes(error.needed)}, as a state of twice the qubits does, but may use "
+            f"{format_bytes(error.available)}. Use fewer qubits or more memory, or ask for one column of it: the "
+            "statevector."
+        )
+        raise NotEnoughMemoryError(message, error.needed, error.available) from None
+
+
+def _as_unitary(outputs: Outputs) -> Outputs:
+    state = outputs.statevector
+    return outputs._replace(statevector=None, unitary=None if state is None else state.reshape(isqrt(state.size), -1))
+
+
+def _joined_outputs(parts: list[Outputs]) -> Outputs:
+    return Outputs._make(next((it for it in values if it is not None), None) for values in zip(*parts, strict=True))
+
+
+def _joined_plan(plans: list[Plan]) -> Plan:
+    first, *others = plans
+    if not others:
+        return first
+    return replace(
+        first,
+        regions=tuple(region for plan in plans for region in plan.regions),
+        memory_bytes=max(plan.memory_bytes for plan in plans),
+        seconds=sum(plan.seconds for plan in plans),
+        exchanges=sum(plan.exchanges for plan in plans),
+        sent_bytes=sum(plan.sent_bytes for plan in plans),
+    )
 
 
 def _ranks_of(keywords: Mapping[str, Any]) -> AbstractContextManager[Ranks | None]:
@@ -70,7 +151,7 @@ def _settled(under: PlansUnder, keywords: Mapping[str, Any], ranks: Ranks | None
             ranks,
             seeds=options["seed"],
             shots=options["shots"],
-            outputs=(options["statevector"], options["save_state"] is None, options["density_matrix"]),
+            outputs=(options["save_state"] is None, *map(options.get, _OUTPUTS)),
             trajectories=options["trajectories"],
             precisions=options["precision"],
             engines=options["engine"],
@@ -86,9 +167,31 @@ def _settled(under: PlansUnder, keywords: Mapping[str, Any], ranks: Ranks | None
         None if options["memory_limit"] is None else int(options["memory_limit"]),
         options["trajectories"] or 0,
         cast(bool | tuple[int, ...], options["density_matrix"]),
+        cast(bool | tuple[int, ...], options["probabilities"]),
+        tuple(options["amplitudes"] or ()),
+        saves=options["saved"] and False,
     )
-    kept = under(None if options["noise"] is None else read_noise(options["noise"]))
-    return _Call(options, request, seed, Planning(kept, options["observables"], crew, needs_output))
+    noise = None if options["noise"] is None else read_noise(options["noise"])
+    reading = Reading(noise, options["evolution"] == "formula", options["initial_state"] is None)
+    kept = under(reading)
+    notice = None if "evolution" in keywords else kept.warn_once
+    if not reading.starts_at_zero:
+        kept = KeptPlans(starting_from(read_initial_state(options["initial_state"]), kept.circuit))
+    main = _Pass(request, Planning(kept, options["observables"], crew, needs_output, notice), options["save_state"])
+    if not (options["saved"] or options["unitary"]):
+        return _Call(options, seed, [main])
+
+    def further(own: KeptPlans, **outputs: Any) -> _Pass:
+        bare = Request(0, False, *request[2:7], saves=request.saves)._replace(**outputs)
+        return _Pass(bare, Planning(own, None, crew and Crew(crew.size, ranks, bare.statevector), True, notice))
+
+    passes = [further(kept, shots=request.shots, saves=True)] if options["saved"] else []
+    main = main._replace(request=request._replace(shots=0) if passes else request)
+    if main.request.shots or request.reads_state or options["observables"] is not None:
+        passes.append(main)
+    if options["unitary"]:
+        passes.append(further(under(reading._replace(starts_at_zero=False)), statevector=True, is_unitary=True))
+    return _Call(options, seed, passes)
 
 
 def _crew(options: PlanOptions, ranks: Ranks | None) -> Crew | None:

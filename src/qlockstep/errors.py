@@ -79,8 +79,9 @@ class RandomStateError(RequestError):
 
     def __str__(self) -> str:
         return (
-            f"The statevector depends on a random outcome: qubit {self.qubit} is reset, or measured before the end, "
-            f"where it is 1 with probability {self.probability_of_one:.12g}. Ask for counts or expectations instead."
+            f"The state depends on a random outcome: qubit {self.qubit} is reset, or measured before the end, "
+            f"where it is 1 with probability {self.probability_of_one:.12g}. Ask for counts, expectations, "
+            "probabilities or the density matrix instead."
         )
 
 

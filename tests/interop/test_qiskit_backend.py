@@ -169,9 +169,9 @@ def write_option_and_run(**options):
 @pytest.mark.parametrize(
     ("options", "words"),
     [
-        ({"options": {"backend_options": {"noise_model": 1}}}, "no option options.backend_options.noise_model"),
-        ({"precision": "single"}, "use float_precision"),
-        ({"fusion_enable": False, "device": "GPU"}, "no option fusion_enable, device. Use compute_backend"),
+        ({"noise": 1, "colour": 2}, "no option noise, colour. For noise, use noise_model. Leave colour out."),
+        ({"precision": 0.1}, "precision must be 'double' or 'single'"),
+        ({"device": "cuda"}, "device must be 'CPU' or 'GPU'"),
         ({"float_precision": "half"}, "float_precision must be 'double' or 'single'"),
         ({"compute_backend": "GPU"}, "compute_backend must be"),
     ],

@@ -120,7 +120,7 @@ def test_the_pub_overrides_the_call_and_the_call_the_default():
         (coins(1), "in a list"),
         ([(coins(1), [1.0])], "0 parameters, but 1"),
         ([(coins(1), None, 0)], "at least 1"),
-        ([(coins(1), None, 10.0)], "an integer"),
+        ([(coins(1), None, 10.5)], "an integer"),
         ([(coins(1), None, 1, 1)], "a PUB is a tuple"),
         ([coins(1), ("text",)], "PUB 1: a PUB starts with a QuantumCircuit"),
     ],

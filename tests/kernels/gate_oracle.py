@@ -62,7 +62,7 @@ def random_gate(rng, num_qubits, kind, controls=0, width=None):
     return Gate(kind, qubits[:width], values, qubits[width:closed], qubits[closed:])
 
 
-UNITARY_KINDS = tuple(kind for kind in GateKind if kind != GateKind.CHANNEL)
+UNITARY_KINDS = tuple(kind for kind in GateKind if kind <= GateKind.DIAGONAL)
 
 
 def random_gates(rng, num_qubits, count, kinds=UNITARY_KINDS):

@@ -73,7 +73,7 @@ def with_params(gate, params):
         (lambda: Instruction("kraus", 1, 0, [np.eye(2) * 0.6, np.eye(2) * 0.7]), "does not preserve the trace"),
         (lambda: defined_as(Kraus([np.diag([1, 0]), np.diag([0, 1])]).to_instruction()), "not unitary"),
         (lambda: defined_as(library.Reset()), "not unitary"),
-        (lambda: library.PauliEvolutionGate(SparsePauliOp(["X" * 11, "Z" * 11])), "decompose"),
+        (lambda: library.PauliEvolutionGate(SparsePauliOp(["X" * 11, "Z" * 11]), 1e8), "shorter time"),
         (lambda: AnnotatedOperation(library.QFTGate(5), PowerModifier(0.5)), "at most 4 qubits"),
         (lambda: AnnotatedOperation(library.QFTGate(5), PowerModifier(10**12)), "10,000,000"),
         (lambda: AnnotatedOperation(library.XGate(), PowerModifier(math.nan)), "finite"),

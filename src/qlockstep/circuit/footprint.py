@@ -5,7 +5,9 @@ from dataclasses import dataclass, field
 from typing import assert_never
 
 from qlockstep.circuit import model, record
+from qlockstep.circuit.gates import GateKind
 from qlockstep.circuit.model import Block, Measure
+from qlockstep.circuit.saves import Save
 
 
 @dataclass(slots=True)
@@ -13,6 +15,7 @@ class Footprint:
     """`driven` are the only qubits that can leave 0. `kinds` are the classes of the instructions.
 
     A loop's body counts once. `channels` are among the `gates`. `results` are those that go to the record.
+    The qubits of `saves` count as driven. `widest_evolution` is a number of targets.
     """
 
     kinds: set[type] = field(default_factory=set)
@@ -25,6 +28,8 @@ class Footprint:
     channels: int = 0
     resets: int = 0
     results: int = 0
+    saves: tuple[Save, ...] = ()
+    widest_evolution: int = 0
 
     @property
     def has_while(self) -> bool:
@@ -57,11 +62,18 @@ def footprint(block: Block) -> Footprint:
                     found.driven.update(instruction.qubits)
                     found.gates += len(instruction.gates)
                     found.channels += instruction.channels
+                    if GateKind.EVOLUTION in instruction.kinds:
+                        widths = (len(gate.targets) for gate in instruction.gates if gate.kind == GateKind.EVOLUTION)
+                        found.widest_evolution = max(found.widest_evolution, *widths)
                 case model.Misread():
                     found.stored.update(instruction.clbits)
                     found.read.update(instruction.clbits)
-                case model.Prepare():
+                case model.Prepare() | model.PrepareMixed() | model.Restart():
                     found.driven.update(instruction.qubits)
+                case Save():
+                    found.saves += (instruction,)
+                    found.driven.update(instruction.qubits)
+                    found.read.update(instruction.clbits)
                 case model.Reset():
                     found.resets += 1
                     found.reset.add(instruction.qubit)

@@ -186,7 +186,7 @@ _TABLE: tuple[Primitive | Composite, ...] = (
     Composite("rcccx", 4, 0, _rcccx),
 )
 
-# MATRIX and DIAGONAL have no entry, since they carry their own numbers.
+# MATRIX, DIAGONAL and EVOLUTION have no entry, since they carry their own numbers.
 PRIMITIVES = {entry.kind: entry for entry in _TABLE if isinstance(entry, Primitive)}
 NAMED: dict[str, Primitive | Composite] = {
     name: entry for entry in _TABLE for name in (entry.names if isinstance(entry, Primitive) else [entry.name])

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain
-from operator import attrgetter, countOf, itemgetter
+from operator import attrgetter, itemgetter
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,6 +12,7 @@ from qlockstep.circuit.channels import Channel
 from qlockstep.circuit.classical import Expression
 from qlockstep.circuit.gates import Gate, GateKind
 from qlockstep.circuit.record import RecordInstruction
+from qlockstep.circuit.saves import Save
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,8 +27,12 @@ class Gates:
         return frozenset(chain.from_iterable(filter(None, chain(*roles))))
 
     @cached_property
+    def kinds(self) -> bytes:
+        return bytes(map(itemgetter(0), self.gates))
+
+    @property
     def channels(self) -> int:
-        return countOf(map(itemgetter(0), self.gates), GateKind.CHANNEL)
+        return self.kinds.count(GateKind.CHANNEL)
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,6 +67,21 @@ class Prepare:
 
     qubits: tuple[int, ...]
     amplitudes: NDArray[np.complex128]
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class PrepareMixed:
+    """The same for a density matrix."""
+
+    qubits: tuple[int, ...]
+    matrix: NDArray[np.complex128]
+
+
+@dataclass(frozen=True, slots=True)
+class Restart:
+    """Resets the qubits. If no others are in use, the state is that of the start, whatever its phase was."""
+
+    qubits: tuple[int, ...]
 
 
 @dataclass(frozen=True, slots=True)
@@ -128,6 +148,9 @@ Instruction = (
     | Misread
     | Reset
     | Prepare
+    | PrepareMixed
+    | Restart
+    | Save
     | Store
     | If
     | Switch
@@ -153,6 +176,8 @@ class Circuit:
 
     If nothing is measured, shots measure each qubit into the clbit of its number. `sampling` has those measurements
     where a noise model gives them errors.
+
+    It `ignores_synthesis` if an evolution is exact although the source gave it a product formula.
     """
 
     num_qubits: int
@@ -161,3 +186,4 @@ class Circuit:
     counts_clbits: bool = False
     counts_record: bool = False
     sampling: Block = ()
+    ignores_synthesis: bool = False

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from qlockstep.circuit.gate_table import INVERSE_KINDS, target_matrix
-from qlockstep.circuit.gates import Gate, GateKind
+from qlockstep.circuit.gates import Gate, GateKind, hamiltonian_in, with_hamiltonian
 
 _new_tuple = tuple.__new__
 
@@ -56,6 +56,8 @@ def _conjugate(gate: Gate) -> Gate:
         return gate._replace(values=values.conj())
     if kind == GateKind.U:
         return gate._replace(values=(values[0], -values[1], -values[2]))
+    if kind == GateKind.EVOLUTION:
+        return with_hamiltonian(gate, hamiltonian_in(gate).transposed().times(-1))
     if kind == GateKind.Y:
         return gate._replace(kind=GateKind.MATRIX, values=target_matrix(gate).conj())
     # All others but one are symmetric, and that one is real.
@@ -64,6 +66,8 @@ def _conjugate(gate: Gate) -> Gate:
 
 def _inverse(gate: Gate) -> Gate:
     kind, targets, values, controls, open_controls = gate
+    if kind == GateKind.EVOLUTION:
+        return with_hamiltonian(gate, hamiltonian_in(gate).times(-1))
     if isinstance(values, np.ndarray):
         values = np.ascontiguousarray(values.conj().T)
     elif kind == GateKind.U:

@@ -1,16 +1,12 @@
 """Exact rewrites of a noisy block."""
 
 from collections.abc import Set
-from dataclasses import replace
-from typing import assert_never
 
-from qlockstep.circuit import model
 from qlockstep.circuit.builder import BlockBuilder
 from qlockstep.circuit.footprint import footprint
 from qlockstep.circuit.gates import GateKind, channel_gate, channel_in
 from qlockstep.circuit.model import Block, Gates, Instruction, Measure, Misread, NoisyMeasure, Reset
-from qlockstep.circuit.record import RecordInstruction
-from qlockstep.circuit.rewrites import final_measurements
+from qlockstep.circuit.rewrites import final_measurements, replaced
 
 
 def drop_idle_noise(body: Block) -> Block:
@@ -76,38 +72,11 @@ def drop_after_final_measurements(body: Block, idle: Set[int]) -> Block:
 
 def with_plain_measurements(block: Block) -> Block:
     """Puts the channel of each measurement before it, as a gate."""
-    done: dict[int, Block] = {}
 
-    def rewritten(inner: Block) -> Block:
-        if id(inner) not in done:
-            out = BlockBuilder()
-            for instruction in inner:
-                if isinstance(instruction, NoisyMeasure):
-                    out.gates.append(channel_gate(instruction.channel, (instruction.qubit,)))
-                out.add(plain(instruction))
-            done[id(inner)] = out.finish()
-        return done[id(inner)]
+    def plain(instruction: Instruction) -> Block:
+        if not isinstance(instruction, NoisyMeasure):
+            return (instruction,)
+        channel = channel_gate(instruction.channel, (instruction.qubit,))
+        return Gates([channel]), Measure(instruction.qubit, instruction.clbit)
 
-    def plain(instruction: Instruction) -> Instruction:
-        if isinstance(instruction, RecordInstruction):
-            return instruction
-        match instruction:
-            case NoisyMeasure():
-                return Measure(instruction.qubit, instruction.clbit)
-            case model.If():
-                return model.If(instruction.condition, *map(rewritten, instruction.blocks))
-            case model.Switch():
-                cases = {label: rewritten(own) for label, own in instruction.cases.items()}
-                return model.Switch(instruction.value, cases, rewritten(instruction.default))
-            case model.While():
-                return replace(instruction, body=rewritten(instruction.body))
-            case model.For():
-                return model.For(tuple(map(rewritten, instruction.iterations)))
-            case Gates() | Measure() | Misread() | Reset() | model.Prepare() | model.Store():
-                return instruction
-            case model.Break() | model.Continue():
-                return instruction
-            case _:
-                assert_never(instruction)
-
-    return rewritten(block)
+    return replaced(block, plain)

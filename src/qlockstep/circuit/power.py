@@ -7,7 +7,7 @@ import numpy as np
 
 from qlockstep.circuit import precise
 from qlockstep.circuit.gate_table import PRIMITIVES
-from qlockstep.circuit.gates import Gate, GateKind
+from qlockstep.circuit.gates import MAX_EVOLUTION_NORM, Gate, GateKind, hamiltonian_in, with_hamiltonian
 from qlockstep.circuit.limits import check_size
 from qlockstep.circuit.modifiers import controlled, inverse, moved
 from qlockstep.errors import CircuitError
@@ -44,7 +44,10 @@ def power(gates: list[Gate], exponent: float) -> list[Gate]:
 def _integer_power(gates: list[Gate], count: int) -> list[Gate]:
     if count == 1:
         return gates
-    if len(gates) == 1:
+    if len(gates) == 1 and gates[0].kind == GateKind.EVOLUTION:
+        if (longer := hamiltonian_in(gates[0]).times(count)).norm_bound <= MAX_EVOLUTION_NORM:
+            return [with_hamiltonian(gates[0], longer)]
+    elif len(gates) == 1:
         (gate,) = gates
         if len(gate.values) == 0:
             # Every gate without an angle has an order that divides 8.

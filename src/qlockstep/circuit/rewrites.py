@@ -1,19 +1,52 @@
 """Exact rewrites of a block that save passes over the state."""
 
+from collections.abc import Callable
+from dataclasses import replace
 from itertools import chain
 
 import numpy as np
 
+from qlockstep.circuit import model
+from qlockstep.circuit.builder import BlockBuilder
 from qlockstep.circuit.footprint import footprint
 from qlockstep.circuit.gates import Gate, GateKind
 from qlockstep.circuit.model import Block, Gates, Instruction, Measure, Misread, NoisyMeasure, Prepare, Reset, Store
 
-_FAN_OUT = np.array([[1, 0], [1, 0]], np.complex128)
+FAN_OUT = np.array([[1, 0], [1, 0]], np.complex128)
+
+
+def replaced(block: Block, replacement: Callable[[Instruction], Block]) -> Block:
+    """Replaces each instruction that holds no block, at any depth."""
+    done: dict[int, Block] = {}
+
+    def rewritten(inner: Block) -> Block:
+        if id(inner) not in done:
+            out = BlockBuilder()
+            for instruction in inner:
+                out.add_all(one(instruction))
+            done[id(inner)] = out.finish()
+        return done[id(inner)]
+
+    def one(instruction: Instruction) -> Block:
+        match instruction:
+            case model.If():
+                return (model.If(instruction.condition, *map(rewritten, instruction.blocks)),)
+            case model.Switch():
+                cases = {label: rewritten(own) for label, own in instruction.cases.items()}
+                return (model.Switch(instruction.value, cases, rewritten(instruction.default)),)
+            case model.While():
+                return (replace(instruction, body=rewritten(instruction.body)),)
+            case model.For():
+                return (model.For(tuple(map(rewritten, instruction.iterations))),)
+            case _:
+                return replacement(instruction)
+
+    return rewritten(block)
 
 
 def preparing_gates(prepare: Prepare) -> list[Gate]:
     """They are not unitary: the first copy the amplitude of all zeros to each index, and the last scales the copies."""
-    copying = [Gate(GateKind.MATRIX, (qubit,), _FAN_OUT) for qubit in prepare.qubits]
+    copying = [Gate(GateKind.MATRIX, (qubit,), FAN_OUT) for qubit in prepare.qubits]
     return [*copying, Gate(GateKind.DIAGONAL, prepare.qubits, prepare.amplitudes)]
 
 

@@ -13,6 +13,8 @@ from qlockstep.cli import mpi
 _DEFAULT_SHOTS = 1024
 _SIZE = re.compile(r"([0-9]{1,30}(?:\.[0-9]{1,30})?) *(?:([kmgtp])(ib|b)?|b)?")
 
+Marginal = bool | list[int]
+
 
 class Precision(StrEnum):
     DOUBLE = "double"
@@ -25,12 +27,15 @@ def shots_or_default(shots: int | None, asks_for_more: bool) -> int:
     return 0 if asks_for_more else _DEFAULT_SHOTS
 
 
-def qubits_for(is_wanted: object, text: str | None) -> bool | list[int]:
-    """The value of a keyword that takes a flag or a list of qubits."""
-    if text is None or not is_wanted:
-        if text is not None:
-            raise typer.BadParameter("it needs --density-matrix.", param_hint="--qubits")
-        return bool(is_wanted)
+def marginals(density_file: Path | None, probabilities: bool, text: str | None) -> tuple[Marginal, Marginal]:
+    """The values of the keywords density_matrix and probabilities."""
+    if text is not None and not (density_file or probabilities):
+        raise typer.BadParameter("it needs --density-matrix or --probabilities.", param_hint="--qubits")
+    qubits = True if text is None else _parse_qubits(text)
+    return bool(density_file) and qubits, probabilities and qubits
+
+
+def _parse_qubits(text: str) -> list[int]:
     if not re.fullmatch(r"\s*[0-9]{1,9}([\s,]+[0-9]{1,9})*\s*", text):
         raise typer.BadParameter(f"{text!r} is not a list of qubits such as 0,2.", param_hint="--qubits")
     return list(map(int, text.replace(",", " ").split()))
@@ -84,7 +89,18 @@ Trajectories = Annotated[
 DensityFile = Annotated[
     Path | None, typer.Option("--density-matrix", metavar="FILE.npy", help="Save it, before final measurements.")
 ]
-Qubits = Annotated[str | None, typer.Option(metavar="LIST", help="Such as 0,2: those to keep in --density-matrix.")]
+Probabilities = Annotated[bool, typer.Option("--probabilities", help="Print the exact probabilities.")]
+Qubits = Annotated[
+    str | None, typer.Option(metavar="LIST", help="Such as 0,2: those to keep in --density-matrix and --probabilities.")
+]
+Amplitudes = Annotated[
+    list[str] | None,
+    typer.Option("--amplitude", metavar="BITS", help="A basis state such as 0110, qubit 0 last. Repeatable."),
+]
+UnitaryFile = Annotated[Path | None, typer.Option("--unitary", metavar="FILE.npy", help="Save the gates' matrix.")]
+InitialState = Annotated[
+    Path | None, typer.Option(metavar="FILE.npy", help="A statevector or a density matrix to start from.")
+]
 Mpi = Annotated[bool, typer.Option(mpi.FLAG, help="Share the job among the ranks of mpiexec. Rank 0 prints.")]
 MemoryLimit = Annotated[
     int | None, typer.Option(parser=parse_size, metavar="SIZE", help="Such as 4GiB. By default, what is free.")

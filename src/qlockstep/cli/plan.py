@@ -19,7 +19,11 @@ def plan(
     noise: options.Noise = None,
     trajectories: options.Trajectories = None,
     density_file: options.DensityFile = None,
+    probabilities: options.Probabilities = False,
     qubits: options.Qubits = None,
+    basis_states: options.Amplitudes = None,
+    unitary_file: options.UnitaryFile = None,
+    initial_state: options.InitialState = None,
     precision: options.PrecisionOption = options.Precision.DOUBLE,
     threads: options.Threads = None,
     backend: options.Backend = "auto",
@@ -29,14 +33,20 @@ def plan(
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object, with all regions.")] = False,
 ) -> None:
     """Say how a circuit would run, how long it would take, and why."""
+    density_matrix, marginal = options.marginals(density_file, probabilities, qubits)
+    outputs = labels, statevector, density_file, probabilities, basis_states, unitary_file
     planned = qlockstep.plan(
         file,
-        shots=options.shots_or_default(shots, asks_for_more=bool(labels or statevector or density_file)),
+        shots=options.shots_or_default(shots, asks_for_more=any(outputs)),
         observables=labels or None,
         parameters=options.parse_parameters(assignments or []) or None,
         noise=noise,
         trajectories=trajectories,
-        density_matrix=options.qubits_for(density_file, qubits),
+        density_matrix=density_matrix,
+        probabilities=marginal,
+        amplitudes=basis_states or None,
+        unitary=unitary_file is not None,
+        initial_state=initial_state,
         seed=seed,
         precision=precision.value,
         engine=engine,

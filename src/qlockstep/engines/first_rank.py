@@ -34,9 +34,10 @@ class OnFirstRank(Job):
         crew = self._crew
         (answers,) = self._job.run(angle_sets, seeds, where, progress) if crew.is_first else [Answers()]
         own = answers.statevector if crew.gathers else None
-        sent = replace(answers, statevector=None if crew.gathers else answers.statevector, density_matrix=None)
+        sent = Answers(answers.counts, answers.means, deviations=answers.deviations, amplitudes=answers.amplitudes)
+        sent.statevector = None if crew.gathers else answers.statevector
         shared = crew.running.from_rank(0, sent)
         # Whoever has a part of the first factor writes a part of the file.
         if shared.statevector is not None and (crew.factors or crew.is_first):
             crew.factors.append(Factor(self.qubits, shared.statevector))
-        return [replace(shared, statevector=own, density_matrix=answers.density_matrix)]
+        return [replace(answers if crew.is_first else shared, statevector=own)]

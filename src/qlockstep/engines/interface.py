@@ -40,7 +40,8 @@ class Task:
 
     Without `has_final_measurements`, every measurement collapses: the final ones were taken out, along with what
     followed some of the others. With `trajectories`, the means may be estimated from that many histories of noise.
-    `density_qubits` are those whose density matrix is wanted, lowest bit first, and may be idle.
+    `density_qubits` are those whose density matrix is wanted, lowest bit first, and may be idle; so are the
+    `probability_qubits`. A circuit with saves is only asked for those and for shots.
     """
 
     circuit: Circuit
@@ -51,6 +52,16 @@ class Task:
     has_final_measurements: bool = True
     trajectories: int = 0
     density_qubits: tuple[int, ...] | None = None
+    probability_qubits: tuple[int, ...] | None = None
+    amplitude_indices: tuple[int, ...] = ()
+
+    @property
+    def wants_marginals(self) -> bool:
+        return self.density_qubits is not None or self.probability_qubits is not None
+
+    @property
+    def wants_one_state(self) -> bool:
+        return self.statevector or bool(self.amplitude_indices)
 
     def before_final_measurements(self) -> Block:
         return without_final_measurements(self.circuit.body) if self.has_final_measurements else self.circuit.body
@@ -69,6 +80,9 @@ class Answers:
     statevector: Amplitudes | None = None
     deviations: NDArray[np.float64] | None = None
     density_matrix: Amplitudes | None = None
+    probabilities: NDArray[np.float64] | None = None
+    amplitudes: Amplitudes | None = None
+    saved: dict[str, Any] | None = None
 
 
 class Site(NamedTuple):

@@ -4,7 +4,10 @@ from typing import NamedTuple
 
 
 class Request(NamedTuple):
-    """A `statevector` that is only saved is still asked for."""
+    """A `statevector` that is only saved is still asked for. If it `is_unitary`, it stands for the circuit's unitary.
+
+    `saves` is None if the caller has not said whether the circuit's save instructions count.
+    """
 
     shots: int
     statevector: bool
@@ -15,6 +18,14 @@ class Request(NamedTuple):
     memory_limit: int | None
     trajectories: int = 0
     density_matrix: bool | tuple[int, ...] = False
+    probabilities: bool | tuple[int, ...] = False
+    amplitudes: tuple[int | str, ...] = ()
+    is_unitary: bool = False
+    saves: bool | None = None
+
+    @property
+    def reads_state(self) -> bool:
+        return bool(self.statevector or self.density_matrix or self.probabilities or self.amplitudes)
 
     @property
     def amplitude_bytes(self) -> int:

@@ -6,15 +6,13 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from qlockstep.circuit.model import Circuit
 from qlockstep.errors import CircuitError
 from qlockstep.readers.readable import Kept, Readable
+from qlockstep.readers.reading import PLAIN, Reading
 from qlockstep.readers.source import is_instance
-
-if TYPE_CHECKING:
-    from qlockstep.readers.noise.model import Noise
 
 
 def _is_text_or_path(source: Any) -> bool:
@@ -25,7 +23,7 @@ def _is_stim_file(source: Any) -> bool:
     return _is_text_or_path(source) and "\n" not in (name := os.fsdecode(source)) and name.lower().endswith(".stim")
 
 
-# The first that accepts a source reads it. Its module has `read(source, parameters, noise)` and `keep(source)`.
+# The first that accepts a source reads it. Its module has `read(source, parameters, how)` and `keep(source)`.
 _READERS: tuple[tuple[Callable[[Any], bool], str], ...] = (
     (lambda source: is_instance(source, "qiskit", "QuantumCircuit"), "qlockstep.readers.qiskit"),
     (lambda source: is_instance(source, "stim", "Circuit") or _is_stim_file(source), "qlockstep.readers.stim"),
@@ -33,14 +31,14 @@ _READERS: tuple[tuple[Callable[[Any], bool], str], ...] = (
 )
 
 
-def read_circuit(source: Any, parameters: Any = None, noise: "Noise | None" = None) -> Circuit:
+def read_circuit(source: Any, parameters: Any = None, how: Reading = PLAIN) -> Circuit:
     """`parameters` is a mapping from parameters, vectors or their names to values, or a sequence in their order."""
-    return _guarded(partial(_reader_of(source).read, source, noise=noise), parameters)
+    return _guarded(partial(_reader_of(source).read, source, how=how), parameters)
 
 
-def unread(source: Any, noise: "Noise | None") -> Readable:
+def unread(source: Any, how: Reading) -> Readable:
     """For one call, which reads the source when it has the parameters."""
-    return Readable(partial(read_circuit, source, noise=noise))
+    return Readable(partial(read_circuit, source, how=how))
 
 
 def keep(source: Any) -> Kept:
@@ -49,9 +47,9 @@ def keep(source: Any) -> Kept:
         return partial(_read_once, _reader_of(source).keep(source))
 
 
-def _read_once(kept: Kept, noise: "Noise | None") -> Readable:
+def _read_once(kept: Kept, how: Reading) -> Readable:
     with reading():
-        read, template = kept(noise)
+        read, template = kept(how)
     return Readable(partial(_guarded, read), template)
 
 

@@ -58,16 +58,35 @@ def checked_diagonal(entries: Any, num_qubits: int) -> NDArray[np.complex128]:
     return diagonal
 
 
-def checked_state(entries: Any, num_qubits: int) -> NDArray[np.complex128]:
-    amplitudes = _checked_vector(entries, num_qubits)
+def checked_state(
+    entries: Any, num_qubits: int, tolerance: float = ABSOLUTE_TOLERANCE, copy: bool | None = True
+) -> NDArray[np.complex128]:
+    amplitudes = _checked_vector(entries, num_qubits, copy)
     norm = np.linalg.norm(amplitudes)
-    if not abs(norm - 1) <= ABSOLUTE_TOLERANCE:
+    if not abs(norm - 1) <= tolerance:
         raise CircuitError(f"the state has norm {norm}, not 1. Normalise it.")
     return amplitudes
 
 
-def _checked_vector(entries: Any, num_qubits: int) -> NDArray[np.complex128]:
-    vector = np.array(entries, dtype=np.complex128)
+def checked_density_matrix(entries: Any, num_qubits: int, tolerance: float) -> NDArray[np.complex128]:
+    """Its Hermitian part, which is all of it but for rounding."""
+    given = np.asarray(entries, np.complex128)
+    if given.shape != (1 << num_qubits,) * 2:
+        raise CircuitError(f"a density matrix of shape {given.shape} does not fit {num_qubits} qubits.")
+    if not np.abs(given - given.conj().T).max() <= tolerance:
+        raise CircuitError("the density matrix is not Hermitian, or not finite.")
+    matrix = np.ascontiguousarray(given + given.conj().T) / 2
+    if not abs((trace := matrix.trace().real) - 1) <= tolerance:
+        raise CircuitError(f"the density matrix has trace {trace}, not 1. Normalise it.")
+    try:
+        np.linalg.cholesky(matrix + tolerance * np.eye(len(matrix)))
+    except np.linalg.LinAlgError:
+        raise CircuitError("the density matrix has a negative eigenvalue.") from None
+    return matrix
+
+
+def _checked_vector(entries: Any, num_qubits: int, copy: bool | None = True) -> NDArray[np.complex128]:
+    vector = np.array(entries, dtype=np.complex128, order="C", copy=copy)
     if vector.shape != (1 << num_qubits,):
         raise CircuitError(f"{num_qubits} qubits need {1 << num_qubits} entries, not {vector.size}.")
     return vector

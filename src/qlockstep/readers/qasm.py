@@ -10,21 +10,23 @@ from qlockstep.circuit.model import Circuit
 from qlockstep.errors import CircuitError
 from qlockstep.readers.noise.model import Noise
 from qlockstep.readers.readable import Kept, Readable, without_parameters
+from qlockstep.readers.reading import Reading
 from qlockstep.readers.source import Source, read_source
 
 _VERSION = re.compile(r"\s*OPENQASM\s+([0-9]+)")
 _QELIB1 = re.compile(r'\binclude\s*"qelib1\.inc"')
 
 
-def read(source: str | os.PathLike[str], parameters: Any, noise: Noise | None) -> Circuit:
-    return _parsed(read_source(source))[0](noise, parameters)
+def read(source: str | os.PathLike[str], parameters: Any, how: Reading) -> Circuit:
+    return _parsed(read_source(source))[0](how.noise, parameters)
 
 
 def keep(source: str | os.PathLike[str]) -> Kept:
     return partial(_readable, *_parsed(read_source(source)))
 
 
-def _readable(read_with: Callable[[Noise | None, Any], Circuit], has_parameters: bool, noise: Noise | None) -> Readable:
+def _readable(read_with: Callable[[Noise | None, Any], Circuit], has_parameters: bool, how: Reading) -> Readable:
+    noise = how.noise
     return Readable(partial(read_with, noise)) if has_parameters else without_parameters(read_with(noise, None))
 
 

@@ -15,6 +15,7 @@ from qlockstep.errors import CircuitError
 from qlockstep.readers.noise.model import Noise
 from qlockstep.readers.qiskit.errors import InstructionError
 from qlockstep.readers.qiskit.reader import read_qiskit
+from qlockstep.readers.reading import Reading
 from qlockstep.readers.source import Includes, Source, unexpected_character
 
 # The parser recurses on the native stack, at most once for each operator or bracket of a statement.
@@ -50,7 +51,7 @@ def _read(pieces: list[_Piece], noise: Noise | None, parameters: Any) -> Circuit
     program.check()
     circuit = program.parse()
     try:
-        return read_qiskit(circuit, parameters, noise, names_identify_gates=True)
+        return read_qiskit(circuit, parameters, Reading(noise), names_identify_gates=True)
     except InstructionError as error:
         raise program.error(f"{error.name}: {error.cause}", program.offset_of_instruction(error.index)) from None
 

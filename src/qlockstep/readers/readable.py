@@ -2,14 +2,12 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 from qlockstep.circuit.model import Circuit
 from qlockstep.circuit.open_angles import Angles, Template
 from qlockstep.readers.parameters import values_in_order
-
-if TYPE_CHECKING:
-    from qlockstep.readers.noise.model import Noise
+from qlockstep.readers.reading import Reading
 
 
 class Readable(NamedTuple):
@@ -19,8 +17,8 @@ class Readable(NamedTuple):
     template: Template | None = None
 
 
-# A source that no edit can reach any more. It is read anew for each noise model.
-Kept: TypeAlias = Callable[["Noise | None"], Readable]
+# A source that no edit can reach any more. It is read anew for each kind of reading.
+Kept: TypeAlias = Callable[[Reading], Readable]
 
 
 def _no_values(parameters: Any) -> Angles:

@@ -28,6 +28,10 @@ class Outputs(NamedTuple):
     statevector: Amplitudes | None
     standard_errors: NDArray[np.float64] | None
     density_matrix: Amplitudes | None
+    probabilities: NDArray[np.float64] | None
+    amplitudes: Amplitudes | None
+    saved: dict[str, Any] | None
+    unitary: Amplitudes | None = None
 
 
 def takes_batches(placed: Placed) -> bool:
@@ -55,7 +59,19 @@ def execute(
             spread_state(own.statevector, outline.task.used.driven, threads)
         expectations = None if outline.terms is None else _expectations(outline.terms, own.means)
         errors = None if outline.terms is None or own.deviations is None else _errors(outline.terms, own.deviations)
-        outputs.append(Outputs(own.counts, expectations, own.statevector, errors, own.density_matrix))
+        saved = own.saved if own.saved is not None or not outline.request.saves else {}
+        outputs.append(
+            Outputs(
+                own.counts,
+                expectations,
+                own.statevector,
+                errors,
+                own.density_matrix,
+                own.probabilities,
+                own.amplitudes,
+                saved,
+            )
+        )
     return outputs
 
 

@@ -1,8 +1,10 @@
 """Keeps an outline for each kind of request on one circuit, and redoes only what depends on the parameters' values."""
 
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from typing import Any, NamedTuple
 
+from qlockstep._warnings import warn
+from qlockstep.circuit.model import Circuit
 from qlockstep.circuit.observables import Observable
 from qlockstep.circuit.open_angles import NO_ANGLES, Angles, ValueNeededError
 from qlockstep.engines.crew import Crew
@@ -12,9 +14,9 @@ from qlockstep.hardware import simd_level
 from qlockstep.planner.outline import Outline, outline
 from qlockstep.planner.placing import Placed, place
 from qlockstep.planner.request import Request
-from qlockstep.readers.noise.model import Noise
 from qlockstep.readers.observables import read_observables
 from qlockstep.readers.readable import Kept, Readable
+from qlockstep.readers.reading import PLAIN, Reading
 from qlockstep.runtime.cluster import require_same
 from qlockstep.runtime.machine import this_machine
 
@@ -27,24 +29,33 @@ class KeptPlans:
         self.circuit = circuit
         # Oldest first. None where the outline needs the values. Threads that race for an entry only plan twice.
         self.by_kind: dict[Hashable, Outline | None] = {}
+        self._has_warned = False
+
+    def warn_once(self, circuit: Circuit) -> None:
+        if circuit.ignores_synthesis and not self._has_warned:
+            self._has_warned = True
+            warn(
+                "A PauliEvolutionGate has a synthesis of its own, but runs as the exact evolution, whose answer "
+                'differs. Pass evolution="formula" to run its formula, or evolution="exact" to silence this.'
+            )
 
 
 class KeptCircuit:
-    """Keeps plans for no noise, and for the last few noise models."""
+    """Keeps plans for the plain circuit, and for the last few other readings, such as those under noise models."""
 
     def __init__(self, source: Kept) -> None:
         self._source = source
-        self._ideal = KeptPlans(source(None))
-        self._noisy: dict[Hashable, KeptPlans] = {}
+        self._plain = KeptPlans(source(PLAIN))
+        self._others: dict[Hashable, KeptPlans] = {}
 
-    def under(self, noise: Noise | None) -> KeptPlans:
-        if noise is None:
-            return self._ideal
-        identity = noise.identity()
-        if (kept := self._noisy.get(identity)) is None:
-            kept = self._noisy[identity] = KeptPlans(self._source(noise))
-            for oldest in list(self._noisy)[:-MAX_NOISE_MODELS]:
-                self._noisy.pop(oldest, None)
+    def under(self, reading: Reading) -> KeptPlans:
+        if reading == PLAIN:
+            return self._plain
+        identity = reading.noise and reading.noise.identity(), *reading[1:]
+        if (kept := self._others.get(identity)) is None:
+            kept = self._others[identity] = KeptPlans(self._source(reading))
+            for oldest in list(self._others)[:-MAX_NOISE_MODELS]:
+                self._others.pop(oldest, None)
         return kept
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -60,9 +71,17 @@ class Planned(NamedTuple):
 
 
 class Planning:
-    """Plans the sets of one call, which all have the same observables."""
+    """Plans the sets of one call, which all have the same observables. `notice` gets each circuit that is planned."""
 
-    def __init__(self, kept: KeptPlans, observables: Any, crew: Crew | None, needs_output: bool) -> None:
+    def __init__(
+        self,
+        kept: KeptPlans,
+        observables: Any,
+        crew: Crew | None,
+        needs_output: bool,
+        notice: Callable[[Circuit], None] | None,
+    ) -> None:
+        self._notice = notice
         self._read, template = kept.circuit
         # A crew serves one call, and planning costs nothing beside a state that is worth splitting.
         self._template = None if crew else template
@@ -73,9 +92,15 @@ class Planning:
 
     def planned(self, parameters: Any, request: Request) -> Planned:
         angles = self.open_angles(parameters, request)
-        if angles is not None and (kept := self._kept_outline(request)):
+        kept = None if angles is None else self._kept_outline(request)
+        # The walk through saves takes no open angles.
+        if angles is not None and kept and not (angles.size and kept.task.used.saves):
+            if self._notice and self._template:
+                self._notice(self._template.circuit)
             return Planned(place(kept, angles, self.machine), angles, is_open=True)
         circuit = self._read(parameters)
+        if self._notice:
+            self._notice(circuit)
         sums = self._sums(circuit.num_qubits, request)
         require_same(self._ranks, circuits=circuit, observables=sums)
         own = outline(circuit, sums, request, self._simd, self._crew)
@@ -111,7 +136,7 @@ class Planning:
     def _sums(self, num_qubits: int, request: Request) -> tuple[Observable, ...] | None:
         if num_qubits not in self._sums_by_width:
             sums = None if self._observables is None else tuple(read_observables(self._observables, num_qubits))
-            if self._needs_output and not (request.shots or sums or request.statevector or request.density_matrix):
+            if self._needs_output and not (request.shots or sums or request.reads_state or request.saves):
                 raise RequestError("The request asks for nothing. Ask for shots, observables, or a state.")
             self._sums_by_width[num_qubits] = sums
         return self._sums_by_width[num_qubits]

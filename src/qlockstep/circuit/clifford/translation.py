@@ -25,6 +25,7 @@ from qlockstep.circuit.record import (
     on_one_qubit,
 )
 from qlockstep.circuit.rewrites import final_measurements
+from qlockstep.circuit.saves import Save
 
 # Conditions on the values of a register may be no parities one by one, and yet be parities together.
 _MAX_JOINED_CONDITIONS = 64
@@ -117,6 +118,8 @@ class _Writer:
                     self._conditional(instruction, (later for _, later in numbered))
                 case model.While() | model.For() | model.Break() | model.Continue():
                     raise NotCliffordError("a loop depends on measurements")
+                case model.PrepareMixed() | model.Restart() | Save():
+                    raise NotCliffordError("it sets or saves the state")
                 case _:
                     assert_never(instruction)
 

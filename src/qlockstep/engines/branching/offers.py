@@ -11,11 +11,13 @@ _FOLLOWED = frozenset(
 )
 
 
-def refusal_of(task: Task) -> Refusal | None:
-    """For an engine that follows gates, measurements, control flow and the noise among them."""
+def refusal_of(task: Task, *others: type) -> Refusal | None:
+    """For an engine that follows gates, measurements, control flow, the noise among them, and the other kinds."""
     if task.circuit.counts_record:
         return Refusal("it does not run Stim's layers, noise and detectors")
-    if unknown := task.used.kinds - _FOLLOWED:
+    if unknown := task.used.kinds.difference(_FOLLOWED, others):
+        if model.PrepareMixed in unknown:
+            return Refusal("it holds no mixed state")
         return Refusal(f"it does not run instructions of the kind {min(kind.__name__ for kind in unknown)}")
     return None
 
@@ -23,8 +25,8 @@ def refusal_of(task: Task) -> Refusal | None:
 def most_branches(task: Task) -> float:
     """If every collapse is random."""
     used = task.used
-    if task.statevector or not (used.resets or used.measurements):
+    if task.wants_one_state or not (used.resets or used.measurements):
         return 1
     final = len(final_measurements(task.circuit.body)) if task.has_final_measurements else 0
     branches = work.two_to(used.resets + len(used.measurements) - final)
-    return branches if task.products else min(branches, max(task.shots, 1))
+    return branches if task.products or task.wants_marginals else min(branches, max(task.shots, 1))

@@ -15,13 +15,16 @@ from qlockstep.circuit.model import (
     Measure,
     Misread,
     Prepare,
+    PrepareMixed,
     Reset,
+    Restart,
     Store,
     Switch,
     While,
 )
 from qlockstep.circuit.record import RecordInstruction
 from qlockstep.circuit.rewrites import drop_fresh_resets, drop_unmeasured_tail, final_measurements, hoist_gates
+from qlockstep.circuit.saves import Save
 from qlockstep.engines.branching.loops import useful_turns, written_condition_bits
 from qlockstep.engines.branching.steps import (
     Choose,
@@ -34,6 +37,7 @@ from qlockstep.engines.branching.steps import (
     RepeatLoop,
     ResetQubit,
     RunGates,
+    SavingStep,
     Step,
     StoreBits,
 )
@@ -55,6 +59,13 @@ def noisy_schedule(
         body = drop_unmeasured_tail(body)
     layout = _Layout({qubit: position for position, qubit in enumerate(active)})
     layout.add_block(body, final_measurements(body) if has_final_measurements else ())
+    return cast(list[NoisyStep], layout.steps)
+
+
+def saving_schedule(body: Block, active: Sequence[int]) -> list[SavingStep]:
+    """The same for a circuit with saves. No measurement is marked as final."""
+    layout = _Layout({qubit: position for position, qubit in enumerate(active)})
+    layout.add_block(hoist_gates(body))
     return layout.steps
 
 
@@ -68,7 +79,7 @@ class _LoopExits:
 
 class _Layout:
     def __init__(self, positions: Mapping[int, int]) -> None:
-        self.steps: list[NoisyStep] = []
+        self.steps: list[SavingStep] = []
         self._positions = positions
         self._bits = {qubit: 1 << position for qubit, position in positions.items()}
         self._loops: list[_LoopExits] = []
@@ -103,6 +114,8 @@ class _Layout:
                     add(self._loops[-1].leave)
                 case Continue():
                     add(self._loops[-1].next_turn)
+                case Save() | Restart() | PrepareMixed():
+                    add(instruction)
                 case _:
                     assert_never(instruction)
 

@@ -7,7 +7,8 @@ from numpy.typing import NDArray
 
 from qlockstep.circuit.classical import Expression
 from qlockstep.circuit.gates import Gate
-from qlockstep.circuit.model import Misread, Store, While
+from qlockstep.circuit.model import Misread, PrepareMixed, Restart, Store, While
+from qlockstep.circuit.saves import Save
 
 
 @dataclass(slots=True, eq=False)
@@ -82,3 +83,5 @@ class RepeatLoop:
 
 Step = RunGates | PrepareQubits | MeasureQubit | ResetQubit | StoreBits | Jump | Choose | EnterLoop | RepeatLoop
 NoisyStep = Step | MisreadBits
+# The last three still name the circuit's own qubits.
+SavingStep = NoisyStep | Save | Restart | PrepareMixed

@@ -60,13 +60,17 @@ class _Waiting(NamedTuple):
 
 @dataclass
 class Walk(Generic[_State]):
-    """`single_state` refuses random outcomes. `finish` gets the end of each branch."""
+    """`single_state` refuses random outcomes. `finish` gets the end of each branch.
+
+    If it `settles`, that state owes no collapse but those of final measurements.
+    """
 
     program: Program[CompiledGates]
     total: Load
     seed: int
     threads: int
     single_state: bool
+    settles: bool
     spare_states: int
     new_state: Callable[[], _State]
     finish: Callable[[Branch, _State, Load], None]
@@ -125,7 +129,7 @@ class Walk(Generic[_State]):
             case ResetQubit() | Jump() | EnterLoop():
                 return 0
             case None:
-                return branch.dephased | branch.cleared if self.single_state else 0
+                return branch.dephased | branch.cleared if self.settles else 0
             case _:
                 assert_never(step)
 

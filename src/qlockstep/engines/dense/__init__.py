@@ -9,15 +9,19 @@ from functools import partial
 from qlockstep.circuit.open_angles import Angles
 from qlockstep.engines import work
 from qlockstep.engines.branching.offers import most_branches, refusal_of
+from qlockstep.engines.branching.walk import MAX_BRANCHES
 from qlockstep.engines.dense.job import DenseJob
 from qlockstep.engines.dense.split_job import SplitJob
 from qlockstep.engines.interface import Engine, Job, Offer, Refusal, Site, Task
 from qlockstep.engines.rates import Rates
+from qlockstep.engines.saving.vector import vector_offer
 from qlockstep.engines.tiles.effort import built_in_rates
 from qlockstep.engines.tiles.split.layout import can_split
 
 # In work units: interpreting Python for one more branch.
 _BRANCH = 2e6
+# Every rank gets the probabilities of every other.
+_MAX_SHARED_MARGINAL_QUBITS = 16
 
 
 class DenseEngine(Engine):
@@ -25,10 +29,12 @@ class DenseEngine(Engine):
     work_unit = "multiply-adds"
 
     def offer(self, task: Task, work_to_beat: float) -> Offer | Refusal:
+        if task.used.saves:
+            return vector_offer(task)
         if task.used.is_noisy:
             return Refusal("it runs no noise")
-        if task.density_qubits is not None:
-            return Refusal("it gives no density matrix")
+        if task.wants_marginals and most_branches(task) > MAX_BRANCHES:
+            return Refusal(f"it may have to average more than {MAX_BRANCHES:,} branches")
         return refusal_of(task) or Offer(_work(task), partial(_job, task))
 
     def needs_values(self, angles: Angles, shots: int) -> bool:
@@ -46,6 +52,8 @@ class DenseEngine(Engine):
 def _work(task: Task) -> float:
     sweeps = len({x for x, _ in task.products})
     units = work.state_work(len(task.used.driven), task.used.gates, sweeps, len(task.products))
+    if task.density_qubits:
+        units += work.STEP * work.two_to(len(task.used.driven) + len(task.density_qubits))
     if (branches := most_branches(task)) > 1:
         # Branches share what comes before they part, which is half of the circuit on average.
         units += (branches - 1) * (_BRANCH + (units - work.REGION - work.GATE * task.used.gates) / 2)
@@ -53,6 +61,8 @@ def _work(task: Task) -> float:
 
 
 def _job(task: Task, site: Site) -> Job:
-    if site.crew and can_split(len(task.used.driven), site.crew.rank_bits):
+    is_local = task.density_qubits is not None or len(task.probability_qubits or ()) > _MAX_SHARED_MARGINAL_QUBITS
+    qubits, widest = len(task.used.driven), task.used.widest_evolution
+    if site.crew and not is_local and can_split(qubits, site.crew.rank_bits, widest):
         return SplitJob(task, site, site.crew)
     return DenseJob(task, site)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
+from typing import NoReturn
 
 import numpy as np
 from numpy.typing import NDArray
@@ -69,6 +70,13 @@ class _EmptyState:
 
     def amplitudes_at(self, indices: NDArray[np.int64]) -> Amplitudes:
         return np.zeros(len(indices), np.complex128)
+
+    def marginal(self, qubits: int) -> NDArray[np.float64]:
+        self._restore()
+        return np.zeros(1 << qubits.bit_count())
+
+    def on_host(self) -> NoReturn:
+        raise AssertionError("a job that needs the whole state on one host is not split")
 
     def fingerprint(self) -> tuple[float, ...]:
         self._restore()

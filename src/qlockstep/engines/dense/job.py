@@ -9,6 +9,7 @@ import numpy as np
 from qlockstep._sizes import allocation_failure
 from qlockstep.circuit.open_angles import NO_ANGLES, Angles
 from qlockstep.engines.dense.program import Program, Survey
+from qlockstep.engines.dense.readings import readings_bytes
 from qlockstep.engines.dense.shortage import state_shortage, workspace_shortage
 from qlockstep.engines.dense.simulation import Simulation
 from qlockstep.engines.interface import Answers, Cost, Job, Memory, Placement, Progress, Site, Task
@@ -29,7 +30,7 @@ class DenseJob(Job):
         self._priced: tuple[Program, Survey] | None = None
         self._own_qubits = len(self.qubits)
         workspace = _native.workspace_bytes(min(len(self.qubits), _native.MAX_QUBITS), site.threads)
-        self._on_cpu = Memory(simulation.state_bytes, simulation.counts_bytes, workspace)
+        self._on_cpu = Memory(simulation.state_bytes, simulation.counts_bytes + readings_bytes(task, site), workspace)
 
     def priced_for(self, angles: Angles) -> Self:
         if not angles.size:
@@ -39,10 +40,12 @@ class DenseJob(Job):
         return job
 
     def memory(self, backend: str) -> Memory:
+        own_bytes = (8 if self.site.single else 16) << self._own_qubits
+        scratch = budget.scratch_bytes(own_bytes, self.task.used.widest_evolution)
         if backend == "cpu":
-            return self._on_cpu
+            return self._on_cpu._replace(state=self._on_cpu.state + scratch) if scratch else self._on_cpu
         on_host = self._on_cpu.state if self._simulation.reads_amplitudes else 0
-        return self._on_cpu._replace(state=on_host, device=device_bytes(self._own_qubits, self.site.single))
+        return self._on_cpu._replace(state=on_host, device=device_bytes(self._own_qubits, self.site.single) + scratch)
 
     def shortage(self, backend: str, available: int) -> NotEnoughMemoryError:
         if not self.memory(backend).state:

@@ -14,6 +14,7 @@ from qlockstep.engines.branching.progress import ProgressMeter
 from qlockstep.engines.branching.schedule import schedule
 from qlockstep.engines.branching.walk import MAX_BRANCHES, Load, Walk
 from qlockstep.engines.dense.program import Program, Schedule, Survey
+from qlockstep.engines.dense.readings import Readings
 from qlockstep.engines.interface import IDENTITY, Answers, Progress, Site, Task
 from qlockstep.engines.keys import keys_bytes, most_keys
 from qlockstep.engines.tiles.state import NewState, State
@@ -36,7 +37,8 @@ class Simulation:
         drawn_bytes = min(task.shots, _SHOTS_PER_ROUND) * _BYTES_PER_DRAWN_SHOT
         self.counts_bytes = keys_bytes(task.circuit.key_groups, self._keys) + drawn_bytes
         # Whether the host needs the state, wherever it was computed.
-        self.reads_amplitudes = task.shots > 0 or task.statevector
+        self.reads_amplitudes = task.shots > 0 or task.statevector or task.wants_marginals
+        self._reads_state = task.wants_one_state or task.wants_marginals
         self._program: Program | None = None
 
     @property
@@ -45,7 +47,7 @@ class Simulation:
             if self.allocated_qubits > _native.MAX_QUBITS:
                 raise RequestError(f"A state holds at most {_native.MAX_QUBITS} qubits, not {self.allocated_qubits:,}.")
             task = self.task
-            counts_only = task.shots > 0 and not task.products and not task.statevector
+            counts_only = task.shots > 0 and not task.products and not self._reads_state
             steps = schedule(task.circuit.body, self.active, counts_only, task.has_final_measurements)
             self._program = Program(Schedule(steps, self.active, self.site.single))
         return self._program
@@ -53,7 +55,8 @@ class Simulation:
     @property
     def is_gates_and_means(self) -> bool:
         """Whether the task is expectations of a state that nothing collapses."""
-        return bool(self.task.products) and not self.reads_amplitudes and self.program.schedule.only_gates() is not None
+        is_means = bool(self.task.products) and not self.task.shots and not self._reads_state
+        return is_means and self.program.schedule.only_gates() is not None
 
     def means_of_each(self, angle_sets: Angles, threads: int) -> NDArray[np.float64]:
         """For each row of angles, the means that `run` gives. Only on the CPU, and only if `is_gates_and_means`."""
@@ -69,7 +72,8 @@ class Simulation:
 
     def survey(self, program: Program) -> Survey:
         task, size = self.task, 1 << len(self.active)
-        survey = program.survey(MAX_BRANCHES if task.products else 1 if task.statevector else max(task.shots, 1))
+        averages = task.products or task.wants_marginals
+        survey = program.survey(MAX_BRANCHES if averages else 1 if task.wants_one_state else max(task.shots, 1))
         effort, branches = survey.effort, survey.branches
         effort.states, effort.allocated = 1, size
         if task.products:
@@ -81,6 +85,8 @@ class Simulation:
         if task.shots:
             effort.sampled = min(branches, task.shots) * size
             effort.shots, effort.keys = task.shots, self._keys
+        if task.wants_marginals:
+            effort.swept += branches * (size << len(task.density_qubits or ()))
         if self.reads_amplitudes:
             effort.downloaded = max(effort.sampled, size)
         return survey
@@ -100,21 +106,25 @@ class Simulation:
         wants_state = task.statevector
         counter = Counter(task.circuit.key_groups, seed) if task.shots else None
         averager = Averager(task.products, self.active) if task.products else None
+        readings = Readings(task, self.active, answers) if self._reads_state else None
 
         def finish(branch: Branch, state: State, load: Load) -> None:
             if counter and load.shots:
                 counter.add(branch, state, load.shots)
             if averager and load.probability:
                 averager.add(branch, state, load.probability)
+            if readings and load.probability:
+                readings.add(state, load.probability)
             if wants_state:
                 answers.statevector = state.into_statevector((1 << len(self.active)) - 1)
 
         Walk(
             program,
-            total=Load(1.0 if averager or wants_state else 0.0, task.shots),
+            total=Load(1.0 if averager or readings else 0.0, task.shots),
             seed=seed,
             threads=threads,
-            single_state=wants_state,
+            single_state=task.wants_one_state,
+            settles=self._reads_state,
             spare_states=spare_states,
             new_state=partial(
                 new_state, len(self.active), self.allocated_qubits, self.site.single, self.site.simd, threads

@@ -37,7 +37,9 @@ class SplitJob(DenseJob):
         crew, answers = self._crew, super()._run_one(angles, seed, where, progress)
         if answers.statevector is not None and not crew.gathers:
             crew.factors.append(Factor(self.qubits, answers.statevector, crew.running.rank))
-        return answers if crew.gathers and crew.is_first else replace(answers, statevector=None)
+        if not crew.is_first:
+            return replace(answers, statevector=None, probabilities=None)
+        return answers if crew.gathers else replace(answers, statevector=None)
 
     def _state_shortage(self, needed: int, available: int) -> NotEnoughMemoryError:
         if self._on_cpu.state > self._slice_bytes:

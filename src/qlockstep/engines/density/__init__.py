@@ -8,6 +8,7 @@ its index. `flattening` turns control flow into guards on those, `ordering` keep
 import math
 from functools import partial
 
+from qlockstep.circuit.model import PrepareMixed
 from qlockstep.circuit.open_angles import Angles
 from qlockstep.engines import work
 from qlockstep.engines.branching.offers import most_branches, refusal_of
@@ -15,6 +16,7 @@ from qlockstep.engines.branching.walk import MAX_BRANCHES
 from qlockstep.engines.density.flattening import TooWideError
 from qlockstep.engines.density.job import DensityJob
 from qlockstep.engines.density.outputs import evolutions_for
+from qlockstep.engines.density.saving import matrix_offer
 from qlockstep.engines.interface import Engine, Offer, Refusal, Task
 
 # In work units: a region, laying out an instruction, and a block or a first touch of one number.
@@ -35,13 +37,16 @@ class DensityEngine(Engine):
     work_unit = "multiply-adds"
 
     def offer(self, task: Task, work_to_beat: float) -> Offer | Refusal:
-        if task.statevector:
+        if task.wants_one_state:
             return Refusal("it gives no statevector")
-        used, has_rival = task.used, work_to_beat < math.inf
+        if task.used.saves:
+            return matrix_offer(task, work_to_beat)
+        # The marginals of a few qubits may need far less than the whole state, even if that is pure.
+        used, has_rival = task.used, work_to_beat < math.inf and not task.wants_marginals
         if has_rival and not (used.is_noisy or used.resets or used.measurements):
             return _PURE
         least = _REGION + _OPERATION * (used.gates + len(used.measurements) + used.resets) + work.SHOT * task.shots
-        if refusal := refusal_of(task):
+        if refusal := refusal_of(task, PrepareMixed):
             return refusal
         if least >= work_to_beat:
             return Offer(least, lambda site: DensityJob(task, evolutions_for(task), site))

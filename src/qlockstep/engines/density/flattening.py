@@ -1,6 +1,7 @@
 """Turns a block into guarded operations. A reset or a write that always happens starts a new wire."""
 
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from itertools import count
 from typing import Any, NamedTuple, assert_never
 
@@ -14,6 +15,7 @@ from qlockstep.circuit.gates import Gate, GateKind, channel_gate
 from qlockstep.circuit.model import Block
 from qlockstep.circuit.modifiers import moved
 from qlockstep.circuit.record import RecordInstruction
+from qlockstep.circuit.saves import Save
 from qlockstep.engines.density.operations import SET_TO, Guard, Loop, Measuring, Operation
 from qlockstep.errors import CircuitError
 
@@ -84,7 +86,7 @@ class Flattener:
 
     def block(self, block: Block, guard: Guard = ()) -> None:
         for instruction in block:
-            assert not isinstance(instruction, RecordInstruction), "refusal_of keeps these out"
+            assert not isinstance(instruction, RecordInstruction | model.Restart | Save), "refusal_of keeps these out"
             match instruction:
                 case model.Gates():
                     self._gates(instruction.gates, guard)
@@ -98,9 +100,9 @@ class Flattener:
                         self.qubits.end(instruction.qubit)
                     elif instruction.qubit in self.qubits:
                         self._add(RESET, (self.qubits[instruction.qubit],), guard)
-                case model.Prepare():
+                case model.Prepare() | model.PrepareMixed():
                     wires = tuple(map(self.qubits.__getitem__, instruction.qubits))
-                    self._add(model.Prepare(wires, instruction.amplitudes), wires, guard)
+                    self._add(replace(instruction, qubits=wires), wires, guard)
                 case model.Store():
                     self._store(instruction, guard)
                 case model.If():

@@ -5,14 +5,16 @@ from collections.abc import Sequence
 from typing import Self
 
 from qlockstep._sizes import allocation_failure, format_bytes
+from qlockstep.circuit.model import PrepareMixed
 from qlockstep.circuit.open_angles import NO_ANGLES, Angles, ValueNeededError
-from qlockstep.engines.crew import Traffic
+from qlockstep.engines.crew import Crew, Traffic
 from qlockstep.engines.density.outputs import Evolution
 from qlockstep.engines.density.program import KEPT_BYTES, Program
 from qlockstep.engines.density.stages import Turns
 from qlockstep.engines.interface import Answers, Cost, Job, Memory, Placement, Progress, Site, Task, part_of
 from qlockstep.engines.keys import most_keys
 from qlockstep.engines.rates import Calibration
+from qlockstep.engines.tiles.budget import scratch_bytes
 from qlockstep.engines.tiles.cuda import CudaState, device_bytes
 from qlockstep.engines.tiles.effort import Effort
 from qlockstep.engines.tiles.split.courier import Courier
@@ -36,7 +38,7 @@ class DensityJob(Job):
         self._programs = [Program(own.layout, site.single) for own in evolutions]
         self._effort: Effort | None = None
         widths = [program.qubits for program in self._programs]
-        self._crew = site.crew if site.crew and can_split(max(widths), site.crew.rank_bits) else None
+        self._crew = site.crew if site.crew and self._can_split(max(widths), site.crew) else None
         self.ranks = self._crew.size if self._crew else 1
         self._own_qubits = max(map(self._slice_qubits, widths))
 
@@ -55,7 +57,10 @@ class DensityJob(Job):
         workspace += min(_BYTES_PER_GATE * self.task.used.gates, 3 * KEPT_BYTES)
         workspace += buffer_bytes(self._own_qubits) if self._crew else 0
         answers = sum(own.answers_bytes(site.single) for own in self._evolutions)
-        return Memory(state, answers, workspace, device_bytes(self._own_qubits, site.single) * (backend == "cuda"))
+        scratch = scratch_bytes(amplitude_bytes << self._own_qubits, self.task.used.widest_evolution)
+        if backend == "cpu":
+            return Memory(state + scratch, answers, workspace)
+        return Memory(state, answers, workspace, device_bytes(self._own_qubits, site.single) + scratch)
 
     def shortage(self, backend: str, available: int) -> NotEnoughMemoryError:
         task, site, needed = self.task, self.site, self.host_bytes(backend)
@@ -66,6 +71,10 @@ class DensityJob(Job):
         elif task.density_qubits:
             instead = "observables with trajectories=" if task.used.is_noisy else "observables or the statevector"
             ways_out.append(f"ask for {instead} in place of density_matrix=")
+        elif task.probability_qubits:
+            ways_out.append("ask for shots in place of probabilities=")
+        elif PrepareMixed in task.used.kinds:
+            ways_out.append("start from a pure state")
         elif not task.used.is_noisy:
             ways_out.append("choose the engine 'dense'")
         elif task.products and not task.trajectories:
@@ -126,7 +135,10 @@ class DensityJob(Job):
 
     def _slice_qubits(self, qubits: int) -> int:
         """Beside a state that is split, each rank runs one that is too small for that by itself."""
-        return qubits - self._crew.rank_bits if self._crew and can_split(qubits, self._crew.rank_bits) else qubits
+        return qubits - self._crew.rank_bits if self._crew and self._can_split(qubits, self._crew) else qubits
+
+    def _can_split(self, qubits: int, crew: Crew) -> bool:
+        return can_split(qubits, crew.rank_bits, self.task.used.widest_evolution)
 
     def _new_state(self, qubits: int, gathers: bool, where: Placement) -> State:
         site, crew, is_cuda = self.site, self._crew, where.backend == "cuda"

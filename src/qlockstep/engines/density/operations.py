@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from qlockstep.circuit.gates import Gate
-from qlockstep.circuit.model import Prepare, While
+from qlockstep.circuit.model import Prepare, PrepareMixed, While
 
 # The values that some classical wires must have.
 Guard: TypeAlias = tuple[tuple[int, int], ...]
@@ -40,7 +40,7 @@ class Loop(NamedTuple):
 class Operation(NamedTuple):
     """A matrix acts on the bits of the `changed` wires, the first being the lowest. `wires` adds those of the guard."""
 
-    action: Gate | Prepare | Measuring | Narrowing | RealMatrix | Loop
+    action: Gate | Prepare | PrepareMixed | Measuring | Narrowing | RealMatrix | Loop
     changed: tuple[int, ...]
     guard: Guard
     wires: tuple[int, ...]

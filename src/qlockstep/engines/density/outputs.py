@@ -7,14 +7,16 @@ from itertools import chain
 
 import numpy as np
 
+from qlockstep.circuit.model import Measure
 from qlockstep.circuit.wires import bits_of
 from qlockstep.engines.density.flattening import Flattener
 from qlockstep.engines.density.operations import Narrowing, Operation
 from qlockstep.engines.density.ordering import needed, reordered
 from qlockstep.engines.density.placing import Layout
-from qlockstep.engines.density.program import entries_at, subsets
+from qlockstep.engines.density.program import entries_at
 from qlockstep.engines.interface import IDENTITY, Answers, Site, Task
 from qlockstep.engines.keys import SPACE, key_columns, keys_bytes, most_keys
+from qlockstep.engines.tiles.marginals import subsets
 from qlockstep.engines.tiles.state import State
 from qlockstep.kernels import _native
 
@@ -41,8 +43,10 @@ class Evolution(ABC):
 
 def evolutions_for(task: Task) -> list[Evolution]:
     evolutions: list[Evolution] = [_Counts(task)] if task.shots else []
-    if task.products or not (task.shots or task.density_qubits):
+    if task.products or not (task.shots or task.wants_marginals):
         evolutions.append(_Means(task))
+    if task.probability_qubits:
+        evolutions.append(_Probabilities(task, task.probability_qubits))
     # It comes last, since its state stays.
     return [*evolutions, _Matrix(task)] if task.density_qubits else evolutions
 
@@ -74,6 +78,26 @@ class _Counts(Evolution):
         indices, tallies = _native.sample(roots, len(roots) - 1, self.task.shots, seed, 0, threads)
         answers.counts = {}
         _native.add_counts(answers.counts, self._template, self._columns, indices, tallies)
+
+
+class _Probabilities(Evolution):
+    """Measures each qubit into the clbit of its place. The circuit's own use of the clbits is over by then."""
+
+    def __init__(self, task: Task, qubits: Sequence[int]) -> None:
+        flat = _flattened(task, is_measured=False)
+        flat.block(tuple(map(Measure, qubits, range(len(qubits)))))
+        self._width, self._places = len(qubits), [place for place in range(len(qubits)) if place in flat.clbits]
+        wires = [flat.clbits[place] for place in self._places]
+        super().__init__(task, needed(flat.operations, wires), wires)
+
+    def answers_bytes(self, single: bool) -> int:
+        return (_BYTES_PER_OUTCOME << len(self.outputs)) + (8 << self._width)
+
+    def read(self, state: State, answers: Answers, site: Site, seed: int, threads: int) -> None:
+        chances = entries_at(state, subsets([self.layout.places[wire][0] for wire in self.outputs]))
+        if not site.crew or site.crew.is_first:
+            answers.probabilities = np.zeros(1 << self._width)
+            answers.probabilities[subsets(self._places)] += chances.clip(0) if self.outputs else 1
 
 
 class _Means(Evolution):

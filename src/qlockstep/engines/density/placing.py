@@ -11,7 +11,7 @@ import numpy as np
 
 from qlockstep.circuit.channels import FROM_PAULIS, RESET
 from qlockstep.circuit.gates import Gate, GateKind, channel_in
-from qlockstep.circuit.model import Prepare
+from qlockstep.circuit.model import Prepare, PrepareMixed
 from qlockstep.engines import work
 from qlockstep.engines.density.operations import SET_TO, Guard, Loop, Measuring, Narrowing, Operation, RealMatrix
 from qlockstep.engines.density.ordering import last_uses
@@ -28,16 +28,19 @@ _WIDE_BLOCKS = 2
 
 _TRACE_OUT = np.diag([1.0, 0, 0, 0])
 _OUTCOMES = np.array([[0.5, 0, 0.5, 0], [0.5, 0, -0.5, 0]])
-_PROJECTORS = [np.outer([1, 0, sign, 0], [0.5, 0, sign / 2, 0]) for sign in (1, -1)]
-_MEASURE = np.block([[projector, projector] for projector in _PROJECTORS])
+PROJECTORS = [np.outer([1, 0, sign, 0], [0.5, 0, sign / 2, 0]) for sign in (1, -1)]
+_MEASURE = np.block([[projector, projector] for projector in PROJECTORS])
 # On bits 0 and 1 and a third, it swaps the first and the last.
 _SWAP_PART = np.eye(8)[[0, 4, 2, 6, 1, 5, 3, 7]]
 
 
 class Layout:
-    """In the end, `places` has the bits of the outputs. `numbers_met` adds up the state's size at each block."""
+    """In the end, `places` has the bits of the outputs. `numbers_met` adds up the state's size at each block.
 
-    def __init__(self, operations: Sequence[Operation], outputs: Sequence[int]) -> None:
+    One that `resumes` finds the outputs in a state already, and in their order.
+    """
+
+    def __init__(self, operations: Sequence[Operation], outputs: Sequence[int], resumes: bool = False) -> None:
         self.stages: list[Stage] = []
         self.places: dict[int, tuple[int, ...]] = {}
         self.bits = 2
@@ -46,6 +49,9 @@ class Layout:
         self._taken = self._live = 0
         self._repeats = 1.0
         self._last_block: dict[int, object] = {}
+        if resumes:
+            self._wake(outputs)
+            self.stages.clear()
         self._place_all(operations, set(outputs))
         self._wake(outputs)
 
@@ -87,7 +93,7 @@ class Layout:
             bits = tuple([bit for wire in changed for bit in self.places[wire]])
         if isinstance(action, Loop):
             self._loop(action, changed)
-        elif len(bits) > _MAX_MAP_BITS or isinstance(action, Prepare):
+        elif len(bits) > _MAX_MAP_BITS or isinstance(action, Prepare | PrepareMixed):
             self._wide(operation)
         elif isinstance(action, Measuring):
             self._map(_MEASURE, bits, guard)
@@ -173,7 +179,7 @@ class Layout:
         self._count_blocks(_WIDE_BLOCKS * len(operation.changed))
 
     def _complex_stage(self) -> ComplexGates:
-        if not isinstance(stage := self.stages[-1], ComplexGates):
+        if not isinstance(stage := self.stages[-1] if self.stages else None, ComplexGates):
             self.stages.append(stage := ComplexGates(self._live))
         return stage
 

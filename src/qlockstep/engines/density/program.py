@@ -11,6 +11,7 @@ from qlockstep.engines.branching.loops import MAX_TURNS, UNCHANGING, LoopWatch, 
 from qlockstep.engines.density.placing import Layout
 from qlockstep.engines.density.stages import ComplexGates, Maps, Stage, Turns
 from qlockstep.engines.interface import Progress, part_of
+from qlockstep.engines.tiles.marginals import subsets
 from qlockstep.engines.tiles.state import State
 from qlockstep.errors import RequestError
 from qlockstep.kernels import _native
@@ -96,14 +97,6 @@ class Program:
             if len(stage.maps) + sum(len(kept.maps) for kept in list(self._read)) <= _KEPT_STEPS:
                 self._read[stage] = listed
         return listed
-
-
-def subsets(bits: Sequence[int]) -> NDArray[np.int64]:
-    """Entry i has `bits[k]` set for each bit k of i."""
-    indices = np.zeros(1, np.int64)
-    for bit in bits:
-        indices = np.concatenate([indices, indices | 1 << bit])
-    return indices
 
 
 def entries_at(state: State, indices: NDArray[np.int64]) -> NDArray[np.float64]:

@@ -10,7 +10,7 @@ import numpy as np
 
 from qlockstep.circuit.channels import FROM_PAULIS, TO_PAULIS, PauliMixture
 from qlockstep.circuit.gates import Gate, GateKind, channel_in
-from qlockstep.circuit.model import Prepare
+from qlockstep.circuit.model import Prepare, PrepareMixed
 from qlockstep.circuit.modifiers import conjugate, controlled, moved
 from qlockstep.circuit.rewrites import preparing_gates
 from qlockstep.engines.density.operations import Operation
@@ -32,11 +32,15 @@ def complex_gates(operation: Operation, places: Mapping[int, tuple[int, ...]]) -
         action = channel.matrix
     if isinstance(action, np.ndarray):
         return [Gate(GateKind.MATRIX, targets, action.astype(np.complex128), ones, zeros)]
-    assert isinstance(action, Gate | Prepare)
-    gates = [action] if isinstance(action, Gate) else preparing_gates(action)
     columns, rows = ({wire: places[wire][side] for wire in changed} for side in (0, 1))
+    if isinstance(action, PrepareMixed):
+        on_entries = preparing_gates(Prepare((*columns.values(), *rows.values()), action.matrix.ravel()))
+    else:
+        assert isinstance(action, Gate | Prepare)
+        gates = [action] if isinstance(action, Gate) else preparing_gates(action)
+        on_entries = [*moved(gates, rows), *moved(conjugate(gates), columns)]
     return [
         *(Gate(GateKind.MATRIX, places[wire], _TO_ENTRIES) for wire in changed),
-        *controlled([*moved(gates, rows), *moved(conjugate(gates), columns)], ones, zeros),
+        *controlled(on_entries, ones, zeros),
         *(Gate(GateKind.MATRIX, places[wire], _FROM_ENTRIES) for wire in changed),
     ]

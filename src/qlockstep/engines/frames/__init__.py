@@ -11,6 +11,7 @@ from qlockstep.circuit.open_angles import Angles
 from qlockstep.engines import work
 from qlockstep.engines.frames.effort import built_in_rates, tableau_work
 from qlockstep.engines.frames.job import FramesJob
+from qlockstep.engines.frames.saving import tableau_offer
 from qlockstep.engines.interface import Engine, Offer, Refusal, Task
 from qlockstep.engines.rates import Rates
 
@@ -27,8 +28,10 @@ class FramesEngine(Engine):
     def offer(self, task: Task, work_to_beat: float) -> Offer | Refusal:
         if task.products or task.statevector:
             return Refusal("it gives counts, but no expectations and no statevector")
-        if task.density_qubits is not None:
-            return Refusal("it gives no density matrix")
+        if task.wants_marginals or task.amplitude_indices:
+            return Refusal("it gives no density matrix, no probabilities and no amplitudes")
+        if task.used.saves:
+            return tableau_offer(task)
         if (units := _work(task)) >= work_to_beat:
             return Offer(units, lambda site: FramesJob(task, translate(task.circuit), site))
         try:

@@ -7,6 +7,11 @@ from qlockstep.hardware import find_gpu, free_memory
 MAX_SPARE_STATES = 64
 
 
+def scratch_bytes(state_bytes: int, widest_evolution: int) -> int:
+    """The series of an evolution holds up to two further states."""
+    return 2 * state_bytes if widest_evolution else 0
+
+
 def spare_states(state_bytes: int, needed: int, memory_limit: int | None) -> int:
     """How many copies of the state may be kept. They only save time, so they leave half of what is free to others."""
     room = MAX_SPARE_STATES * state_bytes

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from qlockstep.engines.branching import state as branching
 from qlockstep.engines.interface import Amplitudes
+from qlockstep.engines.tiles.marginals import marginal
 from qlockstep.kernels import _native
 
 _FINGERPRINT_LENGTH = 4
@@ -22,6 +23,11 @@ def noise_weight(single: bool) -> float:
 class State(branching.State[_native.Program], Protocol):
     def into_statevector(self, active_qubits: int) -> Amplitudes: ...
     def amplitudes_at(self, indices: NDArray[np.int64]) -> Amplitudes: ...
+    def marginal(self, qubits: int) -> NDArray[np.float64]:
+        """The probabilities of the qubits in a mask."""
+
+    def on_host(self) -> "CpuState":
+        """The whole state, which must not be changed there."""
 
 
 # Takes the arguments of `CpuState.zero`.
@@ -70,6 +76,12 @@ class CpuState:
 
     def amplitudes_at(self, indices: NDArray[np.int64]) -> Amplitudes:
         return self.amplitudes[indices]
+
+    def marginal(self, qubits: int) -> NDArray[np.float64]:
+        return marginal(self.amplitudes, qubits)
+
+    def on_host(self) -> "CpuState":
+        return self
 
     def fingerprint(self) -> tuple[float, ...]:
         """Sizes of overlaps with fixed random vectors.

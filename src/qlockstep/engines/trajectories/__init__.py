@@ -1,7 +1,8 @@
 """The trajectories engine: a statevector for each distinct history of errors and outcomes.
 
-`layout` turns a circuit into the steps that kernels/trajectories/ walks, with the operators that `unravelling` finds
-for its channels. Shots are exact samples. Means are estimates, and so only given where the task allows them.
+`layout` turns a circuit into the steps that kernels/trajectories/ walks, with the operators that
+circuit/unravelling.py finds for its channels. Shots are exact samples. Means are estimates, and so only given where the
+task allows them.
 """
 
 import math
@@ -11,6 +12,7 @@ from qlockstep.circuit.open_angles import Angles
 from qlockstep.engines import work
 from qlockstep.engines.branching.offers import most_branches, refusal_of
 from qlockstep.engines.interface import Engine, Offer, Refusal, Task
+from qlockstep.engines.saving.vector import vector_offer
 from qlockstep.engines.trajectories.histories import histories_of
 from qlockstep.engines.trajectories.job import TrajectoriesJob
 
@@ -29,8 +31,10 @@ class TrajectoriesEngine(Engine):
 
     def offer(self, task: Task, work_to_beat: float) -> Offer | Refusal:
         used = task.used
-        if task.statevector or task.density_qubits is not None:
-            return Refusal("it gives no statevector and no density matrix")
+        if used.saves:
+            return vector_offer(task)
+        if task.wants_one_state or task.wants_marginals:
+            return Refusal("it gives no statevector, no probabilities and no density matrix")
         if task.products and not task.trajectories:
             return Refusal("it only estimates expectations, which takes trajectories=")
         if not used.is_noisy and work_to_beat < math.inf and not (task.products and most_branches(task) > 1):

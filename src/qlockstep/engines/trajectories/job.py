@@ -83,6 +83,7 @@ class TrajectoriesJob(Job):
         self._effort: Effort | None = None
         self._trajectories = task.trajectories if task.products else 0
         self._state_bytes = (8 if site.single else 16) << len(self.qubits)
+        self._scratch_bytes = budget.scratch_bytes(self._state_bytes, task.used.widest_evolution)
         self._ranks = site.crew.ranks if site.crew else None
         self.ranks = site.crew.size if site.crew else 1
 
@@ -97,8 +98,10 @@ class TrajectoriesJob(Job):
         answers += _BYTES_PER_SHOT * min(max(task.shots, self._trajectories), _native.SHOTS_PER_ROUND)
         answers += 32 * len(task.products) * min(self._trajectories, _BATCHES)
         workspace = _native.WALK_BYTES + _native.workspace_bytes(min(qubits, _native.MAX_QUBITS), self.site.threads)
+        if backend == "cpu":
+            return Memory(self._state_bytes + self._scratch_bytes, answers, workspace)
         return Memory(
-            self._state_bytes, answers, workspace, device_bytes(qubits, self.site.single) * (backend == "cuda")
+            self._state_bytes, answers, workspace, device_bytes(qubits, self.site.single) + self._scratch_bytes
         )
 
     def shortage(self, backend: str, available: int) -> NotEnoughMemoryError:
@@ -185,7 +188,7 @@ class TrajectoriesJob(Job):
         """A walk with one state must start again for each history, so a further one only opens if each has two."""
         sharers = len(self._ranks.on_host) if self._ranks else 1
         room = budget.spare_bytes(self.host_bytes("cpu"), where.memory_limit, sharers)
-        walk_bytes = _native.WALK_BYTES + _native.workspace_bytes(len(self.qubits), 1)
+        walk_bytes = _native.WALK_BYTES + _native.workspace_bytes(len(self.qubits), 1) + self._scratch_bytes
         walks = 1
         if len(self.qubits) <= _MAX_QUBITS_SIDE_BY_SIDE:
             walks = min(where.threads, 1 + max(room - self._state_bytes, 0) // (walk_bytes + 2 * self._state_bytes))

@@ -13,12 +13,12 @@ from qlockstep.circuit.gates import Gate, GateKind, channel_in
 from qlockstep.circuit.model import Block, Misread, Prepare, Store
 from qlockstep.circuit.noise import with_plain_measurements
 from qlockstep.circuit.rewrites import preparing_gates
+from qlockstep.circuit.unravelling import MEASURING, RESETTING, Unravelling, unravelled
 from qlockstep.circuit.wires import bits_of
 from qlockstep.engines.branching import steps as kinds
 from qlockstep.engines.branching.loops import ALWAYS_HOLDING, endless, holds_for_all, too_many_turns
 from qlockstep.engines.branching.schedule import noisy_schedule
 from qlockstep.engines.branching.steps import MeasureQubit, MisreadBits, NoisyStep
-from qlockstep.engines.trajectories.unravelling import MEASURING, RESETTING, Unravelling, unravelled
 from qlockstep.kernels import _native
 
 _Classical = kinds.StoreBits | kinds.Jump | kinds.Choose | kinds.RepeatLoop

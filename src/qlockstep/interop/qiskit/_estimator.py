@@ -1,8 +1,9 @@
 """The Estimator primitive."""
 
 import math
+import time
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any, Self
 
 import numpy as np
@@ -12,16 +13,10 @@ from qiskit.primitives import BaseEstimatorV2, DataBin, PrimitiveResult, PubResu
 from qlockstep.interop.qiskit._cache import results_for
 from qlockstep.interop.qiskit._errors import InvalidValueError, placed
 from qlockstep.interop.qiskit._job import FinishedJob, new_job_id
-from qlockstep.interop.qiskit._options import (
-    ENGINE_DEFAULTS,
-    SEED_LIMIT,
-    checked_device,
-    checked_integer,
-    checked_seed,
-    refuse_unknown,
-    run_keywords,
-)
+from qlockstep.interop.qiskit._options import ENGINE_DEFAULTS, SEED_LIMIT, options_of, refuse_unknown, with_changes
+from qlockstep.interop.qiskit._primitive_options import EstimatorOptions, read_options
 from qlockstep.interop.qiskit._pubs import checked_precision, estimator_pub
+from qlockstep.interop.qiskit._values import checked_integer, checked_seed
 
 
 class Estimator(BaseEstimatorV2):  # type: ignore[misc]
@@ -31,7 +26,8 @@ class Estimator(BaseEstimatorV2):  # type: ignore[misc]
         default_precision: The standard deviation of normal noise that is added to each value. 0 adds none.
         seed: For that noise and for trajectories. An integer repeats every call, and a NumPy `Generator` moves on.
         trajectories: Allows noisy values to be estimated from this many histories. `stds` then has their errors.
-        engine_options: `noise_model`, `float_precision`, `engine`, `compute_backend`, `threads` and `memory_limit`.
+        options: As in Aer.
+        engine_options: Those of the `Backend` that concern the simulation, such as `noise_model`.
     """
 
     def __init__(
@@ -40,45 +36,55 @@ class Estimator(BaseEstimatorV2):  # type: ignore[misc]
         default_precision: float = 0.0,
         seed: int | np.random.Generator | None = None,
         trajectories: int | None = None,
+        options: Mapping[str, Any] | None = None,
         **engine_options: Any,
     ) -> None:
-        refuse_unknown(engine_options, ("default_precision", "seed", "trajectories", *ENGINE_DEFAULTS))
-        self._default_precision = checked_precision("default_precision", default_precision)
-        self._seed = checked_seed(seed)
-        self._keywords = run_keywords(engine_options)
-        if trajectories is not None:
-            self._keywords["trajectories"] = checked_integer("trajectories", trajectories, 2)
+        refuse_unknown(engine_options, ("default_precision", "seed", "trajectories", "options", *ENGINE_DEFAULTS))
+        self._options = read_options(EstimatorOptions, options, default_precision=default_precision)
+        self._options.default_precision = self.default_precision
+        self._seed, self._engine_options, self._is_like_aer = checked_seed(seed), engine_options, options is not None
+        self._trajectories = None if trajectories is None else checked_integer("trajectories", trajectories, 2)
+        self._options.keywords(engine_options)
 
     @classmethod
     def from_backend(cls, backend: Any, **options: Any) -> Self:
-        """Takes the device's noise, unless the options have a `noise_model`."""
-        return cls(**{"noise_model": checked_device(backend)} | options)
+        """Takes a device's noise or a simulator's options, unless these options say otherwise."""
+        return cls(**with_changes(options_of(backend), options))
 
     @property
     def default_precision(self) -> float:
-        return self._default_precision
+        return checked_precision("default_precision", self._options.default_precision)
 
     @property
     def seed(self) -> int | np.random.Generator | None:
-        return self._seed
+        return self._options.seed() if self._seed is None else self._seed
+
+    @property
+    def options(self) -> EstimatorOptions:
+        return self._options
 
     def run(self, pubs: Iterable[Any], *, precision: float | None = None) -> FinishedJob:
         """Takes tuples of a circuit, observables, and optionally parameter values and a precision."""
-        default = self._default_precision if precision is None else checked_precision("precision", precision)
+        default = self.default_precision if precision is None else checked_precision("precision", precision)
         read = []
         for index, pub in enumerate(pubs):
             with placed("PUB", index):
                 read.append(estimator_pub(pub, default))
         # Making a generator takes as long as a small circuit.
-        results, generator = [], np.random.default_rng(self._seed) if "trajectories" in self._keywords else None
+        results, generator = [], np.random.default_rng(self.seed) if self._trajectories else None
+        keywords = self._options.keywords(self._engine_options) | {"trajectories": self._trajectories}
         for index, (circuit, observables, values, deviation) in enumerate(read):
+            start = time.perf_counter()
             with placed("PUB", index):
-                means, errors = self._expectations(circuit, observables, values, generator)
+                means, errors = self._expectations(circuit, observables, values, generator, keywords)
             if deviation:
-                generator = generator or np.random.default_rng(self._seed)
+                generator = generator or np.random.default_rng(self.seed)
                 means += generator.normal(0, deviation, means.shape)
             data = DataBin(evs=means, stds=np.hypot(errors, deviation, out=errors), shape=means.shape)
-            results.append(PubResult(data, {"target_precision": deviation, "circuit_metadata": circuit.metadata}))
+            metadata = {"target_precision": deviation, "circuit_metadata": circuit.metadata}
+            if self._is_like_aer:
+                metadata["simulator_metadata"] = {"time_taken_execute": time.perf_counter() - start}
+            results.append(PubResult(data, metadata))
         return FinishedJob(PrimitiveResult(results, {"version": 2}), new_job_id())
 
     def _expectations(
@@ -87,6 +93,7 @@ class Estimator(BaseEstimatorV2):  # type: ignore[misc]
         observables: NDArray[np.object_],
         values: NDArray[np.float64],
         generator: np.random.Generator | None,
+        keywords: dict[str, Any],
     ) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
         """Broadcasts the observables against the sets of values, and simulates each set once. Also gives the errors."""
         set_shape = values.shape[:-1]
@@ -101,7 +108,7 @@ class Estimator(BaseEstimatorV2):  # type: ignore[misc]
             return np.empty(shape), np.empty(shape)
         sets = values.reshape(math.prod(set_shape), values.shape[-1])
         if observables.size == 1 or len(sets) == 1:
-            means, errors = self._tables(circuit, list(observables.flat), sets, generator)
+            means, errors = self._tables(circuit, list(observables.flat), sets, generator, keywords)
             return means.reshape(shape), errors.reshape(shape)
 
         # Row s lists the places in the result that belong to set s.
@@ -112,15 +119,20 @@ class Estimator(BaseEstimatorV2):  # type: ignore[misc]
         means, errors = np.empty((2, places.size))
         for wanted, rows in sets_by_observables.items():
             own = [observables.flat[which] for which in wanted]
-            means[places[rows]], errors[places[rows]] = self._tables(circuit, own, sets[rows], generator)
+            means[places[rows]], errors[places[rows]] = self._tables(circuit, own, sets[rows], generator, keywords)
         return means.reshape(shape), errors.reshape(shape)
 
     def _tables(
-        self, circuit: Any, observables: list[Any], sets: NDArray[np.float64], generator: np.random.Generator | None
+        self,
+        circuit: Any,
+        observables: list[Any],
+        sets: NDArray[np.float64],
+        generator: np.random.Generator | None,
+        keywords: dict[str, Any],
     ) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
         """The means and their errors, with a row for each set and a column for each observable."""
-        seed = int(generator.integers(SEED_LIMIT)) if generator and "trajectories" in self._keywords else 0
-        results = results_for(circuit, sets, seed, {"observables": observables, **self._keywords})
+        seed = int(generator.integers(SEED_LIMIT)) if generator and self._trajectories else 0
+        results = results_for(circuit, sets, seed, {"observables": observables, **keywords})
         means = np.ascontiguousarray(np.array([result.expectations for result in results]).real)
         errors = np.zeros(means.shape)
         for row, result in enumerate(results):

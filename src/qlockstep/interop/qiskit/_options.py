@@ -1,22 +1,25 @@
 """The options that the backend and the primitives share."""
 
 from collections.abc import Collection, Mapping
-from numbers import Integral
+from difflib import get_close_matches
 from typing import Any
 
-import numpy as np
 from qiskit.providers import BackendV2
 
+from qlockstep.interop.qiskit._aer_options import AER_DEFAULTS, ALIASES, WITHOUT_EFFECT, check_physics
 from qlockstep.interop.qiskit._errors import InvalidTypeError, InvalidValueError, UnknownOptionError
+from qlockstep.interop.qiskit._values import checked_choice
 
-ENGINE_DEFAULTS = {
+_OWN_DEFAULTS = {
     "noise_model": None,
     "float_precision": "double",
     "engine": "auto",
     "compute_backend": "auto",
     "threads": None,
     "memory_limit": None,
+    "evolution": None,
 }
+ENGINE_DEFAULTS = _OWN_DEFAULTS | AER_DEFAULTS
 # A seed of this size survives JSON readers that keep numbers as doubles.
 SEED_LIMIT = 2**53
 
@@ -25,66 +28,66 @@ _RENAMED = {
     "float_precision": ("precision", ("double", "single")),
     "compute_backend": ("backend", ("auto", "cpu", "cuda")),
 }
+_TWINS = {name: own for name, (own, _) in ALIASES.items()} | {own: name for name, (own, _) in ALIASES.items()}
 _WAYS_OUT = {
-    "noise_model": "Give noise_model as a keyword of its own.",
-    "precision": "For the size of the amplitudes, use float_precision.",
-    "device": "Use compute_backend.",
-    "backend": "Use compute_backend.",
-    "method": "Use engine, or leave the choice to the planner.",
-    "default_precision": "Give default_precision as a keyword of its own.",
-    "seed_simulator": "Use seed.",
-    "max_parallel_threads": "Use threads.",
-    "max_memory_mb": "Use memory_limit, in bytes.",
-    "parameter_binds": "Assign the parameters, or pass them to the Sampler.",
+    "backend": "For backend, use compute_backend.",
+    "noise": "For noise, use noise_model.",
+    "seed": "For seed, use seed_simulator.",
+    "seed_simulator": "For seed_simulator, use seed.",
+    "shots": "Give shots to run.",
+    "parameter_binds": "Give parameter_binds to the run of a Backend.",
+    "trajectories": "Only the Estimator takes trajectories.",
+    **{name: f"Give {name} to transpile." for name in ("optimization_level", "seed_transpiler", "initial_layout")},
+    **{name: f'Pass options={{"{name}": ...}} to a primitive.' for name in ("backend_options", "run_options")},
 }
 
 
 def refuse_unknown(options: Mapping[str, Any], known: Collection[str]) -> None:
-    unknown = {name: value for name, value in options.items() if name not in known}
+    """Beside the `known` ones, all of Aer's that have no effect are taken."""
+    unknown = [str(name) for name in options if name not in known and name not in WITHOUT_EFFECT]
     if unknown:
-        paths = _paths(unknown)
-        ways_out = [_WAYS_OUT[path[-1]] for path in paths if path[-1] in _WAYS_OUT]
-        names = ", ".join(".".join(path) for path in paths)
+        ways_out = [_WAYS_OUT.get(name) or _likely_meant(name, known) for name in unknown]
+        shown = ", ".join(name for name in known if name not in AER_DEFAULTS)
         raise UnknownOptionError(
-            " ".join([f"qlockstep has no option {names}.", *ways_out, f"Its keywords are {', '.join(known)}."])
+            f"qlockstep has no option {', '.join(unknown)}. {' '.join(ways_out)} Its keywords are {shown}, and Aer's."
         )
 
 
-def _paths(options: Mapping[str, Any]) -> list[tuple[str, ...]]:
-    """Aer's primitives take their options in nested dictionaries."""
-    paths = []
-    for name, value in options.items():
-        is_nested = str(name).endswith("options") and isinstance(value, Mapping) and value
-        paths += [(str(name), *rest) for rest in (_paths(value) if is_nested else [()])]
-    return paths
+def _likely_meant(name: str, known: Collection[str]) -> str:
+    near = get_close_matches(name, [*known, *WITHOUT_EFFECT], n=1, cutoff=0.8)
+    return f"For {name}, did you mean {near[0]}?" if near else f"Leave {name} out."
+
+
+def with_changes(options: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
+    """A change under one name of an option undoes what was set under its other."""
+    return {**options, **{_TWINS[name]: ENGINE_DEFAULTS[_TWINS[name]] for name in changes if name in _TWINS}, **changes}
 
 
 def run_keywords(options: Mapping[str, Any]) -> dict[str, Any]:
     """The engine options among these, as `qlockstep.run` takes them."""
-    keywords = {name: options[name] for name in ENGINE_DEFAULTS if name in options}
-    if (model := keywords.pop("noise_model", None)) is not None:
-        keywords["noise"] = model
+    check_physics(options)
+    keywords = {name: options[name] for name in _OWN_DEFAULTS if options.get(name) is not None}
+    for name, (own_name, convert) in ALIASES.items():
+        if options.get(name) is not None:
+            value = convert(options[name])
+            if keywords.get(own_name, value) not in (value, _OWN_DEFAULTS[own_name]):
+                raise InvalidValueError(f"{name} and {own_name} are one option, but they differ. Give one of them.")
+            keywords[own_name] = value
+    if "noise_model" in keywords:
+        keywords["noise"] = keywords.pop("noise_model")
     for name, (own_name, choices) in _RENAMED.items():
         if name in keywords:
-            keywords[own_name] = value = keywords.pop(name)
-            if value not in choices:
-                raise InvalidValueError(f"{name} must be {' or '.join(map(repr, choices))}, not {value!r}.")
+            keywords[own_name] = checked_choice(name, keywords.pop(name), choices)
     return keywords
 
 
-def checked_device(backend: Any) -> Any:
+def options_of(backend: Any) -> dict[str, Any]:
+    """Its noise, and the other options of a simulator, ours or Aer's."""
     if not isinstance(backend, BackendV2):
         raise InvalidTypeError(f"from_backend takes a BackendV2, not a {type(backend).__name__}.")
-    return backend
-
-
-def checked_integer(name: str, value: Any, least: int) -> int:
-    if not isinstance(value, Integral) or isinstance(value, bool):
-        raise InvalidTypeError(f"{name} must be an integer, not {value!r}.")
-    if int(value) < least:
-        raise InvalidValueError(f"{name} must be at least {least}, not {value}.")
-    return int(value)
-
-
-def checked_seed(seed: Any) -> int | np.random.Generator | None:
-    return seed if seed is None or isinstance(seed, np.random.Generator) else checked_integer("seed", seed, 0)
+    if not type(backend).__module__.startswith(("qiskit_aer.", "qlockstep.")):
+        return {"noise_model": backend}
+    options = {name: backend.options.get(name, default) for name, default in ENGINE_DEFAULTS.items()}
+    options["noise_model"] = backend
+    # That is only Aer's default, and ours is to choose.
+    return options | {"device": None} if options["device"] == "CPU" and "engine" not in backend.options else options

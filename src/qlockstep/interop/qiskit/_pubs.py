@@ -17,7 +17,7 @@ from qiskit.primitives import BindingsArray, EstimatorPub, ObservablesArray, Sam
 from qiskit.quantum_info import SparseObservable, SparsePauliOp
 
 from qlockstep.interop.qiskit._errors import InvalidTypeError, InvalidValueError
-from qlockstep.interop.qiskit._options import checked_integer
+from qlockstep.interop.qiskit._values import checked_integer
 
 _PAULI_LABEL = re.compile("[IXYZ]+")
 

@@ -1,8 +1,9 @@
 """The Sampler primitive."""
 
 import math
+import time
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any, Self
 
 import numpy as np
@@ -11,17 +12,11 @@ from qiskit.primitives import BaseSamplerV2, BitArray, DataBin, PrimitiveResult,
 
 from qlockstep.interop.qiskit._errors import placed
 from qlockstep.interop.qiskit._job import FinishedJob, new_job_id
-from qlockstep.interop.qiskit._options import (
-    ENGINE_DEFAULTS,
-    SEED_LIMIT,
-    checked_device,
-    checked_integer,
-    checked_seed,
-    refuse_unknown,
-    run_keywords,
-)
+from qlockstep.interop.qiskit._options import ENGINE_DEFAULTS, SEED_LIMIT, options_of, refuse_unknown, with_changes
+from qlockstep.interop.qiskit._primitive_options import SamplerOptions, read_options
 from qlockstep.interop.qiskit._pubs import sampler_pub
-from qlockstep.interop.qiskit._shots import check_room, clbit_counts, shuffled_shots
+from qlockstep.interop.qiskit._shots import check_room, sampled, shuffled_shots
+from qlockstep.interop.qiskit._values import checked_integer, checked_seed
 
 
 class Sampler(BaseSamplerV2):  # type: ignore[misc]
@@ -30,21 +25,29 @@ class Sampler(BaseSamplerV2):  # type: ignore[misc]
     Args:
         default_shots: For PUBs and calls that give no number.
         seed: An integer makes every call repeatable, and a NumPy `Generator` moves on from call to call.
-        engine_options: `noise_model`, `float_precision`, `engine`, `compute_backend`, `threads` and `memory_limit`.
+        options: As in Aer.
+        engine_options: Those of the `Backend` that concern the simulation, such as `noise_model`.
     """
 
     def __init__(
-        self, *, default_shots: int = 1024, seed: int | np.random.Generator | None = None, **engine_options: Any
+        self,
+        *,
+        default_shots: int = 1024,
+        seed: int | np.random.Generator | None = None,
+        options: Mapping[str, Any] | None = None,
+        **engine_options: Any,
     ) -> None:
-        refuse_unknown(engine_options, ("default_shots", "seed", *ENGINE_DEFAULTS))
+        refuse_unknown(engine_options, ("default_shots", "seed", "options", *ENGINE_DEFAULTS))
         self._default_shots = checked_integer("default_shots", default_shots, 1)
         self._seed = checked_seed(seed)
-        self._keywords = run_keywords(engine_options)
+        self._options, self._engine_options = read_options(SamplerOptions, options), engine_options
+        self._is_like_aer = options is not None
+        self._options.keywords(engine_options)
 
     @classmethod
     def from_backend(cls, backend: Any, **options: Any) -> Self:
-        """Takes the device's noise, unless the options have a `noise_model`."""
-        return cls(**{"noise_model": checked_device(backend)} | options)
+        """Takes a device's noise or a simulator's options, unless these options say otherwise."""
+        return cls(**with_changes(options_of(backend), options))
 
     @property
     def default_shots(self) -> int:
@@ -52,7 +55,11 @@ class Sampler(BaseSamplerV2):  # type: ignore[misc]
 
     @property
     def seed(self) -> int | np.random.Generator | None:
-        return self._seed
+        return self._options.seed() if self._seed is None else self._seed
+
+    @property
+    def options(self) -> SamplerOptions:
+        return self._options
 
     def run(self, pubs: Iterable[Any], *, shots: int | None = None) -> FinishedJob:
         """Takes circuits, or tuples of a circuit, and optionally parameter values and a number of shots."""
@@ -61,27 +68,40 @@ class Sampler(BaseSamplerV2):  # type: ignore[misc]
         for index, pub in enumerate(pubs):
             with placed("PUB", index):
                 read.append(sampler_pub(pub, default))
-        results, generator = [], np.random.default_rng(self._seed)
+        keywords = self._options.keywords(self._engine_options)
+        results, generator = [], np.random.default_rng(self.seed)
         for index, (circuit, values, own_shots) in enumerate(read):
             if not circuit.cregs:
                 message = f"PUB {index} has no classical registers, so its result is empty. Add measurements."
                 warnings.warn(message, stacklevel=2)
+            start = time.perf_counter()
             with placed("PUB", index):
-                data = self._sample(circuit, values, own_shots, generator)
-            results.append(SamplerPubResult(data, {"shots": own_shots, "circuit_metadata": circuit.metadata}))
+                data = self._sample(circuit, values, own_shots, generator, keywords)
+            metadata = {"shots": own_shots, "circuit_metadata": circuit.metadata}
+            if self._is_like_aer:
+                metadata["simulator_metadata"] = {"time_taken_execute": time.perf_counter() - start}
+            results.append(SamplerPubResult(data, metadata))
         return FinishedJob(PrimitiveResult(results, {"version": 2}), new_job_id())
 
-    def _sample(self, circuit: Any, values: NDArray[np.float64], shots: int, generator: np.random.Generator) -> Any:
+    def _sample(
+        self,
+        circuit: Any,
+        values: NDArray[np.float64],
+        shots: int,
+        generator: np.random.Generator,
+        keywords: dict[str, Any],
+    ) -> Any:
         shape = values.shape[:-1]
         sets = values.reshape(math.prod(shape), values.shape[-1])
         registers = circuit.cregs
         columns = [[-1 - circuit.find_bit(clbit).index for clbit in register] for register in registers]
         widths = [(register.size + 7) // 8 for register in registers]
-        check_room(shots, (len(sets) + 1) * sum(widths), self._keywords)
+        check_room(shots, (len(sets) + 1) * sum(widths), keywords)
         arrays = [np.empty((len(sets), shots, width), np.uint8) for width in widths]
         if registers and len(sets):
             seed = int(generator.integers(SEED_LIMIT))
-            for row, counts in enumerate(clbit_counts(circuit, sets, shots, seed, self._keywords)):
+            for row, result in enumerate(sampled(circuit, sets, shots, seed, keywords)):
+                counts = result.counts or {}
                 digits = np.frombuffer("".join(counts).replace(" ", "").encode(), np.uint8).reshape(len(counts), -1)
                 positions = shuffled_shots(counts, generator)
                 for array, own_columns in zip(arrays, columns, strict=True):

@@ -1,6 +1,7 @@
 """Counts of a circuit's clbits, and the single shots behind them."""
 
 from collections import Counter
+from dataclasses import replace
 from numbers import Real
 from typing import Any
 
@@ -9,6 +10,7 @@ import psutil
 from numpy.typing import NDArray
 from qiskit.circuit import Clbit, Qubit
 
+import qlockstep as ql
 from qlockstep.interop.qiskit._cache import results_for
 from qlockstep.interop.qiskit._errors import InvalidValueError
 
@@ -16,26 +18,30 @@ from qlockstep.interop.qiskit._errors import InvalidValueError
 _SMALL_BYTES = 1 << 24
 
 
-def clbit_counts(
+def sampled(
     circuit: Any, parameter_sets: NDArray[np.float64], shots: int, seed: int, keywords: dict[str, Any]
-) -> list[dict[str, int]]:
-    """For each set of values, counts whose keys end in all the clbits, with clbit 0 last. Keys may hold spaces."""
+) -> list[ql.Result]:
+    """For each set of values, a result whose keys end in all the clbits, with clbit 0 last. Keys may hold spaces."""
     request = {"shots": shots, **keywords}
     if "measure" in circuit.count_ops():
-        return [result.counts or {} for result in results_for(circuit, parameter_sets, seed, request)]
+        return results_for(circuit, parameter_sets, seed, request)
     # With no measurement anywhere, the qubits would be sampled. The clbit of a spare qubit leads each key.
     circuit = circuit.copy()
     circuit.add_bits([qubit := Qubit(), clbit := Clbit()])
     circuit.measure(qubit, clbit)
-    return [_without_first_bit(result.counts or {}) for result in results_for(circuit, parameter_sets, seed, request)]
+    return list(map(_without_first_bit, results_for(circuit, parameter_sets, seed, request)))
 
 
-def _without_first_bit(counts: dict[str, int]) -> dict[str, int]:
+def _without_first_bit(result: ql.Result) -> ql.Result:
     """A noise model may have it misread."""
     merged: Counter[str] = Counter()
-    for key, tally in counts.items():
-        merged[key.replace(" ", "")[1:]] += tally
-    return dict(merged)
+    shorter = {key: key.replace(" ", "")[1:] for key in result.counts or ()}
+    for key, tally in (result.counts or {}).items():
+        merged[shorter[key]] += tally
+    saved = result.saved
+    if saved and "memory" in saved:
+        saved = saved | {"memory": list(map(shorter.__getitem__, saved["memory"]))}
+    return replace(result, counts=dict(merged), saved=saved)
 
 
 def check_room(shots: int, bytes_per_shot: int, keywords: dict[str, Any]) -> None:

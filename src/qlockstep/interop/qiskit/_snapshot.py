@@ -6,6 +6,7 @@ from types import FunctionType
 from typing import Any
 
 from qiskit.circuit import Barrier, Measure, ParameterExpression, QuantumCircuit, Reset
+from qiskit.circuit.library import DiagonalGate, StatePreparation
 from qiskit.converters import circuit_to_dag
 
 # Like the standard gates, these have no Python object behind them that could be edited in place.
@@ -69,7 +70,12 @@ class _StatePickler(pickle.Pickler):
         if isinstance(value, QuantumCircuit):
             self.circuits.append(value)
             return int, (0,)
-        if isinstance(value, ParameterExpression | type | FunctionType) and value is not int:
+        if type(value) in (StatePreparation, DiagonalGate):
+            # Two lists of the same objects compare at a glance. The argument that made this one is not read again.
+            state = {name: own for name, own in vars(value).items() if name != "_params_arg"}
+            self.kept += type(value), state.pop("_params").copy()
+            return dict, (state,)
+        if isinstance(value, ParameterExpression | type | FunctionType) and value is not int and value is not dict:
             self.kept.append(value)
             return int, (1,)
         return NotImplemented

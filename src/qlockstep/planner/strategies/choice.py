@@ -59,10 +59,12 @@ def choose_strategy(task: Task, engine: str) -> Choice:
     engines = ENGINES if engine == "auto" else [it for it in ENGINES if it.name == engine]
     as_one_region = partial(Direct.of, engines=engines)
     direct = as_one_region(task)
-    # The record joins all that writes to it, and all that reads it. So does a density matrix its qubits.
+    # The record joins all that writes to it, and all that reads it. So does any reading of the state.
     if (
         task.circuit.counts_record
-        or task.density_qubits is not None
+        or task.wants_marginals
+        or task.amplitude_indices
+        or task.used.saves
         or not (engine == "auto" or engines[0].gains_from_regions)
     ):
         return Choice(direct, ())

@@ -6,11 +6,11 @@ from typing import Any
 import cloudpickle
 
 from qlockstep.errors import CircuitError
-from qlockstep.readers.noise.model import Noise
 from qlockstep.readers.qiskit.copies import private_copy
 from qlockstep.readers.qiskit.reader import read_qiskit as read
 from qlockstep.readers.qiskit.template import read_template
 from qlockstep.readers.readable import Kept, Readable, without_parameters
+from qlockstep.readers.reading import Reading
 
 
 def keep(circuit: Any) -> Kept:
@@ -24,11 +24,11 @@ class _KeptCircuit:
     def __init__(self, circuit: Any) -> None:
         self._circuit = circuit
 
-    def __call__(self, noise: Noise | None) -> Readable:
+    def __call__(self, how: Reading) -> Readable:
         circuit = self._circuit
         if not (circuit.num_parameters or circuit.num_input_vars):
-            return without_parameters(read(circuit, None, noise))
-        return Readable(partial(read, circuit, noise=noise), read_template(circuit, noise))
+            return without_parameters(read(circuit, None, how))
+        return Readable(partial(read, circuit, how=how), read_template(circuit, how))
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Its gates may be of a class that only this process knows."""

@@ -47,6 +47,8 @@ def _copied(value: Any, shared: dict[int, tuple[Any, Any]] | None) -> Any:
             shared[id(value)] = operation, value
         return operation
     if type(value) is list:
+        if set(map(type, value)) <= {complex, float}:
+            return value.copy()
         return [_copied(item, shared) for item in value]
     is_data = isinstance(value, np.ndarray | qk.Operation | SparsePauliOp | SparseObservable)
     return copy.deepcopy(value) if is_data else value

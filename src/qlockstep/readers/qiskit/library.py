@@ -10,9 +10,9 @@ from qiskit.exceptions import QiskitError
 from qiskit.quantum_info import Clifford
 
 from qlockstep.circuit.gates import MAX_MATRIX_QUBITS, Gate, GateKind
+from qlockstep.circuit.multiplexers import multiplexer_gates
 from qlockstep.errors import CircuitError
 from qlockstep.readers.checks import NOT_UNITARY, checked_diagonal, first_non_unitary
-from qlockstep.readers.qiskit.evolution import evolution_gates
 
 
 def square_matrix(entries: Any, num_qubits: int) -> NDArray[np.complex128]:
@@ -57,10 +57,21 @@ def _permutation_gates(gate: Any) -> list[Gate]:
     return swaps
 
 
-def exact_evolution(gate: Any, angle: Callable[[Any], float]) -> list[Gate]:
-    """Also for subclasses of PauliEvolutionGate: the definition that they inherit is approximate."""
-    gates = evolution_gates(gate, angle)
-    return gates if isinstance(gates, list) else matrix_gates(gates)
+def _multiplexer_gates(gate: Any) -> list[Gate]:
+    """Qubit 0 is the target. The gate has dropped the controls on which its matrices do not depend."""
+    is_simplified, kept = gate.simp_contr
+    controls = sorted(gate.num_qubits - level for level in kept) if is_simplified else range(1, gate.num_qubits)
+    matrices = np.array(gate.params, np.complex128)
+    if matrices.shape != (1 << len(controls), 2, 2):
+        raise CircuitError(f"{len(controls)} controls need {1 << len(controls):,} matrices of 2 by 2.")
+    if first_non_unitary(list(matrices)) is not None:
+        raise CircuitError(NOT_UNITARY)
+    gates = multiplexer_gates(matrices, 0, tuple(controls))
+    if gate.up_to_diagonal and controls:
+        # Qiskit's synthesis decides which diagonal the gate lacks.
+        lacking = checked_diagonal(gate._dec_ucg_help()[1], 1 + len(controls))
+        gates.append(Gate(GateKind.DIAGONAL, (0, *controls), lacking.conj()))
+    return gates
 
 
 _NATIVE: dict[type, Callable[[Any], list[Gate]]] = {
@@ -68,6 +79,7 @@ _NATIVE: dict[type, Callable[[Any], list[Gate]]] = {
     Delay: lambda delay: [],
     library.UnitaryGate: matrix_gates,
     library.DiagonalGate: _diagonal_gates,
+    library.UCGate: _multiplexer_gates,
     library.PermutationGate: _permutation_gates,
 }
 

@@ -12,6 +12,7 @@ from qlockstep.circuit.modifiers import moved
 from qlockstep.readers.noise.aer import error_gates
 from qlockstep.readers.noise.model import Attacher, misreading
 from qlockstep.readers.noise.operations import checked_chances, gates_of, operation
+from qlockstep.readers.qiskit.aer import is_plain_measurement, is_save, is_setter
 
 _NO_ERRORS = qk.Barrier | qk.Measure | qk.Store | qk.ControlFlowOp | qk.BreakLoopOp | qk.ContinueLoopOp
 # A gate that Aer runs itself has the errors of its label alone, if it has one.
@@ -60,7 +61,14 @@ def errors_before(attacher: Attacher, instruction: Any, qubits: tuple[int, ...])
 def errors_after(attacher: Attacher, instruction: Any, qubits: tuple[int, ...]) -> list[Gate]:
     """For an instruction that is no standard gate."""
     own = instruction.operation
-    if isinstance(own, _NO_ERRORS) or is_channel(own) or not qubits:
+    if (
+        isinstance(own, _NO_ERRORS)
+        or is_channel(own)
+        or not qubits
+        or is_save(own)
+        or is_setter(own)
+        or is_plain_measurement(own)
+    ):
         return []
     if _DELAY.fullmatch(instruction.name) and len(qubits) == len(own.params) == 1:
         errors = attacher.after(own.label or "delay", qubits, is_idle=True)

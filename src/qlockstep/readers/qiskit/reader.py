@@ -15,25 +15,33 @@ from qlockstep.circuit.gates import MAX_ANGLE, Gate, GateKind
 from qlockstep.circuit.limits import check_nesting, check_size
 from qlockstep.circuit.model import Block, Break, Circuit, Continue, Gates, If, Measure, Reset, Switch, While
 from qlockstep.circuit.modifiers import controlled, inverse, moved
+from qlockstep.circuit.open_angles import OpenAngle, ValueNeededError
 from qlockstep.circuit.power import power
 from qlockstep.errors import CircuitError
 from qlockstep.readers.checks import NOT_UNITARY, check_distinct, checked_angle, first_non_unitary
-from qlockstep.readers.noise.model import Attacher, Noise
+from qlockstep.readers.noise.model import Attacher
+from qlockstep.readers.qiskit import aer, evolution
 from qlockstep.readers.qiskit.binding import bound
 from qlockstep.readers.qiskit.copies import assigned
 from qlockstep.readers.qiskit.errors import InstructionError, placed
 from qlockstep.readers.qiskit.expressions import Clbits, ExpressionReader
 from qlockstep.readers.qiskit.library import (
     definition_of,
-    exact_evolution,
     is_plainly_controlled,
     matrix_gates,
     native_reader,
     square_matrix,
 )
 from qlockstep.readers.qiskit.noise import ChannelReader, errors_after, errors_before, is_channel, name_for
-from qlockstep.readers.qiskit.preparation import FreshQubits, preparation
+from qlockstep.readers.qiskit.preparation import (
+    FreshQubits,
+    is_forward_preparation,
+    preparation,
+    starts_with_preparation,
+    synthesised_gates,
+)
 from qlockstep.readers.qiskit.size import SizeCounter
+from qlockstep.readers.reading import Reading
 
 _ReadAngle: TypeAlias = Callable[[Any], float]
 
@@ -45,15 +53,15 @@ _DIRECT = {
 }
 
 
-def read_qiskit(circuit: Any, parameters: Any, noise: Noise | None, names_identify_gates: bool = False) -> Circuit:
+def read_qiskit(circuit: Any, parameters: Any, how: Reading, names_identify_gates: bool = False) -> Circuit:
     """`names_identify_gates` promises that custom gates of one name have one definition, as in OpenQASM."""
     circuit, inputs = bound(circuit, parameters)
-    return _read(circuit, inputs, _Reader(circuit, noise, names_identify_gates, checked_angle, checked_angle))
+    return _read(circuit, inputs, _Reader(circuit, how, names_identify_gates, checked_angle, checked_angle))
 
 
-def read_unbound(circuit: Any, noise: Noise | None, angle: _ReadAngle, global_phase: _ReadAngle) -> Circuit:
+def read_unbound(circuit: Any, how: Reading, angle: _ReadAngle, global_phase: _ReadAngle) -> Circuit:
     """The two functions read each number or expression that the circuit has as an angle, and as a phase."""
-    return _read(circuit, {}, _Reader(circuit, noise, False, angle, global_phase))
+    return _read(circuit, {}, _Reader(circuit, how, False, angle, global_phase))
 
 
 def _read(circuit: Any, inputs: dict[Any, int], reader: "_Reader") -> Circuit:
@@ -62,7 +70,13 @@ def _read(circuit: Any, inputs: dict[Any, int], reader: "_Reader") -> Circuit:
     for variable, value in inputs.items():
         out.add(reader.expressions.store(variable, Constant(value), {}))
     reader.read(circuit, range(circuit.num_qubits), range(circuit.num_clbits), out, attacher)
-    read = Circuit(circuit.num_qubits, _key_groups(circuit), out.finish(), reader.has_skipped_measurement)
+    read = Circuit(
+        circuit.num_qubits,
+        _key_groups(circuit),
+        out.finish(),
+        reader.has_skipped_measurement,
+        ignores_synthesis=reader.ignores_synthesis,
+    )
     return attacher.finish(read) if attacher else read
 
 
@@ -83,14 +97,15 @@ def _key_groups(circuit: Any) -> tuple[tuple[int, ...], ...]:
 
 class _Reader:
     def __init__(
-        self, circuit: Any, noise: Noise | None, names_identify_gates: bool, angle: _ReadAngle, phase: _ReadAngle
+        self, circuit: Any, how: Reading, names_identify_gates: bool, angle: _ReadAngle, phase: _ReadAngle
     ) -> None:
         self._angle, self._phase = angle, phase
         self.expressions = ExpressionReader(circuit.num_clbits)
         self._circuit = circuit
         self._names_identify_gates = names_identify_gates
-        self._fresh = FreshQubits(circuit, is_noisy=noise is not None)
-        self.attacher = Attacher(noise) if noise else None
+        self._fresh = FreshQubits(circuit, how)
+        self._formulas = how.formulas
+        self.attacher = Attacher(how.noise) if how.noise else None
         self._channels = ChannelReader()
         self._is_counted = False
         self._size = 0
@@ -100,7 +115,7 @@ class _Reader:
         self._expansions: dict[Hashable, tuple[list[Gate], bool, Any]] = {}
         # Grows whenever an expansion holds an exact evolution whose terms do not commute.
         self._exponentials = 0
-        self.has_skipped_measurement = False
+        self.has_skipped_measurement = self.ignores_synthesis = False
 
     def read(
         self,
@@ -194,7 +209,7 @@ class _Reader:
         out: BlockBuilder,
         attacher: Attacher | None,
     ) -> None:
-        if isinstance(operation, qk.Measure):
+        if isinstance(operation, qk.Measure) or (clbits and aer.is_plain_measurement(operation)):
             if self.attacher:
                 out.add_all(self.attacher.measurement(qubits[0], clbits[0]))
             else:
@@ -214,8 +229,13 @@ class _Reader:
             fresh = self._are_fresh(index, qubits)
             out.add_all(Reset(qubit) for qubit, is_fresh in zip(qubits, fresh, strict=True) if not is_fresh)
             out.add(preparation(operation.params, qubits))
-        elif _is_forward_preparation(operation) and all(self._are_fresh(index, qubits)):
+        elif is_forward_preparation(operation) and all(self._are_fresh(index, qubits)):
             out.add(preparation(operation.params, qubits))
+        elif starts_with_preparation(operation) and any(fresh := self._are_fresh(index, qubits)):
+            self._count_once()
+            outer, self._fresh = self._fresh, self._fresh.within(operation.definition, fresh)
+            self.read(operation.definition, qubits, clbits, out)
+            self._fresh = outer
         elif isinstance(operation, qk.Gate | qk.AnnotatedOperation) or native_reader(operation):
             gates = self._gates_of(operation)
             self._size += len(gates)
@@ -223,12 +243,16 @@ class _Reader:
             out.gates += moved(gates, qubits)
         elif is_channel(operation):
             out.add_all(self._channels.block(operation, qubits, clbits))
+        elif aer.is_save(operation):
+            out.add(aer.read_save(operation, qubits, self._circuit.num_clbits))
+        elif aer.is_setter(operation):
+            out.add_all(aer.read_setter(operation, qubits, lambda it: moved(self._defined_gates(it), qubits)))
         else:
             self._count_once()
             self.read(_required_definition(operation), qubits, clbits, out)
 
     def _are_fresh(self, index: int, qubits: tuple[int, ...]) -> list[bool]:
-        return self._fresh.are_fresh(index) if self._depth == 1 else [False] * len(qubits)
+        return self._fresh.are_fresh(index) if self._depth == self._fresh.depth else [False] * len(qubits)
 
     def _count_once(self) -> None:
         """Counts the whole circuit before anything is expanded. Flat circuits never pay for this."""
@@ -294,8 +318,6 @@ class _Reader:
         if key not in self._expansions:
             before = self._exponentials
             gates = self._expand(operation)
-            if isinstance(operation, library.PauliEvolutionGate):
-                self._exponentials += any(gate.kind == GateKind.MATRIX for gate in gates)
             self._expansions[key] = (gates, self._exponentials > before, operation)
         gates, has_exponential, _ = self._expansions[key]
         self._exponentials += has_exponential
@@ -303,9 +325,11 @@ class _Reader:
 
     def _expand(self, operation: Any) -> list[Gate]:
         if isinstance(operation, library.PauliEvolutionGate):
-            return exact_evolution(operation, self._angle)
+            return self._evolution_gates(operation)
         if native := native_reader(operation):
             return native(operation)
+        if type(operation) is library.StatePreparation and (gates := synthesised_gates(operation, self._gates_of)):
+            return gates
         if isinstance(operation, qk.AnnotatedOperation):
             return self._annotated_gates(operation)
         if is_plainly_controlled(operation):
@@ -315,13 +339,28 @@ class _Reader:
             return standard_gates(instruction.name, self._angles(instruction), tuple(range(operation.num_qubits)))
         return self._defined_gates(operation)
 
+    def _evolution_gates(self, gate: Any) -> list[Gate]:
+        """Also for subclasses of PauliEvolutionGate: the definition that they inherit is approximate."""
+        if self._formulas:
+            # The formula of an expression would round differently from that of its value.
+            if isinstance(self._angle(gate.time), OpenAngle):
+                raise ValueNeededError
+            return self._defined_gates(gate)
+        gates = evolution.exact_gates(gate, self._angle)
+        self._exponentials += evolution.has_joint_gate(gates)
+        self.ignores_synthesis = self.ignores_synthesis or evolution.has_other_answer(gate, gates)
+        return gates
+
     def _angles(self, gate: Any) -> tuple[float, ...]:
         return tuple(map(self._angle, gate.params))
 
     def _defined_gates(self, operation: Any) -> list[Gate]:
         self._count_once()
-        if definition_of(operation) is None and hasattr(operation, "__array__"):
-            return matrix_gates(operation)
+        if definition_of(operation) is None:
+            if hasattr(operation, "__array__"):
+                return matrix_gates(operation)
+            if (gates := aer.controlled_gates(operation, self._angle)) is not None:
+                return gates
         inner, size, was_in_loop = BlockBuilder(), self._size, self._in_loop
         self._size, self._in_loop = 0, False
         self.read(_required_definition(operation), range(operation.num_qubits), range(operation.num_clbits), inner)
@@ -381,10 +420,6 @@ def _exponent(value: Any) -> float:
     return value if isinstance(value, int | float) else checked_angle(value)
 
 
-def _is_forward_preparation(operation: Any) -> bool:
-    return type(operation) is library.StatePreparation and not operation._inverse
-
-
 def _assigned(body: Any, parameter: Any, value: int) -> Any:
     try:
         return assigned(body, {parameter: value})
@@ -395,5 +430,5 @@ def _assigned(body: Any, parameter: Any, value: int) -> Any:
 def _required_definition(operation: Any) -> Any:
     definition = definition_of(operation)
     if definition is None:
-        raise CircuitError("it has no definition or matrix, so it cannot be simulated. Define it, or remove it.")
+        raise CircuitError(f"it has no definition or matrix, so it cannot be simulated. {aer.way_out(operation)}")
     return definition

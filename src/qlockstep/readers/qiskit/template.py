@@ -12,22 +12,22 @@ from qlockstep.circuit.gates import MAX_ANGLE
 from qlockstep.circuit.open_angles import Angles, OpenAngle, Slots, Template, ValueNeededError
 from qlockstep.errors import CircuitError
 from qlockstep.readers.checks import checked_angle
-from qlockstep.readers.noise.model import Noise
 from qlockstep.readers.parameters import values_in_order
 from qlockstep.readers.qiskit.library import is_plainly_controlled
 from qlockstep.readers.qiskit.reader import read_unbound
+from qlockstep.readers.reading import Reading
 
 # Below this, halving an angle may round.
 _MIN_ANGLE = 1e-290
 
 
-def read_template(circuit: Any, noise: Noise | None) -> Template | None:
+def read_template(circuit: Any, how: Reading) -> Template | None:
     """None if the gates themselves depend on the values, or if the circuit has a fault that reading it will report."""
     if circuit.num_input_vars or not _keeps_its_gates(circuit):
         return None
     angles = _OpenAngles(circuit)
     try:
-        read = read_unbound(circuit, noise, angles.angle, angles.global_phase)
+        read = read_unbound(circuit, how, angles.angle, angles.global_phase)
     except (CircuitError, ValueNeededError):
         return None
     # Reading has built the definitions that are made on demand.

@@ -21,7 +21,7 @@ _GATHERED_AT_ONCE = 1 << 20
 
 @dataclass(slots=True)
 class CudaState:
-    """Implements `State`. Sampling and the statevector share one copy on the host, so they must come last."""
+    """Implements `State`. Outputs share one copy on the host, until the state changes."""
 
     device: DeviceAmplitudes
     allocated_qubits: int
@@ -47,9 +47,11 @@ class CudaState:
         return CudaState(copied, copied.qubits, self.simd, self.threads)
 
     def run(self, program: _native.Program, progress: Callable[[float], None] | None) -> None:
+        self._on_host = None
         self.device.run(_native.GpuLowering(program, self.device.gpu.shared_bytes), progress)
 
     def prepare(self, positions: Sequence[int], amplitudes: NDArray[np.complex128]) -> None:
+        self._on_host = None
         device, ascending, width = self.device, sorted(positions), len(positions)
         axes = [width - 1 - positions.index(position) for position in reversed(ascending)]
         entries = amplitudes.reshape((2,) * width).transpose(axes)
@@ -69,7 +71,7 @@ class CudaState:
         return sums.outcome_weights(self.device, position)
 
     def collapse(self, position: int, outcome: int, weight: float, reset: bool) -> None:
-        qubit = 1 << position
+        self._on_host, qubit = None, 1 << position
         others, source = self.device.all_qubits ^ qubit, outcome * qubit
         kept = 0 if reset else source
         scale = 1 / math.sqrt(weight)
@@ -92,6 +94,9 @@ class CudaState:
             device.launch("gather_amplitudes", -(-len(run) // THREADS), len(run))
             device.gpu.download(run, device.reserve_data(0))
         return amplitudes
+
+    def marginal(self, qubits: int) -> NDArray[np.float64]:
+        return self.on_host().marginal(qubits)
 
     def fingerprint(self) -> tuple[float, ...]:
         return tuple(np.abs(sums.random_overlaps(self.device)).tolist())

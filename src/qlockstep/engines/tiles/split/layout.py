@@ -16,9 +16,9 @@ MIN_SLICE_QUBITS = _PINNED + MAX_MATRIX_QUBITS
 _BALANCED_FROM = 2
 
 
-def can_split(qubits: int, rank_bits: int) -> bool:
-    """A slice must also be able to take in all rank qubits at once."""
-    return qubits - rank_bits >= max(MIN_SLICE_QUBITS, _PINNED + rank_bits)
+def can_split(qubits: int, rank_bits: int, widest_evolution: int = 0) -> bool:
+    """A slice must also be able to take in all rank qubits at once, and all targets of an evolution."""
+    return qubits - rank_bits >= max(MIN_SLICE_QUBITS, _PINNED + max(rank_bits, widest_evolution))
 
 
 class Swap(NamedTuple):

@@ -4,11 +4,13 @@ import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
+from typing import NoReturn
 
 import numpy as np
 from numpy.typing import NDArray
 
 from qlockstep.engines.interface import Amplitudes
+from qlockstep.engines.tiles.marginals import summed
 from qlockstep.engines.tiles.split.courier import PIECE_BYTES, Courier
 from qlockstep.engines.tiles.split.layout import Exchange, Flip, Layout, Swap
 from qlockstep.engines.tiles.split.slices import Slice
@@ -138,6 +140,15 @@ class SplitState:
         amplitudes, is_own = np.zeros(len(indices), self.courier.dtype), owners == self._rank
         amplitudes[is_own] = self.own.state.amplitudes_at(places[is_own])
         return self.courier.summed(amplitudes)
+
+    def marginal(self, qubits: int) -> NDArray[np.float64]:
+        self._restore()
+        of_ranks, in_slice = divmod(qubits, 1 << self.layout.slice_bits)
+        own = self.own.on_host().marginal(in_slice)
+        return summed(np.concatenate(self.courier.ranks.share(own)), of_ranks * len(own) + len(own) - 1)
+
+    def on_host(self) -> NoReturn:
+        raise AssertionError("a job that needs the whole state on one host is not split")
 
     def fingerprint(self) -> tuple[float, ...]:
         self._restore()

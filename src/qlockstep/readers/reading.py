@@ -1,0 +1,17 @@
+"""What a request changes about how its circuit is read."""
+
+from typing import TYPE_CHECKING, NamedTuple
+
+if TYPE_CHECKING:
+    from qlockstep.readers.noise.model import Noise
+
+
+class Reading(NamedTuple):
+    """With `formulas`, an evolution is its own product formula. Unless the circuit `starts_at_zero`, any state may."""
+
+    noise: "Noise | None" = None
+    formulas: bool = False
+    starts_at_zero: bool = True
+
+
+PLAIN = Reading()
