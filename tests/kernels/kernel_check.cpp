@@ -8,6 +8,7 @@
 #include "checking.h"
 #include "dense/cpu/measure.h"
 #include "dense/cpu/pauli.h"
+#include "dense/cpu/reduced.h"
 #include "dense/cpu/sample.h"
 
 namespace qlockstep {
@@ -34,11 +35,39 @@ std::vector<Complex> random_unitary(int width) {
     return matrix;
 }
 
-// Flips, diagonals and matrices with any controls, and the state that they make.
+// Flips, diagonals, matrices and evolutions with any controls, and the state that they make.
 struct RandomCircuit {
     RandomCircuit(int qubits, int length, int widest) : expected(bit(qubits)) {
         expected[0] = {1, 0};
         for (int i = 0; i < length; i++) add(qubits, i == length / 2 ? widest : 1 + (below(3) ? 0 : int(below(3))));
+        add_evolution(qubits);
+        add(qubits, 1);
+    }
+
+    // Its norm is small enough for a Taylor series.
+    void add_evolution(int qubits) {
+        Gate gate{GateKind::kEvolution};
+        const Mask control = qubits > 1 && below(2) ? bit(int(below(qubits))) : 0;
+        const Mask flipped = (below(2) ? below(bit(qubits)) : bits_below(qubits)) & ~control;
+        gate.controls = {control, below(2) ? control : 0};
+        for (int i = 0; i < 6; i++) {
+            const Mask x = i % 2 ? strings.back().x : below(bit(qubits)) & flipped;
+            strings.push_back({x, below(bit(qubits)) & ~control, phase(random_angle()).re / 8});
+        }
+        gate.strings = &strings;
+        gates.push_back(gate);
+        std::vector<Complex> term = expected;
+        for (int order = 1; order < 18; order++) {
+            std::vector<Complex> next(term.size());
+            for (const auto [x, z, weight] : strings) {
+                Complex factor{0, -weight / order};
+                for (int ys = count(x & z); ys; ys--) factor = factor * Complex{0, 1};
+                for (Mask i = 0; i < term.size(); i++)
+                    next[i ^ x] = next[i ^ x] + term[i] * (count(i & z) % 2 ? -factor : factor);
+            }
+            term = next;
+            for (Mask i = 0; i < term.size(); i++) expected[i] = expected[i] + term[i] * gate.controls.hold_for(i);
+        }
     }
 
     void add(int qubits, int wanted_width) {
@@ -81,6 +110,7 @@ struct RandomCircuit {
 
     std::deque<std::vector<std::uint8_t>> orders;
     std::deque<std::vector<Complex>> matrices;
+    std::vector<PauliString> strings;
     std::vector<Gate> gates;
     std::vector<Complex> expected;
 };
@@ -97,6 +127,11 @@ void record_measurements(std::vector<Amplitude<Real>> amplitudes, int qubits) {
     PauliPlan(paulis, qubits).evaluate(state, simd_levels().back().loops->paulis, team, means.data());
     record(means);
     record(sample(state, below(state.size()), {1001, 2, 3}, team));
+    std::vector<int> kept;
+    for (int qubit = qubits - 1; qubit >= 0; qubit -= qubits <= 9 ? 1 : 5) kept.push_back(qubit);
+    std::vector<Amplitude<Real>> matrix(bit(2 * int(kept.size())));
+    reduced_matrix(state, kept, matrix.data(), team);
+    record(matrix);
     const int qubit[] = {int(below(qubits))};
     const std::array<double, 2> weights = outcome_weights(state, qubit[0], team);
     record(std::vector{count_ones({1001, 2, 3}, weights, team)});

@@ -9,7 +9,8 @@ from typing import Any, cast
 import numpy as np
 from numpy.typing import NDArray
 
-from qlockstep.circuit.channels import RESET, operator_of, pauli_number
+from qlockstep.circuit.channels import FROM_PAULIS, RESET, pauli_number
+from qlockstep.circuit.gates import Gate, GateKind
 from qlockstep.circuit.model import Gates, Prepare, PrepareMixed
 from qlockstep.circuit.saves import Gathering, Quantity, Save
 from qlockstep.engines import work
@@ -38,8 +39,8 @@ _MOST_QUBITS_BY_CHOICE = 13
 _MAX_QUBITS = _native.MAX_QUBITS // 2
 # Entries are sums of numbers up to 1, so rounding leaves this much on an impossible outcome.
 _NOISE = {False: 1e-14, True: 1e-6}
-# For each entry of a saved matrix, while it leaves the Pauli basis.
-_BYTES_PER_TURNED_ENTRY = 56
+# Its index, its entry, and their copies while they are gathered and transformed.
+_BYTES_PER_OUTCOME = 64
 
 
 def matrix_offer(task: Task, work_to_beat: float) -> Offer | Refusal:
@@ -86,9 +87,8 @@ class _MatrixJob(SavingJob):
         qubits, site = self._bits - 1, self.site
         one = (8 if site.single else 16) << qubits
         scratch = scratch_bytes(one, self.task.used.widest_evolution)
-        matrices = (len(save.qubits) for save in self.task.used.saves if save.quantity is Quantity.DENSITY_MATRIX)
         workspace = _native.workspace_bytes(qubits, site.threads) + min(4096 * self.task.used.gates, 3 * KEPT_BYTES)
-        workspace += _BYTES_PER_TURNED_ENTRY << max(2 * max(matrices, default=0), len(self.qubits))
+        workspace += _BYTES_PER_OUTCOME << len(self.qubits)
         if backend == "cpu":
             return Memory(self.states * one + scratch, self.answers_bytes(), workspace)
         on_device = self.states * (device_bytes(qubits, site.single) + scratch)
@@ -148,11 +148,17 @@ class _Matrix:
     def read(self, save: Save, positions: Sequence[int], is_last_use: bool) -> Any:
         if save.quantity is not Quantity.DENSITY_MATRIX:
             return values.from_probabilities(save, self._probabilities(positions), _NOISE[self.job.site.single])
-        amplitudes, qubits = self.state.on_host().amplitudes, len(self.job.qubits)
-        by_qubit = amplitudes.view(amplitudes.real.dtype)[: 4**qubits].reshape((4,) * qubits).T
+        host, qubits, width = self.state.on_host(), len(self.job.qubits), len(positions)
+        by_qubit = host.amplitudes.view(host.amplitudes.real.dtype)[: 4**qubits].reshape((4,) * qubits).T
         others = [position for position in range(qubits) if position not in positions]
-        traces = by_qubit.transpose([*others, *positions[::-1]])[(0,) * len(others)].ravel()
-        return operator_of((traces / 2 ** len(positions)).astype(np.complex128)).astype(amplitudes.dtype) + 0
+        traces = by_qubit.transpose([*others, *positions[::-1]])[(0,) * len(others)]
+        matrix = CpuState.zero(2 * width, 2 * width, self.job.site.single, host.simd, host.threads)
+        matrix.amplitudes.reshape(traces.shape).real = traces
+        # The bits of X and Z become those of the column and the row.
+        gates = [Gate(GateKind.MATRIX, (bit, bit + 1), FROM_PAULIS) for bit in range(0, 2 * width, 2)]
+        matrix.run(_native.compile_gates(gates, range(2 * width), 2 * width, 4**width - 1, self.job.site.single), None)
+        _native.permute(matrix.amplitudes, [*range(0, 2 * width, 2), *range(1, 2 * width, 2)], host.threads)
+        return matrix.amplitudes.reshape(1 << width, -1)
 
     def _probabilities(self, positions: Sequence[int]) -> NDArray[np.float64]:
         """The Walsh-Hadamard transform of the traces with the products of Z."""
