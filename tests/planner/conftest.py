@@ -21,7 +21,7 @@ def eager(monkeypatch):
 def run_direct(monkeypatch):
     def run(circuit, **request):
         with monkeypatch.context() as patch:
-            patch.setattr(outline, "choose_strategy", lambda task, engine: (Direct.of(task, ENGINES), ()))
+            patch.setattr(outline, "choose_strategy", lambda task, *_: (Direct.of(task, ENGINES), ()))
             return ql.run(circuit, **request)
 
     return run

@@ -22,7 +22,7 @@ def run_cut(monkeypatch):
     """Cuts along the given groups, whatever that costs."""
 
     def run(circuit, groups, observables):
-        def cut(task, engine):
+        def cut(task, *_):
             fragments = cut_into(task.before_final_measurements(), groups, circuit.num_qubits)
             return cutting.CutAndRecombine(task, fragments, partial(Direct.of, engines=ENGINES)), ()
 

@@ -212,6 +212,14 @@ class Engine(ABC):
         """Whether a circuit must be read with these values in it. If no engine says so, its angles stay open."""
         return True
 
+    def may_win(self, task: Task, work_to_beat: float) -> bool:
+        """Whether it could, with the right values for the open angles. It then gets those that it `favours`."""
+        return False
+
+    def favours(self, angles: Angles) -> bool:
+        """Whether these values could make it take a task that it refuses while its angles are open."""
+        return False
+
     def built_in_rates(self, backend: str, simd: str) -> Rates:
         """The tables that this engine's jobs look up in a calibration, for a machine that has not been measured."""
         return {}

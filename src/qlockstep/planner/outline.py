@@ -34,12 +34,17 @@ class Outline(NamedTuple):
 
 
 def outline(
-    circuit: Circuit, observables: Sequence[Observable] | None, request: Request, simd: str, crew: Crew | None
+    circuit: Circuit,
+    observables: Sequence[Observable] | None,
+    request: Request,
+    simd: str,
+    crew: Crew | None,
+    for_any_values: bool = False,
 ) -> Outline:
     task = _whole_task(circuit, request)
     terms = None if observables is None else Terms(observables, task.used.driven)
     task.products = terms.products if terms else ()
-    strategy, reasons = choose_strategy(task, request.engine)
+    strategy, reasons = choose_strategy(task, request.engine, for_any_values)
     regions = region_jobs(strategy.parts(), request, simd, crew)
     return Outline(request, simd, crew, task, terms, strategy, reasons, regions)
 

@@ -21,12 +21,15 @@ from qlockstep.runtime.machine import this_machine
 MAX_KINDS = 16
 MAX_NOISE_MODELS = 8
 
+# By whether it holds for any values, or only for those that no engine favours. None where it needs the values.
+_Outlines = dict[bool, Outline | None]
+
 
 class KeptPlans:
     def __init__(self, circuit: Readable) -> None:
         self.circuit = circuit
-        # Oldest first. None where the outline needs the values. Threads that race for an entry only plan twice.
-        self.by_kind: dict[Hashable, Outline | None] = {}
+        # Oldest first. Threads that race for an entry only plan twice.
+        self.by_kind: dict[Hashable, _Outlines] = {}
 
 
 class KeptCircuit:
@@ -69,6 +72,7 @@ class Planning:
         self._by_kind, self._observables, self._crew = kept.by_kind, observables, crew
         self._needs_output, self._ranks, self._simd = needs_output, crew.ranks if crew else None, simd_level()
         self._sums_by_width: dict[int, tuple[Observable, ...] | None] = {}
+        self._by_request: dict[Request, _Outlines] = {}
         self.machine = this_machine(self._simd, self._ranks)
 
     def planned(self, parameters: Any, request: Request) -> Planned:
@@ -88,25 +92,25 @@ class Planning:
             for engine in ENGINES:
                 if request.engine in ("auto", engine.name) and engine.needs_values(angles, request.shots):
                     return None
+            if not self._kept_outline(request, for_any_values=True) and any(it.favours(angles) for it in ENGINES):
+                return None
         return angles
 
-    def _kept_outline(self, request: Request) -> Outline | None:
+    def _kept_outline(self, request: Request, for_any_values: bool = False) -> Outline | None:
         assert self._template is not None
         circuit = self._template.circuit
-        sums = self._sums(circuit.num_qubits, request)
-        kind = request, self._simd, sums
-        try:
-            return self._by_kind[kind]
-        except KeyError:
-            pass
-        try:
-            kept = outline(circuit, sums, request, self._simd, None)
-        except (ValueNeededError, RefusedError):
-            kept = None
-        self._by_kind[kind] = kept
-        for oldest in list(self._by_kind)[:-MAX_KINDS]:
-            self._by_kind.pop(oldest, None)
-        return kept
+        if (kept := self._by_request.get(request)) is None:
+            kind = request, self._simd, self._sums(circuit.num_qubits, request)
+            kept = self._by_request[request] = self._by_kind.setdefault(kind, {})
+            for oldest in list(self._by_kind)[:-MAX_KINDS]:
+                self._by_kind.pop(oldest, None)
+        if for_any_values not in kept and not kept.get(True):
+            try:
+                sums = self._sums(circuit.num_qubits, request)
+                kept[for_any_values] = outline(circuit, sums, request, self._simd, None, for_any_values)
+            except (ValueNeededError, RefusedError):
+                kept[for_any_values] = None
+        return kept.get(True) or kept[for_any_values]
 
     def _sums(self, num_qubits: int, request: Request) -> tuple[Observable, ...] | None:
         if num_qubits not in self._sums_by_width:

@@ -55,9 +55,10 @@ class _Found(NamedTuple):
         return _Found(self.strategy, {method: reason} | self.verdicts)
 
 
-def choose_strategy(task: Task, engine: str) -> Choice:
+def choose_strategy(task: Task, engine: str, for_any_values: bool = False) -> Choice:
+    """`for_any_values` raises ValueNeededError if those of the open angles could change a region that is weighed."""
     engines = ENGINES if engine == "auto" else [it for it in ENGINES if it.name == engine]
-    as_one_region = partial(Direct.of, engines=engines)
+    as_one_region = partial(Direct.of, engines=engines, for_any_values=for_any_values)
     direct = as_one_region(task)
     # The record joins all that writes to it, and all that reads it. So does a density matrix its qubits.
     if (

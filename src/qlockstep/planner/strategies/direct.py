@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import ClassVar, NamedTuple
 
+from qlockstep.circuit.open_angles import ValueNeededError
 from qlockstep.engines import work
 from qlockstep.engines.interface import Engine, Offer, Refusal, Task
 from qlockstep.engines.registry import ENGINES
@@ -24,12 +25,14 @@ class Direct:
     work: float = math.inf
 
     @classmethod
-    def of(cls, task: Task, engines: list[Engine]) -> "Direct":
+    def of(cls, task: Task, engines: list[Engine], for_any_values: bool = False) -> "Direct":
         direct = cls(task, {})
         for engine in engines:
             answer = direct.answers[engine.name] = engine.offer(task, direct.work)
             if isinstance(answer, Offer) and answer.work < direct.work:
                 direct.engine, direct.work = engine.name, answer.work
+        if for_any_values and any(engine.may_win(task, direct.work) for engine in engines):
+            raise ValueNeededError
         return direct
 
     def parts(self) -> Iterator["Part"]:
