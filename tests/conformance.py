@@ -18,7 +18,7 @@ from noisy_circuits import random_noisy
 from planner_circuits import blocks, shallow, sparse_paulis
 from qiskit import QuantumCircuit
 from qiskit.circuit import ParameterVector
-from qiskit.quantum_info import SparsePauliOp, Statevector
+from qiskit.quantum_info import Clifford, SparsePauliOp, Statevector
 from qiskit_aer import noise
 from sample_circuits import layered, random_dynamic, with_feedback
 
@@ -239,6 +239,13 @@ def _with_errors(circuit, error):
     return noisy
 
 
+def _stabilizers(circuit):
+    """Of the state that its gates alone make."""
+    gates = QuantumCircuit(circuit.qubits)
+    gates.data = [item for item in circuit.data if item.is_standard_gate()]
+    return Clifford(gates).to_labels(mode="S")
+
+
 def _cases():
     rng = np.random.default_rng(5)
     everything = "counts+expectations+statevector"
@@ -253,12 +260,12 @@ def _cases():
         "wide": (_measured(layered(15, 3), [14, 0, 7]), (everything,), {}),
         "groups": (_measured(blocks([range(0, 16, 2), range(1, 16, 2)], 4), [0, 9, 15]), each[:2], {}),
         "clifford": (_clifford(6, 12, rng), each, {}),
-        "wide_clifford": (_measured(_clifford(15, 25, rng), [3, 14, 8, 0]), each[:1], {}),
+        "wide_clifford": (_measured(_clifford(15, 25, rng), [3, 14, 8, 0]), each[:2], {}),
         "clifford_feedback": (_clifford_with_feedback(rng), branching, {"is_dynamic": True}),
         "feedback": (with_feedback(6, 2), branching, {"is_dynamic": True}),
         "parameters": (_ansatz(), each, {"parameter_sets": angles}),
         "clifford_parameters": (_ansatz(), each[:2], {"parameter_sets": turns}),
-        "mixed_parameters": (_ansatz(), each[:1], {"parameter_sets": [turns[0], angles[0], turns[1]]}),
+        "mixed_parameters": (_ansatz(), each[:2], {"parameter_sets": [turns[0], angles[0], turns[1]]}),
         "stim_code": (stim_circuits.memory(), each[:1], {}),
         "stim_language": (stim_circuits.with_certain_parities(language), each[:1], {}),
     }
@@ -266,12 +273,16 @@ def _cases():
     mixed, noisy = ("counts", "counts+expectations+density_matrix", "counts+estimates"), {"is_noisy": True}
     kinds |= {f"noisy_{seed}": (random_noisy(seed, 4, 12, seed > 1), mixed, noisy) for seed in (1, 2)}
     flipping = _with_errors(_measured(_clifford(4, 6, rng), [3, 1, 0]), noise.pauli_error([("X", 0.1), ("I", 0.9)]))
-    kinds["noisy_clifford"] = (flipping, mixed[:1], noisy)
+    kinds["noisy_clifford"] = (flipping, branching, noisy)
     damped = _with_errors(_ansatz(), noise.reset_error(0.1))
     kinds["noisy_parameters"] = (damped, mixed[1:], noisy | {"parameter_sets": angles})
+    # Nearly every random product is 0 on a stabilizer state.
+    certain = {kind: _stabilizers(kinds[kind][0]) for kind in ("clifford", "wide_clifford", "noisy_clifford")}
+    certain["clifford_parameters"] = _stabilizers(_ansatz().assign_parameters(turns[0]))
+    certain |= {"mixed_parameters": certain["clifford_parameters"], "clifford_feedback": ["IZZII", "ZIIIZ"]}
     for kind, (circuit, combinations, options) in kinds.items():
         labels = sparse_paulis(circuit.num_qubits, 8, rng)
-        observables = [*labels[:5], SparsePauliOp(labels[5:], rng.normal(size=3))]
+        observables = [*labels[:5], SparsePauliOp(labels[5:], rng.normal(size=3)), *certain.get(kind, ())]
         asking = {"counts": ("shots", SHOTS), "expectations": ("observables", observables)}
         asking |= {name: (name, True) for name in ("statevector", "density_matrix")} | {
             "estimates": asking["expectations"]

@@ -46,10 +46,36 @@ def test_the_engine_follows_the_width_the_request_and_the_option():
     assert engines(ql.plan(ghz(2), shots=100, engine="frames")) == ["frames"]
 
 
+def test_expectations_go_to_frames_once_a_state_is_more_work():
+    assert engines(ql.plan(ghz(8), observables="X" * 8)) == ["dense"]
+    assert engines(ql.plan(ghz(22), observables="X" * 22)) == ["frames"]
+    result = ql.run(ghz(100), observables=["Z" + "I" * 98 + "Z", "YY" + "X" * 98, "Z" + "I" * 99])
+    assert (engines(result.plan), result.expectations.tolist()) == (["frames"], [1, -1, 0])
+
+
+def test_a_clifford_light_cone_runs_on_frames():
+    circuit = ghz(60, spare=1)
+    circuit.ry(1.0, 60)
+    circuit.cx(59, 60)
+    result = ql.run(circuit, observables="IZ" + "I" * 58 + "Z")
+    assert (engines(result.plan), result.expectations.tolist()) == (["frames"], [1])
+
+
+@pytest.mark.parametrize("shots", [0, 100])
+def test_expectations_run_when_the_cuda_backend_is_asked_for(emulated_gpu, shots):
+    request = {"observables": ["X" * 22, "Z" * 22], "shots": shots, "seed": 1}
+    result = ql.run(ghz(22), backend="cuda", **request)
+    assert (engines(result.plan), result.expectations.tolist()) == (["frames"], [1, 1])
+    assert result.counts == ql.run(ghz(22), backend="cpu", **request).counts
+    assert emulated_gpu.launches.count("run_frames") == (shots > 0)
+    assert ql.plan(ghz(22), observables="X" * 22).regions[0].backend == "cpu"
+
+
 def test_the_plan_names_the_gate_that_rules_frames_out():
     circuit = ghz(22)
     circuit.rz(1e-9, 5)
     assert "frames: rz(1e-09) on qubit 5 is not a Clifford gate" in str(ql.plan(circuit, shots=100))
+    assert "frames: rz(1e-09) on qubit 5" in str(ql.plan(circuit, shots=100, observables="X" * 22))
 
 
 def test_a_clifford_region_runs_beside_a_dense_one():
@@ -81,7 +107,7 @@ def test_a_stim_circuit_gives_the_samplers_shots_with_the_first_result_on_the_ri
         (memory(), {"statevector": True}),
         (memory(), {"engine": "dense"}),
         (memory(), {"parameters": [1.0]}),
-        (ghz(2), {"engine": "frames", "observables": "ZZ"}),
+        (ghz(2), {"engine": "frames", "observables": "ZZ", "statevector": True}),
     ],
 )
 def test_what_frames_cannot_give_is_refused(circuit, options):

@@ -40,6 +40,8 @@ CASES = {
     "shared dynamic": (lambda: random_noisy(1, 3, 20).compose(tangle(3, 1)), ESTIMATED),
     "shared few": (partial(tangle, 14, 6), {"shots": 2}),
     "shared frames": (_clifford, {"shots": 9000}),
+    "shared frames with means": (_clifford, {"shots": 9000, "observables": "X" * 40}),
+    "means on frames": (_clifford, {"observables": ["X" * 40, "Z" * 40]}),
 }
 
 
@@ -64,7 +66,7 @@ def test_ranks_give_the_bits_of_one_process(size, tmp_path):
         expected = _bits(_run(name, None))
         assert _bits(first) == expected, name
         assert [_bits(other) for other in others] == [(*expected[:-1], None)] * (size - 1), name
-        assert first.plan.regions[0].ranks == (1 if name == "small" else size), name
+        assert first.plan.regions[0].ranks == (1 if name in ("small", "means on frames") else size), name
         if name in ("split", "split counts"):
             predicted = ql.plan(CASES[name][0](), noise=damping_model(), ranks=size, **CASES[name][1])
             assert 0 < first.plan.sent_bytes == predicted.sent_bytes, name

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from qlockstep.circuit.gate_table import PAULIS, pauli_matrix, target_matrix
 from qlockstep.circuit.gates import Gate
 from qlockstep.circuit.gates import GateKind as Kind
-from qlockstep.circuit.open_angles import Angles, OpenAngle
+from qlockstep.circuit.open_angles import Angles, OpenAngle, ValueNeededError
 from qlockstep.circuit.record import PAULI_BITS, Clifford, CliffordLayer
 
 # About a dozen units in the last place of pi. A larger angle gets a larger share, up to a limit.
@@ -21,6 +21,7 @@ _LARGEST_ANGLE = 100 * math.pi
 _ENTRY_ROUNDING = 1e-14
 _MAX_GATE_QUBITS = 4
 _MAX_STATE_QUBITS = 10
+_POLES = ((0,), (2,), (4,), (6,))
 
 _PAULI_GATES = {"_": ("+X", "+Z"), "X": ("+X", "-Z"), "Y": ("-X", "-Z"), "Z": ("-X", "+Z")}
 
@@ -85,6 +86,10 @@ def may_be_clifford(angles: Angles) -> bool:
     return bool((np.abs(turns - np.rint(turns)) <= 2 * _ROUNDING * _LARGEST_ANGLE).any())
 
 
+def is_open(gate: Gate) -> bool:
+    return isinstance(gate.values, tuple) and OpenAngle in map(type, gate.values)
+
+
 def _quarter_turns(kind: Kind, angles: tuple[float, ...], is_alone: bool) -> tuple[int, ...] | None:
     """Each angle as a multiple of pi / 2, modulo 4 pi. None if one is no such multiple.
 
@@ -92,7 +97,10 @@ def _quarter_turns(kind: Kind, angles: tuple[float, ...], is_alone: bool) -> tup
     """
     if not angles:
         return ()
-    if isinstance(angles[0], OpenAngle):
+    if OpenAngle in map(type, angles):
+        # At a pole of U, two angles may add up to a multiple though neither is one.
+        if kind == Kind.U and 0.0 not in angles[1:] and _quarter_turns(Kind.RY, angles[:1], is_alone) in _POLES:
+            raise ValueNeededError
         return None
     size = max((math.pi, *map(abs, angles)))
 

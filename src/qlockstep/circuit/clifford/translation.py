@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, assert_never
 from qlockstep.circuit import model
 from qlockstep.circuit.channels import Channel
 from qlockstep.circuit.clifford import noise
-from qlockstep.circuit.clifford.gates import NotCliffordError, Recipe, gate_recipe, pauli_layer, state_recipe
+from qlockstep.circuit.clifford.gates import NotCliffordError, Recipe, gate_recipe, is_open, pauli_layer, state_recipe
 from qlockstep.circuit.clifford.noise import Flips
 from qlockstep.circuit.clifford.parities import MAX_TABLE_BITS, ONE, ZERO, Parity, ParityMemory, fitted
 from qlockstep.circuit.gates import GateKind, channel_in
@@ -45,12 +45,8 @@ class Translation(NamedTuple):
 
 def translate(circuit: Circuit) -> Translation:
     """Raises NotCliffordError, with the reason, for a circuit that Pauli frames cannot follow exactly."""
-    writer = _Writer()
     has_misreading = model.Misread in map(type, circuit.body)
-    try:
-        writer.block(circuit.body, final_measurements(circuit.body) if has_misreading else ())
-    except RecursionError:
-        raise NotCliffordError("a classical expression is nested too deeply") from None
+    writer = _written(circuit.body, final_measurements(circuit.body) if has_misreading else ())
     clbits = [clbit for group in circuit.key_groups for clbit in group]
     planes = [[writer.memory[clbit] for clbit in clbits]]
     if writer.misread:
@@ -58,6 +54,34 @@ def translate(circuit: Circuit) -> Translation:
         planes = [plane + [ZERO] * (-len(clbits) % 8) for plane in planes]
     key_bits = [bit for plane in planes for bit in plane]
     return Translation((*writer.body, *map(Detector, map(writer.lookbacks, key_bits))), key_bits, len(planes))
+
+
+def translate_without_keys(body: Block) -> RecordBlock:
+    """What the block does to the qubits. It raises as `translate` does."""
+    return tuple(_written(body, ()).body)
+
+
+def is_ruled_out(body: Block) -> bool:
+    """Whether a gate or a channel outside control flow keeps it from being translated, whatever its open angles are."""
+    gates = (gate for instruction in body if isinstance(instruction, Gates) for gate in instruction.gates)
+    try:
+        for gate in gates:
+            if gate.kind == GateKind.CHANNEL:
+                noise.as_paulis(channel_in(gate), gate.targets)
+            elif not is_open(gate):
+                gate_recipe(gate)
+    except NotCliffordError:
+        return True
+    return False
+
+
+def _written(body: Block, final: Collection[int]) -> "_Writer":
+    writer = _Writer()
+    try:
+        writer.block(body, final)
+    except RecursionError:
+        raise NotCliffordError("a classical expression is nested too deeply") from None
+    return writer
 
 
 class _Writer:

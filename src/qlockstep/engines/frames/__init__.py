@@ -2,21 +2,33 @@
 
 `encoding` turns a circuit into arrays, from which the kernels make a program and one noiseless reference run. `shots`
 is the sequence of shots that a program and a key define, and a `Runner` takes a range of them on one backend.
+`means` gives expectations.
 """
 
+import math
+from dataclasses import replace
 from functools import partial
 
-from qlockstep.circuit.clifford import NotCliffordError, may_be_clifford, translate
+from qlockstep.circuit.clifford import (
+    NotCliffordError,
+    is_ruled_out,
+    may_be_clifford,
+    translate,
+    translate_without_keys,
+)
 from qlockstep.circuit.open_angles import Angles
 from qlockstep.engines import work
 from qlockstep.engines.frames.effort import built_in_rates, tableau_work
 from qlockstep.engines.frames.job import FramesJob
-from qlockstep.engines.interface import Engine, Offer, Refusal, Task
+from qlockstep.engines.frames.means.job import MeansJob, walking_work
+from qlockstep.engines.interface import Engine, Job, Offer, Refusal, Site, Task
 from qlockstep.engines.rates import Rates
 
 # In work units: a region, and an instruction for one shot.
 _REGION = 1e8
 _STEP = 0.5
+# An engine may give up a job of more work than this as soon as it has a rival, even one that offers more.
+_LONG_JOB = 1e10
 
 
 class FramesEngine(Engine):
@@ -25,6 +37,21 @@ class FramesEngine(Engine):
     gains_from_regions = False
 
     def offer(self, task: Task, work_to_beat: float) -> Offer | Refusal:
+        if not task.products or task.statevector:
+            return self._offer_without_means(task, work_to_beat)
+        if (units := _work(task)) >= work_to_beat:
+            return Offer(units, partial(_late_means_job, task))
+        # The other outputs are refused as they are alone. Only shots need a close look of their own.
+        rest = self._offer_without_means(replace(task, products=()), math.inf if task.shots else 0.0)
+        if isinstance(rest, Refusal):
+            return rest
+        try:
+            body = translate_without_keys(task.before_final_measurements())
+        except NotCliffordError as error:
+            return Refusal(str(error))
+        return Offer(units, lambda site: MeansJob(task, body, rest.job(site) if task.shots else None, site))
+
+    def _offer_without_means(self, task: Task, work_to_beat: float) -> Offer | Refusal:
         if task.products or task.statevector:
             return Refusal("it gives counts, but no expectations and no statevector")
         if task.density_qubits is not None:
@@ -37,7 +64,15 @@ class FramesEngine(Engine):
             return Refusal(str(error))
 
     def needs_values(self, angles: Angles, shots: int) -> bool:
-        return shots > 0 and may_be_clifford(angles)
+        return False
+
+    def favours(self, angles: Angles) -> bool:
+        return may_be_clifford(angles)
+
+    def may_win(self, task: Task, work_to_beat: float) -> bool:
+        if task.statevector or work_to_beat < min(_work(task), _LONG_JOB):
+            return False
+        return not is_ruled_out(task.circuit.body)
 
     def built_in_rates(self, backend: str, simd: str) -> Rates:
         return built_in_rates(backend, simd)
@@ -52,5 +87,14 @@ def _work(task: Task) -> float:
     used = task.used
     collapses = len(used.measurements) + used.resets
     steps = used.gates + collapses
-    reference = tableau_work(len(used.driven), steps, collapses)
-    return _REGION + work.GATE * steps + reference + (work.SHOT + _STEP * steps) * task.shots
+    units = _REGION + work.GATE * steps
+    if task.shots or not task.products:
+        units = units + tableau_work(len(used.driven), steps, collapses) + (work.SHOT + _STEP * steps) * task.shots
+    if task.products:
+        units += work.PRODUCT * len(task.products) + walking_work(steps, len(task.products))
+    return units
+
+
+def _late_means_job(task: Task, site: Site) -> Job:
+    counting = FramesJob(replace(task, products=()), translate(task.circuit), site) if task.shots else None
+    return MeansJob(task, translate_without_keys(task.before_final_measurements()), counting, site)
