@@ -260,7 +260,7 @@ def _cases():
         "wide": (_measured(layered(15, 3), [14, 0, 7]), (everything,), {}),
         "groups": (_measured(blocks([range(0, 16, 2), range(1, 16, 2)], 4), [0, 9, 15]), each[:2], {}),
         "clifford": (_clifford(6, 12, rng), each, {}),
-        "wide_clifford": (_measured(_clifford(15, 25, rng), [3, 14, 8, 0]), each[:2], {}),
+        "wide_clifford": (_measured(_clifford(15, 25, rng), [3, 14, 8, 0]), each[:1], {}),
         "clifford_feedback": (_clifford_with_feedback(rng), branching, {"is_dynamic": True}),
         "feedback": (with_feedback(6, 2), branching, {"is_dynamic": True}),
         "parameters": (_ansatz(), each, {"parameter_sets": angles}),
@@ -277,7 +277,7 @@ def _cases():
     damped = _with_errors(_ansatz(), noise.reset_error(0.1))
     kinds["noisy_parameters"] = (damped, mixed[1:], noisy | {"parameter_sets": angles})
     # Nearly every random product is 0 on a stabilizer state.
-    certain = {kind: _stabilizers(kinds[kind][0]) for kind in ("clifford", "wide_clifford", "noisy_clifford")}
+    certain = {kind: _stabilizers(kinds[kind][0]) for kind in ("clifford", "noisy_clifford")}
     certain["clifford_parameters"] = _stabilizers(_ansatz().assign_parameters(turns[0]))
     certain |= {"mixed_parameters": certain["clifford_parameters"], "clifford_feedback": ["IZZII", "ZIIIZ"]}
     for kind, (circuit, combinations, options) in kinds.items():

@@ -14,10 +14,11 @@ def test_plan_prints_the_plan_of_the_same_run(command):
 
 
 def test_plan_as_json(command):
-    code, output, _ = command(f"plan circuit.qasm --json --observable {'Z' * 40} --precision single --threads 1", WIDE)
+    options = f"--observable {'Z' * 40} --precision single --threads 1 --engine dense"
+    code, output, _ = command(f"plan circuit.qasm --json {options}", WIDE)
     report = json.loads(output)
     assert (code, report["strategy"], len(report["regions"])) == (0, "factorized", 20)
-    assert report == ql.plan(WIDE, observables=["Z" * 40], precision="single", threads=1).to_dict()
+    assert report == ql.plan(WIDE, observables=["Z" * 40], precision="single", threads=1, engine="dense").to_dict()
 
 
 def test_plan_refuses_what_run_would(command):

@@ -149,7 +149,7 @@ def test_a_long_chain_has_more_links_than_one_step_may():
     circuit = QuantumCircuit(200)
     circuit.h(0)
     circuit.cx(range(199), range(1, 200))
-    result = ql.run(circuit, observables=["X" * 200, "YY" + "X" * 198, "Z" + "I" * 198 + "Z"])
+    result = ql.run(circuit, observables=["X" * 200, "YY" + "X" * 198, "Z" + "I" * 198 + "Z"], engine="dense")
     assert sum(links_of(result.plan)) > 2 * cutting.MAX_LINKS
     np.testing.assert_allclose(result.expectations, [1, -1, 1], atol=1e-12)
 

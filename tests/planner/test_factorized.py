@@ -80,7 +80,8 @@ def test_a_hundred_qubits_in_five_groups():
     for group in groups:
         circuit.h(group[0])
         circuit.cx(group[:-1], group[1:])
-    result = ql.run(circuit, shots=16_000, observables=["X" * 100, pauli(100, {groups[0][0]: "Z"})], seed=0)
+    observables = ["X" * 100, pauli(100, {groups[0][0]: "Z"})]
+    result = ql.run(circuit, shots=16_000, observables=observables, seed=0, engine="dense")
     assert (result.plan.strategy, len(result.plan.regions)) == ("factorized", 5)
     np.testing.assert_allclose(result.expectations, [1, 0], atol=1e-13)
     masks = [sum(1 << qubit for qubit in group) for group in groups]
