@@ -28,13 +28,19 @@ _MPMATH_NAMES = {
     "arcsin": "asin",
     "arccos": "acos",
     "arctan": "atan",
+    # Qiskit's exporter writes these three, and abs, sign and conj.
+    "asin": "asin",
+    "acos": "acos",
+    "atan": "atan",
     "exp": "exp",
     "log": "log",
     "sqrt": "sqrt",
     "floor": "floor",
     "ceiling": "ceil",
 }
-_NUM_ARGUMENTS = dict.fromkeys([*_MPMATH_NAMES, "popcount"], 1) | dict.fromkeys(["mod", "pow", "rotl", "rotr"], 2)
+_EXACT: dict[str, Callable[[Any], Any]] = {"abs": abs, "sign": lambda x: (x > 0) - (x < 0), "conj": operator.pos}
+_NUM_ARGUMENTS = dict.fromkeys([*_MPMATH_NAMES, *_EXACT, "popcount"], 1)
+_NUM_ARGUMENTS |= dict.fromkeys(["mod", "pow", "rotl", "rotr"], 2)
 
 
 def _check_integer_size(num_bits: int) -> None:
@@ -170,6 +176,8 @@ def built_in(name: str, arguments: list[Value]) -> Value:
         raise CircuitError(f"{name} takes {_NUM_ARGUMENTS[name]} arguments, not {len(arguments)}.")
     if name in _MPMATH_NAMES:
         return _by_mpmath(_MPMATH_NAMES[name], real(arguments[0]))
+    if name in _EXACT:
+        return _exactly(_EXACT[name], arguments[0])
     if name in ("mod", "pow"):
         return binary("%" if name == "mod" else "**", *arguments)
     if any(argument.type.is_real for argument in arguments):
@@ -181,6 +189,14 @@ def built_in(name: str, arguments: list[Value]) -> Value:
     return wrapped(apply(partial(_rotated_left, width), value.data, distance), value.type)
 
 
+def _exactly(function: Callable[[Any], Any], value: Value) -> Value:
+    if value.type.name in ("float", "angle"):
+        return Value(FLOAT, float(function(real(value))))
+    return Value(INT, apply(function, value.data), value.lost_fraction)
+
+
 def _rotated_left(width: int, value: int, distance: int) -> int:
+    if not width:
+        return 0
     bits = operators.low_bits(width, value)
     return bits << distance % width | bits >> width - distance % width

@@ -39,7 +39,6 @@ _FEATURES = {
     "DurationType": "durations outside delay and box",
     "ExternDeclaration": "extern functions",
     "ImaginaryLiteral": "complex numbers",
-    "Pragma": "pragmas, which can change what a program means,",
     "QuantumCallExpression": "calibrated measurements",
     "SizeOf": "arrays and sizeof",
 }
@@ -113,19 +112,19 @@ def variable_named(machine: Machine, name: str) -> Variable:
     return symbol
 
 
-def size_of(machine: Machine, node: Any) -> int | None:
+def size_of(machine: Machine, node: Any, least: int = 0) -> int | None:
     if node is None:
         return None
     size = evaluate(machine, node).known_integer("a size")
-    if size < 1:
-        raise CircuitError("a size must be at least 1.")
+    if size < least:
+        raise CircuitError(f"a size must be at least {least}.")
     return size
 
 
 def type_of(machine: Machine, node: Any) -> Type:
     if type(node) not in _TYPE_NAMES:
         raise unsupported(node)
-    width = size_of(machine, getattr(node, "size", None))
+    width = size_of(machine, getattr(node, "size", None), least=0 if isinstance(node, ast.BitType) else 1)
     check_declared(0, width or 0)
     return Type(_TYPE_NAMES[type(node)], width)
 

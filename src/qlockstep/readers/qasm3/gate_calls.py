@@ -4,7 +4,6 @@ from typing import Any
 
 from openqasm3 import ast
 
-from qlockstep.circuit.gate_table import signature, standard_gates
 from qlockstep.circuit.gates import Gate
 from qlockstep.circuit.limits import check_size
 from qlockstep.circuit.model import Gates
@@ -12,21 +11,14 @@ from qlockstep.circuit.modifiers import controlled, inverse, moved
 from qlockstep.circuit.power import power
 from qlockstep.errors import CircuitError
 from qlockstep.readers.checks import check_distinct, checked_angle
+from qlockstep.readers.qasm3 import braket_feedback
 from qlockstep.readers.qasm3.expressions import evaluate, qubits_of
+from qlockstep.readers.qasm3.libraries import SIGNATURES, advice_for_undefined, built_in_gates
 from qlockstep.readers.qasm3.machine import Frame, Machine
 from qlockstep.readers.qasm3.scope import Definition, Qubits, Scope, Variable
 from qlockstep.readers.qasm3.size import body_size
 from qlockstep.readers.qasm3.syntax import line_of, nodes_in
 from qlockstep.readers.qasm3.values import FLOAT, real
-
-_COMMON = "p x y z h s sdg t tdg sx rx ry rz cx cy cz cp crx cry crz ch swap ccx cswap cu id u1 u2 u3"
-_QELIB1_ONLY = "u sxdg csx cu1 cu3 rxx rzz rccx"
-
-# The name in each library, and the standard gate that it means.
-LIBRARIES = {
-    "stdgates.inc": {name: name for name in _COMMON.split()} | {"CX": "cx", "phase": "p", "cphase": "cp"},
-    "qelib1.inc": {name: name for name in f"{_COMMON} {_QELIB1_ONLY}".split()} | {"CX": "cx"},
-}
 
 
 def define_gate(machine: Machine, node: Any) -> None:
@@ -40,8 +32,13 @@ def define_gate(machine: Machine, node: Any) -> None:
             except CircuitError as error:
                 raise CircuitError(error.reason, machine.source, line_of(call)) from None
     # A file's own definition replaces a library's, unless the name would then have had two meanings.
-    if name == "U" or name in machine.used_gates or isinstance(machine.gates.get(name), Definition):
+    if name == "U" or isinstance(machine.gates.get(name), Definition):
         raise CircuitError(f"the gate {name} is already defined.")
+    if name in machine.used_gates:
+        raise CircuitError(
+            f"the gate {name} is already defined, and has been used with its usual meaning. Move this definition "
+            "above the first use, or rename it."
+        )
     arguments = {argument.name for argument in node.arguments + node.qubits}
     if len(arguments) != len(node.arguments + node.qubits):
         raise CircuitError(f"two arguments of the gate {name} have the same name.")
@@ -54,11 +51,14 @@ def apply_gate(machine: Machine, node: Any) -> None:
         gate: Definition | str = "global_phase"
     else:
         name, arguments = node.name.name, node.arguments
+        if name in braket_feedback.NUM_ARGUMENTS and name not in machine.gates:
+            braket_feedback.apply_feedback(machine, node)
+            return
         gate = _gate_named(machine, name)
     angles = tuple([real(evaluate(machine, argument), "an angle") for argument in arguments])
     operands = [qubits_of(machine, operand).indices for operand in node.qubits]
     states = _control_states(machine, node.modifiers, len(operands))
-    num_angles, width = signature(gate) if isinstance(gate, str) else (len(gate.node.arguments), len(gate.node.qubits))
+    num_angles, width = SIGNATURES[gate] if isinstance(gate, str) else (len(gate.node.arguments), len(gate.node.qubits))
     if len(angles) != num_angles:
         raise CircuitError(f"{name} takes {num_angles} parameters, not {len(angles)}.")
     if len(operands) != len(states) + width:
@@ -70,10 +70,10 @@ def apply_gate(machine: Machine, node: Any) -> None:
         if not node.modifiers:
             machine.spend(len(rows) - 1)
             for row in rows:
-                machine.out.gates += standard_gates(gate, angles, row)
+                machine.out.gates += built_in_gates(gate, angles, row)
                 machine.add_errors(gate, row)
             return
-        gates, size = standard_gates(gate, angles, tuple(range(width))), 1
+        gates, size = built_in_gates(gate, angles, tuple(range(width))), 1
     else:
         check_size(machine.size + gate.size * len(rows))
         gates, size = _expansion(machine, gate, angles), gate.size
@@ -98,13 +98,14 @@ def _name_for_noise(name: str, modifiers: list[Any], states: list[bool]) -> str:
 
 
 def _gate_named(machine: Machine, name: str) -> Definition | str:
-    if name not in machine.gates:
-        hint = ' Add include "stdgates.inc"; to the top.' if name in LIBRARIES["stdgates.inc"] else ""
+    gate = machine.gates.get(name)
+    if gate is None:
         if name in machine.subroutines:
-            hint = f" It is a subroutine, so call it as {name}(...)."
-        raise CircuitError(f"the gate {name} is not defined.{hint}")
+            raise CircuitError(f"the gate {name} is not defined. It is a subroutine, so call it as {name}(...).")
+        if (gate := machine.assumed_gates.get(name)) is None:
+            raise CircuitError(f"the gate {name} is not defined.{advice_for_undefined(name)}")
     machine.used_gates.add(name)
-    return machine.gates[name]
+    return gate
 
 
 def _control_states(machine: Machine, modifiers: list[Any], num_operands: int) -> list[bool]:
@@ -125,6 +126,8 @@ def _broadcast(operands: list[tuple[int, ...]]) -> list[tuple[int, ...]]:
     size = max(sizes, default=1)
     if not operands:
         return [()]
+    if not size:
+        return []
     rows = list(zip(*(operand * (size // len(operand)) for operand in operands), strict=True))
     for row in rows:
         check_distinct(row)

@@ -66,6 +66,7 @@ class Machine:
         run: Callable[["Machine", Sequence[Any]], Exit | None],
         call: Callable[..., Any],
         attacher: Attacher | None,
+        assumed_gates: dict[str, str],
     ) -> None:
         # Statements and expressions contain each other. These two close the circle.
         self.run = partial(run, self)
@@ -75,11 +76,14 @@ class Machine:
         self.globals = self.scope = global_scope()
         self.frame = Frame()
         self.source: str | None = None
-        # A string names a standard gate.
+        # A string names a built-in gate.
         self.gates: dict[str, Definition | str] = {"U": "u"}
+        self.assumed_gates = assumed_gates
         self.used_gates: set[str] = set()
         self.subroutines: dict[str, Definition] = {}
         self.expansions: dict[tuple[str, str], list[Gate]] = {}
+        # The clbit of each key of Braket's measure_ff.
+        self.feedback: dict[float, tuple[int, ...]] = {}
         self.num_qubits = 0
         self.has_physical_qubits = False
         self.num_clbits = 0

@@ -7,6 +7,7 @@ from typing import Any
 from antlr4 import CommonTokenStream, InputStream, PredictionMode, Token  # type: ignore[import-untyped]
 from antlr4.error.Errors import ParseCancellationException  # type: ignore[import-untyped]
 from antlr4.error.ErrorStrategy import BailErrorStrategy  # type: ignore[import-untyped]
+from openqasm3 import ast
 from openqasm3 import parser as reference
 
 from qlockstep.circuit.limits import MAX_NESTING
@@ -20,6 +21,13 @@ MAX_CHARACTERS = 8 << 20
 _lock = threading.Lock()
 _parts: Any = reference
 
+# For tokens with a space between each two.
+_OLD_SPELLINGS = [
+    (re.compile(r"\b(qubit|bit) (\w+) \[ ([^\[\]]+) \]"), r"\1[\3] \2"),
+    (re.compile(r"\bfor (\w+) in\b"), r"for int \1 in"),
+    (re.compile(r"[(,] const array\b"), "readonly array"),
+]
+
 
 class _LexerErrors:
     def __init__(self, source: Source) -> None:
@@ -29,6 +37,22 @@ class _LexerErrors:
         character = self._source.text.split("\n")[line - 1][column : column + 1]
         reason = f"syntax error at {character!r}." if character.isascii() else unexpected_character(character)
         raise CircuitError(reason, self._source.name, line)
+
+
+class _Visitor(_parts.QASMNodeVisitor):  # type: ignore[misc]
+    """Lifts two rules of the reference parser that exporters do not keep."""
+
+    def visitPragma(self, ctx: Any) -> Any:
+        """Braket writes gates and noise as pragmas, also inside a box."""
+        content = ctx.RemainingLineContent()
+        return ast.Pragma(command=content.getText() if content else "")
+
+    def visitOldStyleDeclarationStatement(self, ctx: Any) -> Any:
+        """A register may be empty."""
+        if not (ctx.designator() and ctx.designator().getText() == "[0]" and self._in_global_scope()):
+            return super().visitOldStyleDeclarationStatement(ctx)
+        name, size = ast.Identifier(ctx.Identifier().getText()), ast.IntegerLiteral(0)
+        return ast.QubitDeclaration(name, size) if ctx.QREG() else ast.ClassicalDeclaration(ast.BitType(size), name)
 
 
 def parse(source: Source) -> list[Any]:
@@ -44,7 +68,7 @@ def parse(source: Source) -> list[Any]:
             if len(tokens.tokens) == 1:
                 return []
             tree = _tree(tokens, source)
-        return list(_parts.QASMNodeVisitor().visitProgram(tree).statements)
+        return list(_Visitor().visitProgram(tree).statements)
     except reference.QASM3ParsingError as error:
         placed = re.fullmatch(r"(?:L([0-9]+)(?::C[0-9]+)?: )?(.*)", str(error), re.DOTALL)
         assert placed is not None
@@ -69,6 +93,16 @@ def _tokens(source: Source) -> Any:
     return tokens
 
 
+def _new_spelling(tokens: Any, offending: Any) -> str:
+    """Advice for a statement that is written as the drafts of the language had it."""
+    near = tokens.tokens[max(offending.tokenIndex - 8, 0) : offending.tokenIndex + 8]
+    text = " ".join(token.text for token in near if token.channel == Token.DEFAULT_CHANNEL)
+    for old, new in _OLD_SPELLINGS:
+        if found := old.search(text):
+            return f" This is an old spelling. Write: {found.expand(new):.80}"
+    return ""
+
+
 def _tree(tokens: Any, source: Source) -> Any:
     # SLL prediction is quicker, and fails rather than parse differently. Only a failure under LL is an error.
     for mode in (PredictionMode.SLL, PredictionMode.LL):
@@ -85,7 +119,7 @@ def _tree(tokens: Any, source: Source) -> Any:
     if token.type == Token.EOF:
         line = before[0].line if before else token.line
         raise CircuitError("the text ends in the middle of a statement or block.", source.name, line)
-    hint = ""
-    if before and before[0].line < token.line and before[0].text not in (";", "{", "}"):
+    hint = _new_spelling(tokens, token)
+    if not hint and before and before[0].line < token.line and before[0].text not in (";", "{", "}"):
         hint = f" Is a ';' missing on line {before[0].line}?"
     raise CircuitError(f"syntax error at {token.text!r:.40}.{hint}", source.name, token.line)

@@ -13,8 +13,8 @@ from qlockstep.errors import CircuitError
 from qlockstep.readers.noise.model import Attacher, Noise
 from qlockstep.readers.parameters import values_by_name
 from qlockstep.readers.qasm3.expressions import type_of
-from qlockstep.readers.qasm3.gate_calls import LIBRARIES
 from qlockstep.readers.qasm3.jumps import add_returning_body
+from qlockstep.readers.qasm3.libraries import LIBRARIES, assumed_gates
 from qlockstep.readers.qasm3.machine import Machine
 from qlockstep.readers.qasm3.parse import parse
 from qlockstep.readers.qasm3.scope import Variable
@@ -35,7 +35,8 @@ def parse_qasm3(source: Source) -> tuple[Callable[[Noise | None, Any], Circuit],
 
 def _read(source: Source, statements: list[tuple[str | None, Any]], noise: Noise | None, parameters: Any) -> Circuit:
     inputs = _input_values(statements, parameters, source)
-    machine = Machine(run, call_subroutine, Attacher(noise) if noise else None)
+    assumed = assumed_gates(any(isinstance(statement, ast.Include) for _, statement in statements))
+    machine = Machine(run, call_subroutine, Attacher(noise) if noise else None, assumed)
     outputs: list[Variable] = []
     bits: list[Variable] = []
 
@@ -133,6 +134,6 @@ def _declare_output(machine: Machine, node: Any) -> Variable:
 def _key_groups(variables: list[Variable]) -> tuple[tuple[int, ...], ...]:
     groups = tuple((variable.clbits or ())[::-1] for variable in reversed(variables))
     # Qiskit imports single bits as loose clbits, and puts no spaces between those.
-    if groups and all(variable.type.num_bits == 1 and variable.type.width is None for variable in variables):
-        return (tuple(clbit for (clbit,) in groups),)
+    if any(groups) and all(variable.type.num_bits <= 1 and not variable.type.width for variable in variables):
+        return (*(group for group in groups if not group), tuple(clbit for group in groups for clbit in group))
     return groups

@@ -8,7 +8,7 @@ from openqasm3 import ast
 
 from qlockstep.circuit.model import Reset
 from qlockstep.errors import CircuitError
-from qlockstep.readers.qasm3 import gate_calls, jumps, loops, subroutines, variables
+from qlockstep.readers.qasm3 import gate_calls, jumps, loops, pragmas, subroutines, variables
 from qlockstep.readers.qasm3.expressions import evaluate, qubits_of, unsupported
 from qlockstep.readers.qasm3.machine import Exit, Machine
 from qlockstep.readers.qasm3.syntax import line_of
@@ -59,7 +59,7 @@ def _delay(machine: Machine, node: Any) -> None:
     if machine.attacher and not machine.frame.is_gate:
         is_literal = isinstance(node.duration, ast.DurationLiteral)
         duration, unit = (node.duration.value, node.duration.unit.name) if is_literal else (None, "")
-        for qubit in qubits or range(machine.num_qubits):
+        for qubit in qubits if node.qubits else range(machine.num_qubits):
             machine.spend(1)
             machine.add_errors("delay", (qubit,))
             machine.out.gates += machine.attacher.during_delay(duration, unit, qubit)
@@ -93,6 +93,7 @@ _HANDLERS: dict[str, Callable[[Machine, Any], Exit | None]] = {
     "EndStatement": subroutines.run_end,
     "ExpressionStatement": _discard,
     "ForInLoop": loops.run_for,
+    "Pragma": pragmas.run_pragma,
     "QuantumBarrier": lambda machine, node: _idle(machine, node.qubits),
     "QuantumGate": gate_calls.apply_gate,
     "QuantumGateDefinition": gate_calls.define_gate,

@@ -70,10 +70,8 @@ def _bound(machine: Machine, formal: Any, argument: Value | Qubits | Duration) -
         return argument
     if isinstance(argument, Qubits):
         size = size_of(machine, formal.size)
-        if len(argument.indices) != (size or 1):
-            raise CircuitError(
-                f"the argument {formal.name.name} takes {size or 1} qubits, not {len(argument.indices)}."
-            )
+        if len(argument.indices) != (count := 1 if size is None else size):
+            raise CircuitError(f"the argument {formal.name.name} takes {count} qubits, not {len(argument.indices)}.")
         return Qubits(argument.indices, size is not None)
     variable = Variable(formal.name.name, type_of(machine, formal.type))
     machine.store(variable, converted(argument, variable.type))

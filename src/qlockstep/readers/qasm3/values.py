@@ -31,7 +31,9 @@ class Type(NamedTuple):
 
     @property
     def num_bits(self) -> int:
-        return self.width or (1 if self.name in ("bit", "bool") else DEFAULT_WIDTH)
+        if self.width is not None:
+            return self.width
+        return 1 if self.name in ("bit", "bool") else DEFAULT_WIDTH
 
     def __str__(self) -> str:
         return self.name if self.width is None else f"{self.name}[{self.width}]"

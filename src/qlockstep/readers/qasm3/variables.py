@@ -32,7 +32,7 @@ def declare_qubits(machine: Machine, node: Any) -> None:
         raise CircuitError("physical qubits such as $0 cannot be mixed with declared qubits.")
     size = size_of(machine, node.size)
     start = machine.num_qubits
-    machine.num_qubits += size or 1
+    machine.num_qubits += 1 if size is None else size
     check_declared(machine.num_qubits, 0)
     machine.scope.declare(node.qubit.name, Qubits(tuple(range(start, machine.num_qubits)), size is not None))
 
