@@ -189,9 +189,9 @@ def picked_bits(value: Value, picked: Value | Sequence[int]) -> Value:
 
 def qubits_of(machine: Machine, node: Any) -> Qubits:
     match node:
-        case ast.Identifier() if node.name.startswith("$"):
-            return _physical_qubit(machine, node.name)
         case ast.Identifier():
+            if node.name[0] == "$":
+                return _physical_qubit(machine, node.name)
             symbol = machine.scope.get(node.name)
             if not isinstance(symbol, Qubits):
                 raise CircuitError(f"{node.name} is not a qubit.")
@@ -213,6 +213,9 @@ def qubits_of(machine: Machine, node: Any) -> Qubits:
 def _indexed_qubits(machine: Machine, qubits: Qubits, index: Any) -> Qubits:
     if not qubits.is_register:
         raise CircuitError("a single qubit cannot be indexed.")
+    if type(index) is list and len(index) == 1 and type(index[0]) is ast.IntegerLiteral:
+        # Nearly every operand of a long file is of this kind.
+        return Qubits((qubits.indices[operators.position(len(qubits.indices), index[0].value)],), False)
     places, is_register = fixed_places(machine, index, len(qubits.indices))
     return Qubits(tuple([qubits.indices[place] for place in places]), is_register)
 

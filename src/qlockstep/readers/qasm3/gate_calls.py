@@ -120,13 +120,14 @@ def _control_states(machine: Machine, modifiers: list[Any], num_operands: int) -
 
 
 def _broadcast(operands: list[tuple[int, ...]]) -> list[tuple[int, ...]]:
-    sizes = {len(operand) for operand in operands} - {1}
+    sizes = set(map(len, operands)) - {1}
+    if not sizes:
+        row = tuple([operand[0] for operand in operands])
+        check_distinct(row)
+        return [row]
     if len(sizes) > 1:
         raise CircuitError(f"the registers of one gate must have one size, not {min(sizes)} and {max(sizes)}.")
-    size = max(sizes, default=1)
-    if not operands:
-        return [()]
-    if not size:
+    if not (size := sizes.pop()):
         return []
     rows = list(zip(*(operand * (size // len(operand)) for operand in operands), strict=True))
     for row in rows:

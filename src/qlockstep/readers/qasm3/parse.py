@@ -1,58 +1,14 @@
-"""Runs the reference parser. `openqasm3.parse` prints to stderr and drops the line, so this drives its parts."""
+"""Parses a file: its flat statements quickly, and the text between them with the reference parser."""
 
-import re
-import threading
 from typing import Any
 
-from antlr4 import CommonTokenStream, InputStream, PredictionMode, Token  # type: ignore[import-untyped]
-from antlr4.error.Errors import ParseCancellationException  # type: ignore[import-untyped]
-from antlr4.error.ErrorStrategy import BailErrorStrategy  # type: ignore[import-untyped]
-from openqasm3 import ast
-from openqasm3 import parser as reference
-
-from qlockstep.circuit.limits import MAX_NESTING
 from qlockstep.errors import CircuitError
-from qlockstep.readers.source import Source, unexpected_character
+from qlockstep.readers.qasm3.flat_statements import OtherText, flat_statements
+from qlockstep.readers.qasm3.reference_parser import parse_by_reference
+from qlockstep.readers.source import Source
 
-# The parser is written in Python, and needs minutes and gigabytes for more.
+# The reference parser is written in Python, and needs minutes and gigabytes for more.
 MAX_CHARACTERS = 8 << 20
-
-# All ANTLR parsers share their prediction caches.
-_lock = threading.Lock()
-_parts: Any = reference
-
-# For tokens with a space between each two.
-_OLD_SPELLINGS = [
-    (re.compile(r"\b(qubit|bit) (\w+) \[ ([^\[\]]+) \]"), r"\1[\3] \2"),
-    (re.compile(r"\bfor (\w+) in\b"), r"for int \1 in"),
-    (re.compile(r"[(,] const array\b"), "readonly array"),
-]
-
-
-class _LexerErrors:
-    def __init__(self, source: Source) -> None:
-        self._source = source
-
-    def syntaxError(self, lexer: Any, symbol: Any, line: int, column: int, message: str, cause: Any) -> None:
-        character = self._source.text.split("\n")[line - 1][column : column + 1]
-        reason = f"syntax error at {character!r}." if character.isascii() else unexpected_character(character)
-        raise CircuitError(reason, self._source.name, line)
-
-
-class _Visitor(_parts.QASMNodeVisitor):  # type: ignore[misc]
-    """Lifts two rules of the reference parser that exporters do not keep."""
-
-    def visitPragma(self, ctx: Any) -> Any:
-        """Braket writes gates and noise as pragmas, also inside a box."""
-        content = ctx.RemainingLineContent()
-        return ast.Pragma(command=content.getText() if content else "")
-
-    def visitOldStyleDeclarationStatement(self, ctx: Any) -> Any:
-        """A register may be empty."""
-        if not (ctx.designator() and ctx.designator().getText() == "[0]" and self._in_global_scope()):
-            return super().visitOldStyleDeclarationStatement(ctx)
-        name, size = ast.Identifier(ctx.Identifier().getText()), ast.IntegerLiteral(0)
-        return ast.QubitDeclaration(name, size) if ctx.QREG() else ast.ClassicalDeclaration(ast.BitType(size), name)
 
 
 def parse(source: Source) -> list[Any]:
@@ -62,64 +18,23 @@ def parse(source: Source) -> list[Any]:
             f"OpenQASM 3 text is limited to {MAX_CHARACTERS >> 20} MiB. Use loops, OpenQASM 2 or a Qiskit circuit.",
             source.name,
         )
-    try:
-        with _lock:
-            tokens = _tokens(source)
-            if len(tokens.tokens) == 1:
-                return []
-            tree = _tree(tokens, source)
-        return list(_Visitor().visitProgram(tree).statements)
-    except reference.QASM3ParsingError as error:
-        placed = re.fullmatch(r"(?:L([0-9]+)(?::C[0-9]+)?: )?(.*)", str(error), re.DOTALL)
-        assert placed is not None
-        raise CircuitError(f"{placed[2]:.200}.", source.name, int(placed[1]) if placed[1] else None) from None
-    except RecursionError:
-        raise CircuitError("blocks or expressions are nested too deeply.", source.name) from None
-    except (ValueError, KeyError) as error:
-        raise CircuitError(f"the parser cannot read a literal or operator: {error}", source.name) from None
-
-
-def _tokens(source: Source) -> Any:
-    lexer = _parts.qasm3Lexer(InputStream(source.text))
-    lexer.removeErrorListeners()
-    lexer.addErrorListener(_LexerErrors(source))
-    tokens = CommonTokenStream(lexer)
-    tokens.fill()
-    depth = 0
-    for token in tokens.tokens:
-        depth += (token.text in ("(", "[", "{")) - (token.text in (")", "]", "}"))
-        if depth > MAX_NESTING:
-            raise CircuitError(f"brackets are nested more than {MAX_NESTING} deep.", source.name, token.line)
-    return tokens
-
-
-def _new_spelling(tokens: Any, offending: Any) -> str:
-    """Advice for a statement that is written as the drafts of the language had it."""
-    near = tokens.tokens[max(offending.tokenIndex - 8, 0) : offending.tokenIndex + 8]
-    text = " ".join(token.text for token in near if token.channel == Token.DEFAULT_CHANNEL)
-    for old, new in _OLD_SPELLINGS:
-        if found := old.search(text):
-            return f" This is an old spelling. Write: {found.expand(new):.80}"
-    return ""
-
-
-def _tree(tokens: Any, source: Source) -> Any:
-    # SLL prediction is quicker, and fails rather than parse differently. Only a failure under LL is an error.
-    for mode in (PredictionMode.SLL, PredictionMode.LL):
-        tokens.seek(0)
-        parser = _parts.qasm3Parser(tokens)
-        parser.removeErrorListeners()
-        parser._errHandler = BailErrorStrategy()
-        parser._interp.predictionMode = mode
+    pieces = flat_statements(source.text)
+    if len(pieces) > 1 or not any(isinstance(piece, OtherText) for piece in pieces):
         try:
-            return parser.program()
-        except ParseCancellationException as error:
-            token = error.args[0].offendingToken
-    before = [other for other in tokens.tokens[: token.tokenIndex] if other.channel == Token.DEFAULT_CHANNEL][-1:]
-    if token.type == Token.EOF:
-        line = before[0].line if before else token.line
-        raise CircuitError("the text ends in the middle of a statement or block.", source.name, line)
-    hint = _new_spelling(tokens, token)
-    if not hint and before and before[0].line < token.line and before[0].text not in (";", "{", "}"):
-        hint = f" Is a ';' missing on line {before[0].line}?"
-    raise CircuitError(f"syntax error at {token.text!r:.40}.{hint}", source.name, token.line)
+            return _joined(pieces)
+        except CircuitError:
+            # The fault may lie in where the text was cut. Only the whole text gives the true error.
+            pass
+    return parse_by_reference(source)
+
+
+def _joined(pieces: list[Any]) -> list[Any]:
+    statements = []
+    for index, piece in enumerate(pieces):
+        if isinstance(piece, OtherText):
+            # With this before it, a version line that is not at the top stays an error.
+            version = "OPENQASM 3;" if index else ""
+            statements += parse_by_reference(Source(version + piece.text), piece.first_line)
+        else:
+            statements.append(piece)
+    return statements

@@ -5,7 +5,6 @@ from functools import partial
 from typing import Any
 
 from openqasm3 import ast
-from openqasm3.visitor import QASMVisitor
 
 from qlockstep.circuit.limits import check_nesting
 from qlockstep.circuit.model import Circuit
@@ -20,7 +19,7 @@ from qlockstep.readers.qasm3.parse import parse
 from qlockstep.readers.qasm3.scope import Variable
 from qlockstep.readers.qasm3.statements import errors_at, run
 from qlockstep.readers.qasm3.subroutines import call_subroutine
-from qlockstep.readers.qasm3.syntax import line_of
+from qlockstep.readers.qasm3.syntax import has_measurement, line_of
 from qlockstep.readers.qasm3.values import FLOAT, INT, Value, converted
 from qlockstep.readers.source import Includes, Source
 
@@ -68,19 +67,10 @@ def _read(source: Source, statements: list[tuple[str | None, Any]], noise: Noise
             if isinstance(statement, _DECLARATIONS):
                 read(statement)
     add_returning_body(machine, machine.frame, body.finish())
-    search = _MeasurementSearch()
-    for _, statement in statements:
-        search.visit(statement)
-    key_groups, counts_clbits = _key_groups(outputs or bits), bool(outputs) or search.found
+    key_groups = _key_groups(outputs or bits)
+    counts_clbits = bool(outputs) or has_measurement(statement for _, statement in statements)
     circuit = Circuit(machine.num_qubits, key_groups, machine.out.finish(), counts_clbits)
     return machine.attacher.finish(circuit) if machine.attacher else circuit
-
-
-class _MeasurementSearch(QASMVisitor[None]):
-    found = False
-
-    def visit_QuantumMeasurement(self, node: ast.QuantumMeasurement) -> None:
-        self.found = True
 
 
 def _statements(chain: list[Source], includes: Includes) -> Iterator[tuple[str | None, Any]]:

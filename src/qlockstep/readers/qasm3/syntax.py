@@ -1,6 +1,6 @@
 """Questions about statements that their text alone answers."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 from openqasm3 import ast
@@ -49,6 +49,18 @@ def nodes_in(node: Any) -> Iterator[Any]:
 
 def names_in(node: Any) -> set[str]:
     return {inner.name for inner in nodes_in(node) if isinstance(inner, ast.Identifier)}
+
+
+def has_measurement(statements: Iterable[Any]) -> bool:
+    for statement in statements:
+        if blocks := blocks_of(statement):
+            if any(map(has_measurement, blocks)):
+                return True
+        elif not isinstance(statement, ast.QuantumGate) and any(
+            isinstance(node, ast.QuantumMeasurement) for node in nodes_in(statement)
+        ):
+            return True
+    return False
 
 
 def base_name(operand: Any) -> str:

@@ -1,0 +1,120 @@
+"""Runs the reference parser. `openqasm3.parse` prints to stderr and drops the line, so this drives its parts."""
+
+import re
+import threading
+from typing import Any
+
+from antlr4 import CommonTokenStream, InputStream, PredictionMode, Token  # type: ignore[import-untyped]
+from antlr4.error.Errors import ParseCancellationException  # type: ignore[import-untyped]
+from antlr4.error.ErrorStrategy import BailErrorStrategy  # type: ignore[import-untyped]
+from openqasm3 import ast
+from openqasm3 import parser as reference
+
+from qlockstep.circuit.limits import MAX_NESTING
+from qlockstep.errors import CircuitError
+from qlockstep.readers.source import Source, unexpected_character
+
+# All ANTLR parsers share their prediction caches.
+_lock = threading.Lock()
+_parts: Any = reference
+
+# The words that are not plain identifiers to the parser.
+KEYWORDS = frozenset(name.strip("'") for name in _parts.qasm3Lexer.literalNames) | {"true", "false", "pragma", "sizeof"}
+
+# For tokens with a space between each two.
+_OLD_SPELLINGS = [
+    (re.compile(r"\b(qubit|bit) (\w+) \[ ([^\[\]]+) \]"), r"\1[\3] \2"),
+    (re.compile(r"\bfor (\w+) in\b"), r"for int \1 in"),
+    (re.compile(r"[(,] const array\b"), "readonly array"),
+]
+
+
+class _LexerErrors:
+    def __init__(self, source: Source, first_line: int) -> None:
+        self._source, self._first_line = source, first_line
+
+    def syntaxError(self, lexer: Any, symbol: Any, line: int, column: int, message: str, cause: Any) -> None:
+        character = self._source.text.split("\n")[line - self._first_line][column : column + 1]
+        reason = f"syntax error at {character!r}." if character.isascii() else unexpected_character(character)
+        raise CircuitError(reason, self._source.name, line)
+
+
+class _Visitor(_parts.QASMNodeVisitor):  # type: ignore[misc]
+    """Lifts two rules of the reference parser that exporters do not keep."""
+
+    def visitPragma(self, ctx: Any) -> Any:
+        """Braket writes gates and noise as pragmas, also inside a box."""
+        content = ctx.RemainingLineContent()
+        return ast.Pragma(command=content.getText() if content else "")
+
+    def visitOldStyleDeclarationStatement(self, ctx: Any) -> Any:
+        """A register may be empty."""
+        if not (ctx.designator() and ctx.designator().getText() == "[0]" and self._in_global_scope()):
+            return super().visitOldStyleDeclarationStatement(ctx)
+        name, size = ast.Identifier(ctx.Identifier().getText()), ast.IntegerLiteral(0)
+        return ast.QubitDeclaration(name, size) if ctx.QREG() else ast.ClassicalDeclaration(ast.BitType(size), name)
+
+
+def parse_by_reference(source: Source, first_line: int = 1) -> list[Any]:
+    try:
+        with _lock:
+            tokens = _tokens(source, first_line)
+            if len(tokens.tokens) == 1:
+                return []
+            tree = _tree(tokens, source)
+        return list(_Visitor().visitProgram(tree).statements)
+    except reference.QASM3ParsingError as error:
+        placed = re.fullmatch(r"(?:L([0-9]+)(?::C[0-9]+)?: )?(.*)", str(error), re.DOTALL)
+        assert placed is not None
+        raise CircuitError(f"{placed[2]:.200}.", source.name, int(placed[1]) if placed[1] else None) from None
+    except RecursionError:
+        raise CircuitError("blocks or expressions are nested too deeply.", source.name) from None
+    except (ValueError, KeyError) as error:
+        raise CircuitError(f"the parser cannot read a literal or operator: {error}", source.name) from None
+
+
+def _tokens(source: Source, first_line: int) -> Any:
+    lexer = _parts.qasm3Lexer(InputStream(source.text))
+    lexer.line = first_line
+    lexer.removeErrorListeners()
+    lexer.addErrorListener(_LexerErrors(source, first_line))
+    tokens = CommonTokenStream(lexer)
+    tokens.fill()
+    depth = 0
+    for token in tokens.tokens:
+        depth += (token.text in ("(", "[", "{")) - (token.text in (")", "]", "}"))
+        if depth > MAX_NESTING:
+            raise CircuitError(f"brackets are nested more than {MAX_NESTING} deep.", source.name, token.line)
+    return tokens
+
+
+def _new_spelling(tokens: Any, offending: Any) -> str:
+    """Advice for a statement that is written as the drafts of the language had it."""
+    near = tokens.tokens[max(offending.tokenIndex - 8, 0) : offending.tokenIndex + 8]
+    text = " ".join(token.text for token in near if token.channel == Token.DEFAULT_CHANNEL)
+    for old, new in _OLD_SPELLINGS:
+        if found := old.search(text):
+            return f" This is an old spelling. Write: {found.expand(new):.80}"
+    return ""
+
+
+def _tree(tokens: Any, source: Source) -> Any:
+    # SLL prediction is quicker, and fails rather than parse differently. Only a failure under LL is an error.
+    for mode in (PredictionMode.SLL, PredictionMode.LL):
+        tokens.seek(0)
+        parser = _parts.qasm3Parser(tokens)
+        parser.removeErrorListeners()
+        parser._errHandler = BailErrorStrategy()
+        parser._interp.predictionMode = mode
+        try:
+            return parser.program()
+        except ParseCancellationException as error:
+            token = error.args[0].offendingToken
+    before = [other for other in tokens.tokens[: token.tokenIndex] if other.channel == Token.DEFAULT_CHANNEL][-1:]
+    if token.type == Token.EOF:
+        line = before[0].line if before else token.line
+        raise CircuitError("the text ends in the middle of a statement or block.", source.name, line)
+    hint = _new_spelling(tokens, token)
+    if not hint and before and before[0].line < token.line and before[0].text not in (";", "{", "}"):
+        hint = f" Is a ';' missing on line {before[0].line}?"
+    raise CircuitError(f"syntax error at {token.text!r:.40}.{hint}", source.name, token.line)
