@@ -33,6 +33,7 @@ from qlockstep.readers.qiskit.library import (
 )
 from qlockstep.readers.qiskit.noise import ChannelReader, errors_after, errors_before, is_channel, name_for
 from qlockstep.readers.qiskit.preparation import FreshQubits, preparation
+from qlockstep.readers.qiskit.ready_store import ReadyStore
 from qlockstep.readers.qiskit.size import SizeCounter
 
 _ReadAngle: TypeAlias = Callable[[Any], float]
@@ -203,6 +204,8 @@ class _Reader:
             out.add(Reset(qubits[0]))
         elif isinstance(operation, qk.Store):
             out.add(self.expressions.store(operation.lvalue, self.expressions.read(operation.rvalue, known), known))
+        elif isinstance(operation, ReadyStore):
+            out.add(operation.store)
         elif isinstance(operation, qk.BreakLoopOp | qk.ContinueLoopOp):
             if not self._in_loop:
                 raise CircuitError("it is outside any loop.")
