@@ -13,7 +13,7 @@ from qlockstep.readers.readable import Kept, Readable, without_parameters
 from qlockstep.readers.source import Source, read_source
 
 _VERSION = re.compile(r"\s*OPENQASM\s+([0-9]+)")
-_QELIB1 = re.compile(r'\binclude\s*"qelib1\.inc"')
+_HEADER_OF_2 = re.compile(r'\binclude\s*"(?:qelib1|hqslib1|hqslib1_dev)\.inc"')
 
 
 def read(source: str | os.PathLike[str], parameters: Any, noise: Noise | None) -> Circuit:
@@ -47,7 +47,7 @@ def _major_version(source: Source) -> str:
     version = _VERSION.match(code)
     if version is None:
         # Only version 3 lets a file leave the line out, but many files of version 2 do.
-        return "2" if _QELIB1.search(code) else "3"
+        return "2" if _HEADER_OF_2.search(code) else "3"
     if version[1] not in ("2", "3"):
         line = version[0].count("\n") + 1
         raise CircuitError(f"OpenQASM {version[1]:.20} is not supported. Use version 2 or 3.", source.name, line)
