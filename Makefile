@@ -5,7 +5,7 @@ VENV ?= .venv
 NATIVE_SOURCES := CMakeLists.txt $(shell find src -name '*.cpp' -o -name '*.h' -o -name CMakeLists.txt)
 CPP_FILES := $(shell find $(wildcard src tests benchmarks) -name '*.cpp' -o -name '*.h' -o -name '*.cu')
 
-.PHONY: install demo test digests dist package-check bench-check gpu-check lint format clean
+.PHONY: install demo test digests dist package-check bench-check exporters-check gpu-check lint format clean
 
 install: $(VENV)/.installed
 
@@ -30,6 +30,11 @@ package-check: $(VENV)/.installed
 bench-check: export QLOCKSTEP_BENCH_HOME = $(abspath build/sdks)
 bench-check: $(VENV)/.installed build/sdks/.installed
 	$(VENV)/bin/python -m pytest -m sdks
+
+# Sends random circuits through the exporters of Cirq, PennyLane, Braket and pytket. `make test` covers Qiskit's.
+exporters-check: export QLOCKSTEP_EXPORTERS_PYTHON = $(abspath build/exporters/bin/python)
+exporters-check: $(VENV)/.installed build/exporters/.installed
+	$(VENV)/bin/python -m pytest -m exporters tests/exporters
 
 # Needs no network: it builds against the packages that $(PYTHON) already has, and installs nothing into it.
 gpu-check:
@@ -75,9 +80,18 @@ $(VENV)/.linters: $(VENV)/.builders
 	$(VENV)/bin/python -m pip install --quiet --disable-pip-version-check -r $@.txt
 	touch $@
 
-build/sdks/.installed: pyproject.toml src/qlockstep/bench/environments.py | $(VENV)/.installed
-	$(call requirements,["project"]["optional-dependencies"]["bench-test"]) > $(VENV)/.bench-test.txt
-	$(VENV)/bin/python -m pip install --quiet --disable-pip-version-check -r $(VENV)/.bench-test.txt
+$(VENV)/.bench-test: pyproject.toml | $(VENV)/.installed
+	$(call requirements,["project"]["optional-dependencies"]["bench-test"]) > $@.txt
+	$(VENV)/bin/python -m pip install --quiet --disable-pip-version-check -r $@.txt
+	touch $@
+
+# Braket pins a cloudpickle that is older than ours, so the exporters cannot live in $(VENV).
+build/exporters/.installed: tests/exporters/writers/requirements.txt | $(VENV)/.bench-test
+	$(VENV)/bin/python -m venv --clear --without-pip $(@D)
+	$(VENV)/bin/python -m uv pip install --quiet --python $(@D)/bin/python -r $<
+	touch $@
+
+build/sdks/.installed: src/qlockstep/bench/environments.py $(VENV)/.bench-test
 	QLOCKSTEP_BENCH_HOME="$(@D)" $(VENV)/bin/python -m qlockstep bench install cpu
 	touch $@
 
