@@ -39,7 +39,6 @@ _FEATURES = {
     "DurationType": "durations outside delay and box",
     "ExternDeclaration": "extern functions",
     "ImaginaryLiteral": "complex numbers",
-    "Pragma": "pragmas, which can change what a program means,",
     "QuantumCallExpression": "calibrated measurements",
     "SizeOf": "arrays and sizeof",
 }
@@ -113,19 +112,19 @@ def variable_named(machine: Machine, name: str) -> Variable:
     return symbol
 
 
-def size_of(machine: Machine, node: Any) -> int | None:
+def size_of(machine: Machine, node: Any, least: int = 0) -> int | None:
     if node is None:
         return None
     size = evaluate(machine, node).known_integer("a size")
-    if size < 1:
-        raise CircuitError("a size must be at least 1.")
+    if size < least:
+        raise CircuitError(f"a size must be at least {least}.")
     return size
 
 
 def type_of(machine: Machine, node: Any) -> Type:
     if type(node) not in _TYPE_NAMES:
         raise unsupported(node)
-    width = size_of(machine, getattr(node, "size", None))
+    width = size_of(machine, getattr(node, "size", None), least=0 if isinstance(node, ast.BitType) else 1)
     check_declared(0, width or 0)
     return Type(_TYPE_NAMES[type(node)], width)
 
@@ -190,9 +189,9 @@ def picked_bits(value: Value, picked: Value | Sequence[int]) -> Value:
 
 def qubits_of(machine: Machine, node: Any) -> Qubits:
     match node:
-        case ast.Identifier() if node.name.startswith("$"):
-            return _physical_qubit(machine, node.name)
         case ast.Identifier():
+            if node.name[0] == "$":
+                return _physical_qubit(machine, node.name)
             symbol = machine.scope.get(node.name)
             if not isinstance(symbol, Qubits):
                 raise CircuitError(f"{node.name} is not a qubit.")
@@ -214,6 +213,9 @@ def qubits_of(machine: Machine, node: Any) -> Qubits:
 def _indexed_qubits(machine: Machine, qubits: Qubits, index: Any) -> Qubits:
     if not qubits.is_register:
         raise CircuitError("a single qubit cannot be indexed.")
+    if type(index) is list and len(index) == 1 and type(index[0]) is ast.IntegerLiteral:
+        # Nearly every operand of a long file is of this kind.
+        return Qubits((qubits.indices[operators.position(len(qubits.indices), index[0].value)],), False)
     places, is_register = fixed_places(machine, index, len(qubits.indices))
     return Qubits(tuple([qubits.indices[place] for place in places]), is_register)
 

@@ -5,7 +5,6 @@ from functools import partial
 from typing import Any
 
 from openqasm3 import ast
-from openqasm3.visitor import QASMVisitor
 
 from qlockstep.circuit.limits import check_nesting
 from qlockstep.circuit.model import Circuit
@@ -13,14 +12,14 @@ from qlockstep.errors import CircuitError
 from qlockstep.readers.noise.model import Attacher, Noise
 from qlockstep.readers.parameters import values_by_name
 from qlockstep.readers.qasm3.expressions import type_of
-from qlockstep.readers.qasm3.gate_calls import LIBRARIES
 from qlockstep.readers.qasm3.jumps import add_returning_body
+from qlockstep.readers.qasm3.libraries import LIBRARIES, assumed_gates
 from qlockstep.readers.qasm3.machine import Machine
 from qlockstep.readers.qasm3.parse import parse
 from qlockstep.readers.qasm3.scope import Variable
 from qlockstep.readers.qasm3.statements import errors_at, run
 from qlockstep.readers.qasm3.subroutines import call_subroutine
-from qlockstep.readers.qasm3.syntax import line_of
+from qlockstep.readers.qasm3.syntax import has_measurement, line_of
 from qlockstep.readers.qasm3.values import FLOAT, INT, Value, converted
 from qlockstep.readers.source import Includes, Source
 
@@ -35,7 +34,8 @@ def parse_qasm3(source: Source) -> tuple[Callable[[Noise | None, Any], Circuit],
 
 def _read(source: Source, statements: list[tuple[str | None, Any]], noise: Noise | None, parameters: Any) -> Circuit:
     inputs = _input_values(statements, parameters, source)
-    machine = Machine(run, call_subroutine, Attacher(noise) if noise else None)
+    assumed = assumed_gates(any(isinstance(statement, ast.Include) for _, statement in statements))
+    machine = Machine(run, call_subroutine, Attacher(noise) if noise else None, assumed)
     outputs: list[Variable] = []
     bits: list[Variable] = []
 
@@ -67,19 +67,10 @@ def _read(source: Source, statements: list[tuple[str | None, Any]], noise: Noise
             if isinstance(statement, _DECLARATIONS):
                 read(statement)
     add_returning_body(machine, machine.frame, body.finish())
-    search = _MeasurementSearch()
-    for _, statement in statements:
-        search.visit(statement)
-    key_groups, counts_clbits = _key_groups(outputs or bits), bool(outputs) or search.found
+    key_groups = _key_groups(outputs or bits)
+    counts_clbits = bool(outputs) or has_measurement(statement for _, statement in statements)
     circuit = Circuit(machine.num_qubits, key_groups, machine.out.finish(), counts_clbits)
     return machine.attacher.finish(circuit) if machine.attacher else circuit
-
-
-class _MeasurementSearch(QASMVisitor[None]):
-    found = False
-
-    def visit_QuantumMeasurement(self, node: ast.QuantumMeasurement) -> None:
-        self.found = True
 
 
 def _statements(chain: list[Source], includes: Includes) -> Iterator[tuple[str | None, Any]]:
@@ -133,6 +124,6 @@ def _declare_output(machine: Machine, node: Any) -> Variable:
 def _key_groups(variables: list[Variable]) -> tuple[tuple[int, ...], ...]:
     groups = tuple((variable.clbits or ())[::-1] for variable in reversed(variables))
     # Qiskit imports single bits as loose clbits, and puts no spaces between those.
-    if groups and all(variable.type.num_bits == 1 and variable.type.width is None for variable in variables):
-        return (tuple(clbit for (clbit,) in groups),)
+    if any(groups) and all(variable.type.num_bits <= 1 and not variable.type.width for variable in variables):
+        return (*(group for group in groups if not group), tuple(clbit for group in groups for clbit in group))
     return groups

@@ -40,6 +40,7 @@ from qlockstep.readers.qiskit.preparation import (
     starts_with_preparation,
     synthesised_gates,
 )
+from qlockstep.readers.qiskit.ready_store import ReadyStore
 from qlockstep.readers.qiskit.size import SizeCounter
 from qlockstep.readers.reading import Reading
 
@@ -218,6 +219,8 @@ class _Reader:
             out.add(Reset(qubits[0]))
         elif isinstance(operation, qk.Store):
             out.add(self.expressions.store(operation.lvalue, self.expressions.read(operation.rvalue, known), known))
+        elif isinstance(operation, ReadyStore):
+            out.add(operation.store)
         elif isinstance(operation, qk.BreakLoopOp | qk.ContinueLoopOp):
             if not self._in_loop:
                 raise CircuitError("it is outside any loop.")
