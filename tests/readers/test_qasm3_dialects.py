@@ -173,3 +173,16 @@ def test_operations_on_empty_registers_do_nothing():
         h e; cx q, e; ctrl @ h e, q; reset e; f(e); z = measure e; for bit b in z {{ h q; }} z = rotl(z, 1);
         if (z == 0) x q; c = measure q;"""
     assert only_key(text) == " 1"
+
+
+def test_the_aliases_that_qiskit_exports():
+    qubits, bits = QuantumRegister(2, "q"), ClassicalRegister(2, "c")
+    high = ClassicalRegister(bits=bits[1:], name="high")
+    circuit = QuantumCircuit(qubits, QuantumRegister(0, "e"), QuantumRegister(bits=qubits[:1], name="low"), bits, high)
+    circuit.x(1)
+    circuit.measure(1, 1)
+    with circuit.if_test((high, 1)):
+        circuit.x(0)
+    text = qasm3.dumps(circuit, allow_aliasing=True)
+    assert "= {" in text
+    assert_close(statevector(text), [0, 0, 0, 1])

@@ -99,8 +99,8 @@ def binary(symbol: str, left: Value, right: Value) -> Value:
         return Value(BOOL, apply(_COMPARISONS[symbol], left.data, right.data))
     data = apply(_ON_INTEGERS[symbol], left.data, right.data)
     lost_fraction = left.lost_fraction or right.lost_fraction
-    if symbol == "/" and isinstance(left.data, int) and isinstance(right.data, int):
-        lost_fraction |= left.data % right.data != 0
+    if symbol == "/":
+        lost_fraction |= not (isinstance(left.data, int) and isinstance(right.data, int)) or left.data % right.data != 0
     common = _common_type(symbol, left.type, right.type)
     return Value(common, data if common == INT else wrapped(data, common).data, lost_fraction)
 
@@ -169,7 +169,7 @@ def _by_mpmath(name: str, *arguments: float) -> Value:
     raise CircuitError(f"{name}({', '.join(map(str, arguments))}) is not a finite real number.")
 
 
-def built_in(name: str, arguments: list[Value]) -> Value:
+def built_in(name: str, *arguments: Value) -> Value:
     if name not in _NUM_ARGUMENTS:
         raise CircuitError(f"{name} is not a subroutine or a supported function.")
     if len(arguments) != _NUM_ARGUMENTS[name]:

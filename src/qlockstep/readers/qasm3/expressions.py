@@ -13,8 +13,11 @@ from qlockstep.circuit.model import If
 from qlockstep.errors import CircuitError
 from qlockstep.readers.checks import check_distinct
 from qlockstep.readers.qasm3 import arithmetic
+from qlockstep.readers.qasm3.arrays import load_elements, part_of
+from qlockstep.readers.qasm3.knowledge import join, knowledge
 from qlockstep.readers.qasm3.machine import Machine
-from qlockstep.readers.qasm3.scope import Qubits, Variable
+from qlockstep.readers.qasm3.outcomes import BitsAmong
+from qlockstep.readers.qasm3.scope import Array, Qubits, Variable
 from qlockstep.readers.qasm3.values import BIT, BOOL, FLOAT, INT, Type, Value, apply, converted
 
 _TYPE_NAMES: dict[type, str] = {
@@ -26,9 +29,7 @@ _TYPE_NAMES: dict[type, str] = {
     ast.AngleType: "angle",
 }
 _FEATURES = {
-    "ArrayLiteral": "arrays",
-    "ArrayReferenceType": "arrays",
-    "ArrayType": "arrays",
+    "ArrayLiteral": "values in braces, other than for an array,",
     "CalibrationDefinition": "calibrations (defcal)",
     "CalibrationGrammarDeclaration": "calibrations (defcalgrammar)",
     "CalibrationStatement": "calibrations (cal)",
@@ -40,7 +41,6 @@ _FEATURES = {
     "ExternDeclaration": "extern functions",
     "ImaginaryLiteral": "complex numbers",
     "QuantumCallExpression": "calibrated measurements",
-    "SizeOf": "arrays and sizeof",
 }
 
 
@@ -60,23 +60,30 @@ def evaluate(machine: Machine, node: Any) -> Value:
         case ast.BinaryExpression() if node.op.name in ("&&", "||"):
             return _logical(machine, node)
         case ast.BinaryExpression():
-            return arithmetic.binary(node.op.name, evaluate(machine, node.lhs), evaluate(machine, node.rhs))
+            return machine.computed(
+                partial(arithmetic.binary, node.op.name), evaluate(machine, node.lhs), evaluate(machine, node.rhs)
+            )
         case ast.UnaryExpression():
-            return arithmetic.unary(node.op.name, evaluate(machine, node.expression))
+            return machine.computed(partial(arithmetic.unary, node.op.name), evaluate(machine, node.expression))
         case ast.IndexExpression():
-            return indexed(machine, evaluate(machine, node.collection), node.index)
+            if isinstance(part := array_or_value(machine, node), Array):
+                raise _not_a_number(part.name, part)
+            return part
+        case ast.SizeOf():
+            return _size_of_dimension(machine, node)
         case ast.BooleanLiteral():
             return Value(BOOL, int(node.value))
         case ast.BitstringLiteral():
             return Value(Type("bit", node.width), node.value)
         case ast.Cast():
-            return converted(evaluate(machine, node.argument), type_of(machine, node.type), is_cast=True)
+            return machine.converted(evaluate(machine, node.argument), type_of(machine, node.type), is_cast=True)
         case ast.FunctionCall() if node.name.name in machine.subroutines:
             if (result := machine.call(node)) is None:
                 raise CircuitError(f"{node.name.name} returns no value.")
             return result
         case ast.FunctionCall():
-            return arithmetic.built_in(node.name.name, [evaluate(machine, argument) for argument in node.arguments])
+            arguments = [evaluate(machine, argument) for argument in node.arguments]
+            return machine.computed(partial(arithmetic.built_in, node.name.name), *arguments)
         case ast.QuantumMeasurement():
             qubits = qubits_of(machine, node.qubit).indices
             outcome = Variable("", Type("bit", len(qubits)), clbits=machine.new_clbits(len(qubits)))
@@ -95,8 +102,12 @@ def _logical(machine: Machine, node: Any) -> Value:
     left = condition(machine, node.lhs)
     if isinstance(left.data, int):
         return condition(machine, node.rhs) if left.data == undecided else left
+    changed = machine.passed_in(node.rhs)
+    machine.move_to_clbits(changed)
+    before = knowledge(changed)
     with machine.writing_apart() as apart:
         right = condition(machine, node.rhs)
+    join(changed, [before, knowledge(changed)])
     if effects := apart.finish():
         machine.out.add(If(left.expression, effects) if undecided else If(left.expression, (), effects))
     if right.data == 1 - undecided:
@@ -108,8 +119,47 @@ def _logical(machine: Machine, node: Any) -> Value:
 def variable_named(machine: Machine, name: str) -> Variable:
     symbol = machine.scope.get(name)
     if not isinstance(symbol, Variable):
-        raise CircuitError(f"{name} is a {'qubit' if isinstance(symbol, Qubits) else 'duration'}, not a number.")
+        raise _not_a_number(name, symbol)
     return symbol
+
+
+def _not_a_number(name: str, symbol: Any) -> CircuitError:
+    if isinstance(symbol, Array):
+        return CircuitError(f"{name} is an array, not a number. Give an index for each of its dimensions.")
+    return CircuitError(f"{name} is a {'qubit' if isinstance(symbol, Qubits) else 'duration'}, not a number.")
+
+
+def array_or_value(machine: Machine, node: Any) -> Array | Value:
+    if isinstance(node, ast.Identifier) and isinstance(symbol := machine.scope.find(node.name), Array):
+        return symbol
+    if not isinstance(node, ast.IndexExpression):
+        return evaluate(machine, node)
+    whole = array_or_value(machine, node.collection)
+    if isinstance(whole, Value):
+        return indexed(machine, whole, node.index)
+    part = indexed_array(machine, whole, node.index)
+    return part if part.shape else load_elements(machine, part)[0]
+
+
+def array_of(machine: Machine, node: Any) -> Array:
+    if isinstance(found := array_or_value(machine, node), Value):
+        raise CircuitError(f"an array is needed here, not {found.type}.")
+    return found
+
+
+def indexed_array(machine: Machine, array: Array, index: Any) -> Array:
+    indices = [index] if isinstance(index, ast.DiscreteSet) else [[each] for each in index]
+    if len(indices) > len(array.shape):
+        raise CircuitError(f"{array.name} has {len(array.shape)} dimensions here, but {len(indices)} indices.")
+    return part_of(array, [selection(machine, *pair) for pair in zip(indices, array.shape, strict=False)])
+
+
+def _size_of_dimension(machine: Machine, node: Any) -> Value:
+    shape = array_of(machine, node.target).shape
+    dimension = 0 if node.index is None else evaluate(machine, node.index).known_integer("a dimension")
+    if not 0 <= dimension < len(shape):
+        raise CircuitError(f"the array has no dimension {dimension}. Its {len(shape)} are numbered from 0.")
+    return Value(INT, shape[dimension])
 
 
 def size_of(machine: Machine, node: Any, least: int = 0) -> int | None:
@@ -154,7 +204,9 @@ def selection(machine: Machine, index: Any, size: int) -> Value | Sequence[int]:
     if len(index) != 1:
         raise CircuitError("only one index can go between square brackets.")
     if not isinstance(index[0], ast.RangeDefinition):
-        return evaluate(machine, index[0])
+        if (single := evaluate(machine, index[0])).type.is_real:
+            raise CircuitError(f"an index must be an integer, not {single.type}.")
+        return single
     if not (places := inclusive_range(machine, index[0], size)):
         raise CircuitError("the slice is empty.")
     return places
@@ -182,9 +234,16 @@ def picked_bits(value: Value, picked: Value | Sequence[int]) -> Value:
         return Value(BIT, apply(partial(operators.bit_at, width), value.data, picked.data))
     places = [place_of(picked, width)] if isinstance(picked, Value) else picked
     to = BIT if isinstance(picked, Value) else Type("bit", len(places))
-    if isinstance(value.data, Bits):
-        return Value(to, Bits(tuple(value.data.clbits[place] for place in places)))
-    return Value(to, apply(lambda bits: sum((bits >> place & 1) << i for i, place in enumerate(places)), value.data))
+    if not isinstance(value.data, Bits):
+        return Value(to, apply(partial(_bits_at, places), value.data))
+    clbits = tuple(value.data.clbits[place] for place in places)
+    if isinstance(value.data, BitsAmong):
+        return Value(to, BitsAmong(clbits, frozenset(_bits_at(places, bits) for bits in value.data.possible)))
+    return Value(to, Bits(clbits))
+
+
+def _bits_at(places: Sequence[int], bits: int) -> int:
+    return sum((bits >> place & 1) << index for index, place in enumerate(places))
 
 
 def qubits_of(machine: Machine, node: Any) -> Qubits:
@@ -203,6 +262,10 @@ def qubits_of(machine: Machine, node: Any) -> Qubits:
             return qubits
         case ast.IndexExpression():
             return _indexed_qubits(machine, qubits_of(machine, node.collection), node.index)
+        case ast.ArrayLiteral():
+            listed = tuple(qubit for element in node.values for qubit in qubits_of(machine, element).indices)
+            check_distinct(listed)
+            return Qubits(listed, True)
         case ast.Concatenation():
             joined = qubits_of(machine, node.lhs).indices + qubits_of(machine, node.rhs).indices
             check_distinct(joined)

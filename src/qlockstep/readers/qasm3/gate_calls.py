@@ -1,6 +1,7 @@
 """Defines and applies gates."""
 
-from typing import Any
+from functools import partial
+from typing import Any, NamedTuple
 
 from openqasm3 import ast
 
@@ -15,10 +16,21 @@ from qlockstep.readers.qasm3 import braket_feedback
 from qlockstep.readers.qasm3.expressions import evaluate, qubits_of
 from qlockstep.readers.qasm3.libraries import SIGNATURES, advice_for_undefined, built_in_gates
 from qlockstep.readers.qasm3.machine import Frame, Machine
+from qlockstep.readers.qasm3.measured_angles import for_each_outcome
 from qlockstep.readers.qasm3.scope import Definition, Qubits, Scope, Variable
 from qlockstep.readers.qasm3.size import body_size
 from qlockstep.readers.qasm3.syntax import line_of, nodes_in
-from qlockstep.readers.qasm3.values import FLOAT, real
+from qlockstep.readers.qasm3.values import FLOAT, Number, Value, real
+
+
+class _Call(NamedTuple):
+    """`states` are those of the controls, and each of `rows` has the qubits of one application."""
+
+    name: str
+    gate: Definition | str
+    modifiers: list[Any]
+    states: list[bool]
+    rows: list[tuple[int, ...]]
 
 
 def define_gate(machine: Machine, node: Any) -> None:
@@ -55,19 +67,30 @@ def apply_gate(machine: Machine, node: Any) -> None:
             braket_feedback.apply_feedback(machine, node)
             return
         gate = _gate_named(machine, name)
-    angles = tuple([real(evaluate(machine, argument), "an angle") for argument in arguments])
+    values = [evaluate(machine, argument) for argument in arguments]
     operands = [qubits_of(machine, operand).indices for operand in node.qubits]
     states = _control_states(machine, node.modifiers, len(operands))
-    num_angles, width = SIGNATURES[gate] if isinstance(gate, str) else (len(gate.node.arguments), len(gate.node.qubits))
-    if len(angles) != num_angles:
-        raise CircuitError(f"{name} takes {num_angles} parameters, not {len(angles)}.")
+    num_angles, width = _signature(gate)
+    if len(values) != num_angles:
+        raise CircuitError(f"{name} takes {num_angles} parameters, not {len(values)}.")
     if len(operands) != len(states) + width:
         raise CircuitError(f"{name} acts on {len(states) + width} qubits here, not {len(operands)}.")
-    rows = _broadcast(operands)
+    call = _Call(name, gate, node.modifiers, states, _broadcast(operands))
+    values += [evaluate(machine, it.argument) for it in reversed(node.modifiers) if it.modifier.name == "pow"]
+    if all(isinstance(value.data, Number) for value in values):
+        _write(machine, call, values)
+    else:
+        for_each_outcome(machine, values, partial(_write, machine, call))
 
+
+def _write(machine: Machine, call: _Call, values: list[Value]) -> None:
+    """The values are the angles, and then the exponents from the innermost out."""
+    name, gate, modifiers, states, rows = call
+    num_angles, width = _signature(gate)
+    angles = tuple([real(value, "an angle") for value in values[:num_angles]])
     if isinstance(gate, str):
         angles = tuple(map(checked_angle, angles))
-        if not node.modifiers:
+        if not modifiers:
             machine.spend(len(rows) - 1)
             for row in rows:
                 machine.out.gates += built_in_gates(gate, angles, row)
@@ -77,9 +100,9 @@ def apply_gate(machine: Machine, node: Any) -> None:
     else:
         check_size(machine.size + gate.size * len(rows))
         gates, size = _expansion(machine, gate, angles), gate.size
-    gates = _with_powers(machine, gates, node.modifiers, (name, repr(angles)))
+    gates = _with_powers(machine, gates, modifiers, values[num_angles:], (name, repr(angles)))
     machine.spend(max(size, len(gates)) * len(rows) - 1)
-    name = _name_for_noise(gate if isinstance(gate, str) else name, node.modifiers, states)
+    name = _name_for_noise(gate if isinstance(gate, str) else name, modifiers, states)
     for row in rows:
         if machine.attacher and not machine.frame.is_gate:
             machine.out.gates += machine.attacher.before(name, row)
@@ -87,6 +110,10 @@ def apply_gate(machine: Machine, node: Any) -> None:
         opened = tuple(qubit for qubit, state in zip(row, states, strict=False) if not state)
         machine.out.gates += controlled(moved(gates, row[len(states) :]), closed, opened)
         machine.add_errors(name, row)
+
+
+def _signature(gate: Definition | str) -> tuple[int, int]:
+    return SIGNATURES[gate] if isinstance(gate, str) else (len(gate.node.arguments), len(gate.node.qubits))
 
 
 def _name_for_noise(name: str, modifiers: list[Any], states: list[bool]) -> str:
@@ -135,13 +162,15 @@ def _broadcast(operands: list[tuple[int, ...]]) -> list[tuple[int, ...]]:
     return rows
 
 
-def _with_powers(machine: Machine, gates: list[Gate], modifiers: list[Any], key: tuple[str, str]) -> list[Gate]:
+def _with_powers(
+    machine: Machine, gates: list[Gate], modifiers: list[Any], exponents: list[Value], key: tuple[str, str]
+) -> list[Gate]:
     """Applies inv and pow, innermost first. Both commute with controls, which are added afterwards."""
     for modifier in reversed(modifiers):
         if modifier.modifier.name == "inv":
             gates, key = inverse(gates), (f"inv @ {key[0]}", key[1])
         elif modifier.modifier.name == "pow":
-            exponent = real(evaluate(machine, modifier.argument), "an exponent")
+            exponent = real(exponents.pop(0), "an exponent")
             key = (f"pow({exponent!r}) @ {key[0]}", key[1])
             if key not in machine.expansions:
                 machine.expansions[key] = power(gates, exponent)

@@ -1,27 +1,15 @@
-"""Branches and jumps that a measurement decides, and what is still known where their paths join."""
+"""Branches and jumps that a measurement decides."""
 
-from collections.abc import Sequence
 from typing import Any
 
 from qlockstep.circuit.classical import Bits, Constant
 from qlockstep.circuit.model import Block, Break, Continue, If, Store, Switch
 from qlockstep.errors import CircuitError
 from qlockstep.readers.qasm3.expressions import condition, evaluate
-from qlockstep.readers.qasm3.machine import Exit, Frame, Knowledge, Machine
+from qlockstep.readers.qasm3.knowledge import join, knowledge
+from qlockstep.readers.qasm3.machine import Exit, Frame, Machine
 from qlockstep.readers.qasm3.scope import Variable
 from qlockstep.readers.qasm3.syntax import blocks_of
-from qlockstep.readers.qasm3.values import NotKnownError
-
-
-def knowledge(variables: list[Variable]) -> Knowledge:
-    return [variable.known for variable in variables]
-
-
-def join(variables: list[Variable], paths: Sequence[Knowledge]) -> None:
-    """Keeps the values that all paths agree on. With no path, nothing stays known."""
-    for index, variable in enumerate(variables):
-        values = {path[index] for path in paths}
-        variable.known = values.pop() if len(values) == 1 and not variable.is_aliased else None
 
 
 def run_if(machine: Machine, node: Any) -> Exit | None:
@@ -78,6 +66,7 @@ def write_jump(machine: Machine, exit_: Exit) -> None:
     if exit_ is Exit.RETURN:
         frame.has_returned = frame.has_returned or Bits(machine.new_clbits(1))
         store_result(machine, frame)
+        frame.at_returns.append(knowledge(frame.references))
         machine.out.add(Store(frame.has_returned.clbits, Constant(1)))
         machine.out.add(Break())
         _note_return(frame)
@@ -104,11 +93,12 @@ def store_result(machine: Machine, frame: Frame) -> None:
     if frame.value is None:
         return
     if frame.value.type.is_real:
-        raise NotKnownError(f"a measurement cannot decide which {frame.value.type} {frame.name} returns.")
+        machine.require_measured_reals()
     if frame.result is None:
-        frame.result = Variable("", frame.value.type, clbits=machine.new_clbits(frame.value.type.num_bits))
+        frame.result = Variable("", frame.value.type, clbits=machine.new_clbits(frame.value.type.num_clbits))
     frame.result.known = None
     machine.store(frame.result, frame.value)
+    frame.results.append(knowledge([frame.result]))
     frame.result.known = None
 
 

@@ -9,13 +9,22 @@ from qlockstep.circuit.classical import Constant
 from qlockstep.circuit.limits import MAX_GATES, check_size
 from qlockstep.circuit.model import Block, Break, If, While
 from qlockstep.errors import CircuitError
-from qlockstep.readers.qasm3.expressions import condition, evaluate, inclusive_range, picked_bits, type_of
-from qlockstep.readers.qasm3.jumps import join, knowledge, pass_on_return, write_jump
+from qlockstep.readers.qasm3.arrays import load_elements
+from qlockstep.readers.qasm3.expressions import (
+    array_or_value,
+    condition,
+    evaluate,
+    inclusive_range,
+    picked_bits,
+    type_of,
+)
+from qlockstep.readers.qasm3.jumps import pass_on_return, write_jump
+from qlockstep.readers.qasm3.knowledge import join, knowledge
 from qlockstep.readers.qasm3.machine import Exit, Loop, Machine
-from qlockstep.readers.qasm3.scope import Variable
+from qlockstep.readers.qasm3.scope import Array, Variable
 from qlockstep.readers.qasm3.size import body_size
 from qlockstep.readers.qasm3.syntax import line_of, names_in
-from qlockstep.readers.qasm3.values import INT, NotKnownError, Value, converted
+from qlockstep.readers.qasm3.values import INT, NotKnownError, Value
 
 # A while loop that a measurement ends is unrolled only if its body needs a counter's value, and only this far.
 MAX_UNDECIDED_ITERATIONS = 1000
@@ -77,7 +86,7 @@ def run_for(machine: Machine, node: Any) -> Exit | None:
 
     def counter(value: Value) -> Variable:
         variable = Variable(node.identifier.name, to)
-        machine.store(variable, converted(value, to))
+        machine.store(variable, machine.converted(value, to))
         return variable
 
     if not node.block:
@@ -102,25 +111,23 @@ def _loop_values(machine: Machine, node: Any) -> tuple[Iterable[Value], int]:
         numbers = inclusive_range(machine, node)
         return (Value(INT, number) for number in numbers), len(numbers[: MAX_GATES + 1])
     if isinstance(node, ast.DiscreteSet):
-        return [_copied(machine, evaluate(machine, element)) for element in node.values], len(node.values)
-    bits = _copied(machine, evaluate(machine, node))
+        return [machine.copied(evaluate(machine, element)) for element in node.values], len(node.values)
+    collection = array_or_value(machine, node)
+    if not isinstance(collection, Value):
+        if len(collection.shape) != 1:
+            raise CircuitError("a for loop needs an array of one dimension. Loop over the indices instead.")
+        return list(map(machine.copied, load_elements(machine, collection))), collection.shape[0]
+    bits = machine.copied(collection)
     if bits.type.name != "bit":
-        raise CircuitError(f"a for loop needs a range, a set or a register of bits, not {bits.type}.")
+        raise CircuitError(f"a for loop needs a range, a set, an array or a register of bits, not {bits.type}.")
     return (picked_bits(bits, Value(INT, place)) for place in range(bits.type.num_bits)), bits.type.num_bits
-
-
-def _copied(machine: Machine, value: Value) -> Value:
-    """The value as it is now, whatever the loop's body writes later."""
-    if isinstance(value.data, int | float):
-        return value
-    copy = Variable("", value.type)
-    machine.store(copy, value)
-    return machine.load(copy)
 
 
 def run_while(machine: Machine, node: Any) -> Exit | None:
     effects = machine.effects(node)
     can_end = effects.breaks or effects.returns or not effects.assigned.isdisjoint(names_in(node.while_condition))
+    # An array can change under another name.
+    can_end = can_end or any(isinstance(machine.scope.find(name), Array) for name in names_in(node.while_condition))
     refusal: NotKnownError | None = None
     num_undecided = 0
     with _Unrolling(machine, node) as unrolling:

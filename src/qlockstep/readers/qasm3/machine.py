@@ -9,20 +9,20 @@ from typing import Any
 
 from qlockstep.circuit import operators
 from qlockstep.circuit.builder import BlockBuilder
-from qlockstep.circuit.classical import Bits, Constant, Operation
+from qlockstep.circuit.classical import Bits, Constant, Expression, Operation
 from qlockstep.circuit.gates import Gate
 from qlockstep.circuit.limits import check_declared, check_nesting, check_size
 from qlockstep.circuit.model import Measure, Store
 from qlockstep.errors import CircuitError
 from qlockstep.readers.noise.model import Attacher
-from qlockstep.readers.qasm3.scope import Definition, Scope, Variable, global_scope
+from qlockstep.readers.qasm3 import outcomes
+from qlockstep.readers.qasm3.knowledge import Knowledge, with_any_bits
+from qlockstep.readers.qasm3.scope import Array, Definition, Scope, Variable, global_scope
 from qlockstep.readers.qasm3.syntax import Effects, EffectsCache
-from qlockstep.readers.qasm3.values import NotKnownError, Number, Type, Value, wrapped
+from qlockstep.readers.qasm3.values import NotKnownError, Number, Type, Value, converted, wrapped
 
 # Iterations of `while` and recursive calls cannot be counted ahead, so they have a limit that is reached quickly.
 MAX_UNCOUNTED_STEPS = 50_000
-
-Knowledge = list[Number | None]
 
 
 class Exit(Enum):
@@ -58,6 +58,10 @@ class Frame:
     # These exist only once a measurement decides whether to return.
     has_returned: Bits | None = None
     result: Variable | None = None
+    # The elements of its mutable arrays, with what was known of them, and of the result, at each such return.
+    references: list[Variable] = field(default_factory=list)
+    at_returns: list[Knowledge] = field(default_factory=list)
+    results: list[Knowledge] = field(default_factory=list)
 
 
 class Machine:
@@ -67,11 +71,14 @@ class Machine:
         call: Callable[..., Any],
         attacher: Attacher | None,
         assumed_gates: dict[str, str],
+        has_measured_reals: bool,
     ) -> None:
         # Statements and expressions contain each other. These two close the circle.
         self.run = partial(run, self)
         self.call: Callable[[Any], Value | None] = partial(call, self)
         self.attacher = attacher
+        # Whether angles and floats may depend on measurements.
+        self.has_measured_reals = has_measured_reals
         self.out = BlockBuilder()
         self.globals = self.scope = global_scope()
         self.frame = Frame()
@@ -81,12 +88,14 @@ class Machine:
         self.assumed_gates = assumed_gates
         self.used_gates: set[str] = set()
         self.subroutines: dict[str, Definition] = {}
+        self.mutating_subroutines: set[str] = set()
         self.expansions: dict[tuple[str, str], list[Gate]] = {}
         # The clbit of each key of Braket's measure_ff.
         self.feedback: dict[float, tuple[int, ...]] = {}
         self.num_qubits = 0
         self.has_physical_qubits = False
         self.num_clbits = 0
+        self.num_array_elements = 0
         self.size = 0
         self.active_calls: list[str] = []
         self.runtime_loop_depth = 0
@@ -138,8 +147,46 @@ class Machine:
 
     def assigned_in(self, statement: Any) -> list[Variable]:
         """The variables in scope that a statement's blocks may change."""
-        symbols = map(self.scope.find, sorted(self.effects(statement).assigned))
-        return [symbol for symbol in symbols if isinstance(symbol, Variable) and not symbol.is_constant]
+        effects = self.effects(statement)
+        symbols = list(map(self.scope.find, sorted(effects.assigned)))
+        elements = self._elements(symbols) + self.passed_in(statement)
+        if effects.returns:
+            # A return skips the rest of the subroutine, and the caller sees what that would have written.
+            elements += self.frame.references
+        self.spend(len(elements))
+        variables = [symbol for symbol in symbols if isinstance(symbol, Variable) and not symbol.is_constant]
+        return variables + list(dict.fromkeys(elements))
+
+    def passed_in(self, node: Any) -> list[Variable]:
+        """The elements of arrays that the calls in a statement or expression may change."""
+        if not self.mutating_subroutines:
+            return []
+        names = {name for callee, name in self._effects.arguments_in(node) if callee in self.mutating_subroutines}
+        return self._elements(list(map(self.scope.find, sorted(names))))
+
+    @staticmethod
+    def _elements(symbols: list[Any]) -> list[Variable]:
+        return [cell for it in symbols if isinstance(it, Array) and not it.is_readonly for cell in it.variables]
+
+    def require_measured_reals(self) -> None:
+        if not self.has_measured_reals:
+            raise NotKnownError("a real number depends on a measurement.")
+
+    def computed(self, function: Callable[..., Value], *operands: Value) -> Value:
+        """The result of a function, which is left to run time if it needs a value that is not known."""
+        try:
+            return function(*operands)
+        except NotKnownError:
+            self.require_measured_reals()
+            return outcomes.at_run_time(function, operands)
+
+    def converted(self, value: Value, to: Type, is_cast: bool = False) -> Value:
+        return self.computed(partial(converted, to=to, is_cast=is_cast), value)
+
+    def possible_values(self, expressions: Sequence[Expression]) -> list[tuple[int, ...]] | None:
+        values, work = outcomes.possible_values(expressions)
+        self.spend(work)
+        return values
 
     def new_clbits(self, count: int) -> tuple[int, ...]:
         check_declared(0, self.num_clbits + count)
@@ -149,7 +196,7 @@ class Machine:
     def clbits_of(self, variable: Variable) -> tuple[int, ...]:
         """Gives a variable clbits on first use. Every path to a later use must pass through here."""
         if variable.clbits is None:
-            variable.clbits = self.new_clbits(variable.type.num_bits)
+            variable.clbits = self.new_clbits(variable.type.num_clbits)
             # New clbits are 0, except on a loop's second time round.
             if variable.known or self.runtime_loop_depth:
                 self._write(variable.clbits, Value(variable.type, variable.known or 0))
@@ -157,7 +204,7 @@ class Machine:
 
     def move_to_clbits(self, variables: list[Variable]) -> None:
         for variable in variables:
-            if not variable.type.is_real:
+            if self.has_measured_reals or not variable.type.is_real:
                 self.clbits_of(variable)
 
     def load(self, variable: Variable) -> Value:
@@ -165,7 +212,8 @@ class Machine:
             return Value(variable.type, variable.known)
         if variable.clbits is None:
             raise NotKnownError(f"{variable.name} depends on a measurement here, which a {variable.type} cannot.")
-        bits = Bits(variable.clbits)
+        held = variable.held if self.has_measured_reals else None
+        bits = outcomes.BitsAmong(variable.clbits, held) if isinstance(held, frozenset) else Bits(variable.clbits)
         if variable.type.name == "int":
             return Value(variable.type, Operation(partial(operators.signed, len(variable.clbits)), (bits,)))
         return Value(variable.type, bits)
@@ -177,6 +225,18 @@ class Machine:
             variable.known = 0
             self._write(self.clbits_of(variable), value)
         variable.known = None if variable.is_aliased else known
+        if known is None and self.has_measured_reals and not variable.is_aliased:
+            possible = self.possible_values([value.expression])
+            width = variable.type.num_clbits
+            variable.held = None if possible is None else frozenset(operators.low_bits(width, it) for (it,) in possible)
+
+    def copied(self, value: Value) -> Value:
+        """The value as it is now, whatever is written later."""
+        if isinstance(value.data, Number):
+            return value
+        copy = Variable("", value.type)
+        self.store(copy, value)
+        return self.load(copy)._replace(lost_fraction=value.lost_fraction)
 
     def store_bits(self, variable: Variable, places: Sequence[int], value: Value) -> None:
         if variable.known is not None and isinstance(value.data, int):
@@ -187,7 +247,7 @@ class Machine:
         else:
             clbits = self.clbits_of(variable)
             self._write(tuple(clbits[place] for place in places), value)
-            variable.known = None
+            self._forget_bits(variable, places)
 
     def measure(self, qubits: Sequence[int], variable: Variable, places: Sequence[int]) -> None:
         if len(qubits) != len(places):
@@ -197,15 +257,18 @@ class Machine:
         for qubit, place in zip(qubits, places, strict=True):
             clbit = clbits[place]
             self.out.add_all(self.attacher.measurement(qubit, clbit) if self.attacher else [Measure(qubit, clbit)])
-        variable.known = None
+        self._forget_bits(variable, places)
 
     def add_errors(self, name: str, qubits: tuple[int, ...]) -> None:
         """A gate has its own errors, and none of those of its body."""
         if self.attacher and qubits and not self.frame.is_gate:
             self.out.gates += self.attacher.after(name, qubits, is_idle=name in ("id", "delay"))
 
+    def _forget_bits(self, variable: Variable, places: Sequence[int]) -> None:
+        variable.held = with_any_bits(variable, places) if self.has_measured_reals else None
+
     def _write(self, clbits: tuple[int, ...], value: Value) -> None:
-        if isinstance(value.data, int):
+        if isinstance(value.data, int) and not value.type.is_real:
             self.out.add(Store(clbits, Constant(operators.low_bits(len(clbits), value.data))))
         elif value.type.name == "int":
             self.out.add(Store(clbits, operators.truncated(value.expression, len(clbits))))

@@ -1,6 +1,7 @@
-"""Reads a whole OpenQASM 3 program: its includes, its inputs and its outputs."""
+"""Reads a whole OpenQASM 3 program: its includes, and its statements at the top level."""
 
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
@@ -10,17 +11,19 @@ from qlockstep.circuit.limits import check_nesting
 from qlockstep.circuit.model import Circuit
 from qlockstep.errors import CircuitError
 from qlockstep.readers.noise.model import Attacher, Noise
-from qlockstep.readers.parameters import values_by_name
+from qlockstep.readers.qasm3.array_statements import array_of_type
 from qlockstep.readers.qasm3.expressions import type_of
+from qlockstep.readers.qasm3.inputs import declare_input, input_values, is_input
 from qlockstep.readers.qasm3.jumps import add_returning_body
 from qlockstep.readers.qasm3.libraries import LIBRARIES, assumed_gates
 from qlockstep.readers.qasm3.machine import Machine
 from qlockstep.readers.qasm3.parse import parse
-from qlockstep.readers.qasm3.scope import Variable
+from qlockstep.readers.qasm3.results import Results
+from qlockstep.readers.qasm3.scope import Array, Symbol, Variable
 from qlockstep.readers.qasm3.statements import errors_at, run
 from qlockstep.readers.qasm3.subroutines import call_subroutine
-from qlockstep.readers.qasm3.syntax import has_measurement, line_of
-from qlockstep.readers.qasm3.values import FLOAT, INT, Value, converted
+from qlockstep.readers.qasm3.syntax import blocks_of, has_measurement, line_of
+from qlockstep.readers.qasm3.values import NotKnownError, Number
 from qlockstep.readers.source import Includes, Source
 
 _DECLARATIONS = (ast.QubitDeclaration, ast.ClassicalDeclaration, ast.ConstantDeclaration, ast.IODeclaration)
@@ -29,31 +32,45 @@ _DECLARATIONS = (ast.QubitDeclaration, ast.ClassicalDeclaration, ast.ConstantDec
 def parse_qasm3(source: Source) -> tuple[Callable[[Noise | None, Any], Circuit], bool]:
     """A function from the noise and the parameters to the circuit, and whether the program has any parameters."""
     statements = list(_statements([source], Includes()))
-    return partial(_read, source, statements), any(_is_input(statement) for _, statement in statements)
+    return partial(_read, source, statements), any(is_input(statement) for _, statement in statements)
 
 
 def _read(source: Source, statements: list[tuple[str | None, Any]], noise: Noise | None, parameters: Any) -> Circuit:
-    inputs = _input_values(statements, parameters, source)
+    inputs = input_values(statements, parameters, source)
     assumed = assumed_gates(any(isinstance(statement, ast.Include) for _, statement in statements))
-    machine = Machine(run, call_subroutine, Attacher(noise) if noise else None, assumed)
-    outputs: list[Variable] = []
-    bits: list[Variable] = []
+
+    def machine(has_measured_reals: bool) -> Machine:
+        return Machine(run, call_subroutine, Attacher(noise) if noise else None, assumed, has_measured_reals)
+
+    # Following real numbers through measurements costs time and clbits, so it is kept for the programs that need it.
+    with suppress(NotKnownError):
+        return _circuit(machine(has_measured_reals=False), statements, inputs)
+    return _circuit(machine(has_measured_reals=True), statements, inputs)
+
+
+def _circuit(machine: Machine, statements: list[tuple[str | None, Any]], inputs: dict[str, Number]) -> Circuit:
+    nodes = [statement for _, statement in statements]
+    measures = has_measurement(nodes)
+    needs_numbers = measures and not any(map(_declares_key, nodes))
+    results = Results(machine, needs_numbers, needs_numbers and any(_can_end(machine, node) for node in nodes))
 
     def read(statement: Any) -> bool:
         """Tells whether the program ends here."""
         with errors_at(machine, statement):
             if isinstance(statement, ast.Include):
                 machine.gates = LIBRARIES[statement.filename] | machine.gates
-            elif _is_input(statement):
-                _declare_input(machine, statement, inputs[statement.identifier.name])
+            elif is_input(statement):
+                declare_input(machine, statement, inputs)
             elif isinstance(statement, ast.IODeclaration):
-                outputs.append(_declare_output(machine, statement))
+                results.outputs += _declare_output(machine, statement)
             elif machine.run([statement]):
                 return True
-            elif isinstance(statement, ast.ClassicalDeclaration) and isinstance(statement.type, ast.BitType):
-                variable = machine.globals.get(statement.identifier.name)
-                assert isinstance(variable, Variable)
-                bits.append(variable)
+            elif isinstance(statement, ast.ClassicalDeclaration):
+                variables = _variables_of(machine.globals.get(statement.identifier.name))
+                if isinstance(statement.type, ast.BitType):
+                    results.bits += variables
+                else:
+                    results.add_numbers(variables)
         return False
 
     remaining = iter(statements)
@@ -67,9 +84,8 @@ def _read(source: Source, statements: list[tuple[str | None, Any]], noise: Noise
             if isinstance(statement, _DECLARATIONS):
                 read(statement)
     add_returning_body(machine, machine.frame, body.finish())
-    key_groups = _key_groups(outputs or bits)
-    counts_clbits = bool(outputs) or has_measurement(statement for _, statement in statements)
-    circuit = Circuit(machine.num_qubits, key_groups, machine.out.finish(), counts_clbits)
+    key_groups = results.key_groups()
+    circuit = Circuit(machine.num_qubits, key_groups, machine.out.finish(), measures or bool(results.outputs))
     return machine.attacher.finish(circuit) if machine.attacher else circuit
 
 
@@ -88,42 +104,30 @@ def _statements(chain: list[Source], includes: Includes) -> Iterator[tuple[str |
         yield from _statements([*chain, included], includes)
 
 
-def _is_input(statement: Any) -> bool:
-    return isinstance(statement, ast.IODeclaration) and statement.io_identifier.name == "input"
+def _declare_output(machine: Machine, node: Any) -> list[Variable]:
+    name = node.identifier.name
+    is_array = isinstance(node.type, ast.ArrayType)
+    symbol = array_of_type(machine, name, node.type) if is_array else Variable(name, type_of(machine, node.type))
+    if symbol.type.is_real:
+        raise CircuitError(f"an output must be made of bits to be counted, and a {symbol.type} is not.")
+    machine.move_to_clbits(_variables_of(symbol))
+    machine.scope.declare(name, symbol)
+    return _variables_of(symbol)
 
 
-def _input_values(statements: list[tuple[str | None, Any]], parameters: Any, source: Source) -> dict[str, int | float]:
-    inputs = [(name, statement) for name, statement in statements if _is_input(statement)]
-    try:
-        return values_by_name([statement.identifier.name for _, statement in inputs], parameters)
-    except CircuitError as error:
-        name, line = (inputs[0][0], line_of(inputs[0][1])) if inputs else (source.name, None)
-        raise CircuitError(error.reason, name, line) from None
+def _variables_of(symbol: Symbol) -> list[Variable]:
+    if isinstance(symbol, Array):
+        return symbol.variables
+    return [symbol] if isinstance(symbol, Variable) else []
 
 
-def _declare_input(machine: Machine, node: Any, number: int | float) -> None:
-    name, to = node.identifier.name, type_of(machine, node.type)
-    if to.name in ("float", "angle"):
-        value = converted(Value(FLOAT, number), to)
-    else:
-        value = converted(Value(INT, int(number)), to, is_cast=True)
-        if value.data != number:
-            raise CircuitError(f"the input {name} is a {to}, which cannot hold {number}.")
-    machine.scope.declare(name, Variable(name, to, value.known("an input"), is_constant=True))
+def _declares_key(statement: Any) -> bool:
+    if isinstance(statement, ast.IODeclaration):
+        return not is_input(statement)
+    return isinstance(statement, ast.ClassicalDeclaration) and isinstance(statement.type, ast.BitType)
 
 
-def _declare_output(machine: Machine, node: Any) -> Variable:
-    variable = Variable(node.identifier.name, type_of(machine, node.type))
-    if variable.type.is_real:
-        raise CircuitError(f"an output must be made of bits to be counted, and a {variable.type} is not.")
-    machine.clbits_of(variable)
-    machine.scope.declare(variable.name, variable)
-    return variable
-
-
-def _key_groups(variables: list[Variable]) -> tuple[tuple[int, ...], ...]:
-    groups = tuple((variable.clbits or ())[::-1] for variable in reversed(variables))
-    # Qiskit imports single bits as loose clbits, and puts no spaces between those.
-    if any(groups) and all(variable.type.num_bits <= 1 and not variable.type.width for variable in variables):
-        return (*(group for group in groups if not group), tuple(clbit for group in groups for clbit in group))
-    return groups
+def _can_end(machine: Machine, statement: Any) -> bool:
+    if isinstance(statement, ast.SubroutineDefinition) or not blocks_of(statement):
+        return isinstance(statement, ast.EndStatement)
+    return machine.effects(statement).returns

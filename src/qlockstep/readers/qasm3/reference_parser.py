@@ -40,12 +40,18 @@ class _LexerErrors:
 
 
 class _Visitor(_parts.QASMNodeVisitor):  # type: ignore[misc]
-    """Lifts two rules of the reference parser that exporters do not keep."""
+    """Lifts the rules of the reference parser that exporters do not keep."""
 
     def visitPragma(self, ctx: Any) -> Any:
         """Braket writes gates and noise as pragmas, also inside a box."""
         content = ctx.RemainingLineContent()
         return ast.Pragma(command=content.getText() if content else "")
+
+    def visitClassicalDeclarationStatement(self, ctx: Any) -> Any:
+        if ctx.start.text != "let":
+            return super().visitClassicalDeclarationStatement(ctx)
+        alias = ast.AliasStatement(ast.Identifier(ctx.Identifier().getText()), self.visit(ctx.declarationExpression()))
+        return reference.add_span(alias, reference.get_span(ctx))
 
     def visitOldStyleDeclarationStatement(self, ctx: Any) -> Any:
         """A register may be empty."""
@@ -80,12 +86,21 @@ def _tokens(source: Source, first_line: int) -> Any:
     lexer.addErrorListener(_LexerErrors(source, first_line))
     tokens = CommonTokenStream(lexer)
     tokens.fill()
+    _allow_listed_aliases(tokens)
     depth = 0
     for token in tokens.tokens:
         depth += (token.text in ("(", "[", "{")) - (token.text in (")", "]", "}"))
         if depth > MAX_NESTING:
             raise CircuitError(f"brackets are nested more than {MAX_NESTING} deep.", source.name, token.line)
     return tokens
+
+
+def _allow_listed_aliases(tokens: Any) -> None:
+    """Qiskit writes `let r = {a, b};`, which the grammar lacks. It has the form of a declaration, so it is made one."""
+    code = [token for token in tokens.tokens if token.channel == Token.DEFAULT_CHANNEL]
+    for first, fourth in zip(code, code[3:], strict=False):
+        if first.type == _parts.qasm3Lexer.LET and fourth.type == _parts.qasm3Lexer.LBRACE:
+            first.type = _parts.qasm3Lexer.BIT
 
 
 def _new_spelling(tokens: Any, offending: Any) -> str:

@@ -4,21 +4,59 @@ import math
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+from numpy.typing import NDArray
+
+from qlockstep.circuit.classical import Expression
 from qlockstep.errors import CircuitError
 from qlockstep.readers.qasm3.values import FLOAT, Number, Type
+
+# A variable's value; or the few numbers that its clbits can spell; or None if reading can tell nothing.
+Held = Number | frozenset[int] | None
 
 
 @dataclass(eq=False)
 class Variable:
-    """`known` is the value where reading can tell it. Once there are `clbits`, they always hold the value too."""
+    """Once there are `clbits`, they always hold the value, even where it is `known`."""
 
     name: str
     type: Type
-    known: Number | None = 0
+    held: Held = 0
     clbits: tuple[int, ...] | None = None
     is_constant: bool = False
     # Another name can write the clbits, so the value is never taken as known.
     is_aliased: bool = False
+
+    @property
+    def known(self) -> Number | None:
+        return None if isinstance(self.held, frozenset) else self.held
+
+    @known.setter
+    def known(self, value: Number | None) -> None:
+        self.held = value
+
+
+@dataclass(frozen=True, eq=False)
+class Array:
+    """An array or a part of one, down to a single element, which has no dimensions.
+
+    `cells` are its variables, with one more axis in front. That has the parts among which indices that depend on
+    measurements make their `choice`.
+    """
+
+    name: str
+    type: Type
+    cells: NDArray[Any]
+    choice: int | Expression = 0
+    is_readonly: bool = False
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.cells.shape[1:]
+
+    @property
+    def variables(self) -> list[Variable]:
+        variables: list[Variable] = self.cells.ravel().tolist()
+        return variables
 
 
 class Qubits(NamedTuple):
@@ -38,7 +76,7 @@ class Definition(NamedTuple):
     size: int
 
 
-Symbol = Variable | Qubits | Duration
+Symbol = Variable | Array | Qubits | Duration
 
 
 @dataclass
@@ -59,6 +97,8 @@ class Scope:
             return symbol
         symbol = self.parent.find(name)
         if self.owner and isinstance(symbol, Variable) and not symbol.is_constant:
+            return None
+        if self.owner and isinstance(symbol, Array) and not symbol.is_readonly:
             return None
         return None if self.owner == "gate" and isinstance(symbol, Qubits) else symbol
 

@@ -71,11 +71,19 @@ class EffectsCache:
     def __init__(self) -> None:
         # The statement is kept so that its id is not used again.
         self._effects: dict[int, tuple[Effects, Any]] = {}
+        self._arguments: dict[int, tuple[set[tuple[str, str]], Any]] = {}
 
     def inside(self, statement: Any) -> Effects:
         if id(statement) not in self._effects:
             self._effects[id(statement)] = (self._scan(statement), statement)
         return self._effects[id(statement)][0]
+
+    def arguments_in(self, node: Any) -> set[tuple[str, str]]:
+        """The name of each function that is called, with each name in its arguments."""
+        if id(node) not in self._arguments:
+            calls = (call for call in nodes_in(node) if isinstance(call, ast.FunctionCall))
+            self._arguments[id(node)] = {(it.name.name, name) for it in calls for name in names_in(it.arguments)}, node
+        return self._arguments[id(node)][0]
 
     def _scan(self, parent: Any) -> Effects:
         assigned: set[str] = set()
@@ -109,7 +117,18 @@ class EffectsCache:
         return Effects(frozenset(assigned), frozenset(declared), breaks, continues, returns)
 
 
+def parts_of_alias(node: Any) -> list[Any]:
+    """What the right side of a `let` joins or indexes."""
+    match node:
+        case ast.Concatenation():
+            return [node.lhs, node.rhs]
+        case ast.ArrayLiteral():
+            return list(node.values)
+        case ast.IndexExpression():
+            return [node.collection]
+    return []
+
+
 def _aliased_names(node: Any) -> set[str]:
-    if isinstance(node, ast.Concatenation):
-        return _aliased_names(node.lhs) | _aliased_names(node.rhs)
-    return _aliased_names(node.collection) if isinstance(node, ast.IndexExpression) else names_in(node)
+    parts = parts_of_alias(node)
+    return set[str]().union(*map(_aliased_names, parts)) if parts else names_in(node)

@@ -35,6 +35,11 @@ class Type(NamedTuple):
             return self.width
         return 1 if self.name in ("bit", "bool") else DEFAULT_WIDTH
 
+    @property
+    def num_clbits(self) -> int:
+        """A real number is held as the bits of a double."""
+        return 64 if self.is_real else self.num_bits
+
     def __str__(self) -> str:
         return self.name if self.width is None else f"{self.name}[{self.width}]"
 
@@ -46,7 +51,10 @@ FLOAT = Type("float")
 
 
 class Value(NamedTuple):
-    """`data` is a number if it is known while reading. `lost_fraction` marks an inexact integer division."""
+    """`data` is a number if it is known while reading. `lost_fraction` marks an inexact integer division.
+
+    An expression for a real number gives the bits of a double.
+    """
 
     type: Type
     data: Number | Expression
@@ -54,7 +62,9 @@ class Value(NamedTuple):
 
     @property
     def expression(self) -> Expression:
-        return Constant(int(self.data)) if isinstance(self.data, Number) else self.data
+        if not isinstance(self.data, Number):
+            return self.data
+        return Constant(bits_of(self.type, self.data) if self.type.is_real else int(self.data))
 
     def known(self, role: str) -> Number:
         if not isinstance(self.data, Number):
@@ -65,6 +75,19 @@ class Value(NamedTuple):
         if self.type.name in ("float", "angle"):
             raise CircuitError(f"{role} must be an integer, not {self.type}.")
         return int(self.known(role))
+
+
+def bits_of(type_: Type, number: Number) -> int:
+    """What the clbits of a variable spell when it holds the number."""
+    if type_.is_real:
+        # Adding 0 gives the two zeros, which are equal, the same bits.
+        return int.from_bytes(struct.pack(">d", number + 0.0))
+    return operators.low_bits(type_.num_bits, int(number))
+
+
+def evaluated(type_: Type, result: int) -> Value:
+    """The known value that an expression of this type stands for when it gives this result."""
+    return Value(type_, struct.unpack(">d", result.to_bytes(8))[0] if type_.is_real else result)
 
 
 def apply(function: Callable[..., int], *operands: Number | Expression) -> int | Expression:
@@ -80,12 +103,12 @@ def wrapped(data: Number | Expression, to: Type) -> Value:
 
 
 def real(value: Value, role: str = "a real number") -> float:
+    number = value.known(role)
     if value.lost_fraction:
         raise CircuitError(
             f"{role} comes from a division of integers, which drops the remainder: 1/2 is 0 in OpenQASM 3. "
             "Write 1.0/2 to keep it, or int(1/2) to drop it."
         )
-    number = value.known(role)
     if value.type.name == "angle" and value.type.width:
         return number / (1 << value.type.width) * math.tau
     try:
