@@ -153,6 +153,8 @@ class Circuit:
 
     If nothing is measured, shots measure each qubit into the clbit of its number. `sampling` has those measurements
     where a noise model gives them errors.
+
+    A source that `has_physical_qubits` declares no width, so its device may have more qubits, which stay 0.
     """
 
     num_qubits: int
@@ -161,3 +163,4 @@ class Circuit:
     counts_clbits: bool = False
     counts_record: bool = False
     sampling: Block = ()
+    has_physical_qubits: bool = False

@@ -26,8 +26,11 @@ _KEPT_SUMS = 64
 _MAX_KEPT_LETTERS = 4096
 
 
-def read_observables(observables: Any, num_qubits: int) -> list[Observable]:
-    """Reads a Pauli label, Pauli, SparsePauliOp or SparseObservable, or a list of those. None is an empty list."""
+def read_observables(observables: Any, num_qubits: int, may_be_wider: bool = False) -> list[Observable]:
+    """Reads a Pauli label, Pauli, SparsePauliOp or SparseObservable, or a list of those. None is an empty list.
+
+    With `may_be_wider`, one may also cover qubits above the circuit's, which are 0.
+    """
     if observables is None:
         return []
     if isinstance(observables, Set):
@@ -46,10 +49,21 @@ def read_observables(observables: Any, num_qubits: int) -> list[Observable]:
     result = []
     for index, observable in enumerate(observables):
         try:
-            result.append(Observable(pauli_terms(observable, num_qubits)))
+            read = _terms_below if may_be_wider else pauli_terms
+            result.append(Observable(read(observable, num_qubits)))
         except RequestError as error:
             raise RequestError(f"observable {index}: {error}") from None
     return result
+
+
+def _terms_below(observable: Any, num_qubits: int) -> tuple[PauliTerm, ...]:
+    """On a qubit that is 0, Z gives 1, and X and Y give 0."""
+    width = len(observable.lstrip("+-1ij")) if isinstance(observable, str) else getattr(observable, "num_qubits", 0)
+    kept = (1 << num_qubits) - 1
+    return tuple(
+        PauliTerm(0, 0, 0j) if x > kept else PauliTerm(x, z & kept, coefficient)
+        for x, z, coefficient in pauli_terms(observable, max(width or 0, num_qubits))
+    )
 
 
 def pauli_terms(observable: Any, num_qubits: int) -> tuple[PauliTerm, ...]:

@@ -3,6 +3,7 @@
 from collections.abc import Hashable
 from typing import Any, NamedTuple
 
+from qlockstep.circuit.model import Circuit
 from qlockstep.circuit.observables import Observable
 from qlockstep.circuit.open_angles import NO_ANGLES, Angles, ValueNeededError
 from qlockstep.engines.crew import Crew
@@ -68,7 +69,7 @@ class Planning:
         self._template = None if crew else template
         self._by_kind, self._observables, self._crew = kept.by_kind, observables, crew
         self._needs_output, self._ranks, self._simd = needs_output, crew.ranks if crew else None, simd_level()
-        self._sums_by_width: dict[int, tuple[Observable, ...] | None] = {}
+        self._sums_by_width: dict[tuple[int, bool], tuple[Observable, ...] | None] = {}
         self.machine = this_machine(self._simd, self._ranks)
 
     def planned(self, parameters: Any, request: Request) -> Planned:
@@ -76,7 +77,7 @@ class Planning:
         if angles is not None and (kept := self._kept_outline(request)):
             return Planned(place(kept, angles, self.machine), angles, is_open=True)
         circuit = self._read(parameters)
-        sums = self._sums(circuit.num_qubits, request)
+        sums = self._sums(circuit, request)
         require_same(self._ranks, circuits=circuit, observables=sums)
         own = outline(circuit, sums, request, self._simd, self._crew)
         return Planned(place(own, NO_ANGLES, self.machine), NO_ANGLES, is_open=False)
@@ -93,7 +94,7 @@ class Planning:
     def _kept_outline(self, request: Request) -> Outline | None:
         assert self._template is not None
         circuit = self._template.circuit
-        sums = self._sums(circuit.num_qubits, request)
+        sums = self._sums(circuit, request)
         kind = request, self._simd, sums
         try:
             return self._by_kind[kind]
@@ -108,10 +109,11 @@ class Planning:
             self._by_kind.pop(oldest, None)
         return kept
 
-    def _sums(self, num_qubits: int, request: Request) -> tuple[Observable, ...] | None:
-        if num_qubits not in self._sums_by_width:
-            sums = None if self._observables is None else tuple(read_observables(self._observables, num_qubits))
+    def _sums(self, circuit: Circuit, request: Request) -> tuple[Observable, ...] | None:
+        width = circuit.num_qubits, circuit.has_physical_qubits
+        if width not in self._sums_by_width:
+            sums = None if self._observables is None else tuple(read_observables(self._observables, *width))
             if self._needs_output and not (request.shots or sums or request.statevector or request.density_matrix):
                 raise RequestError("The request asks for nothing. Ask for shots, observables, or a state.")
-            self._sums_by_width[num_qubits] = sums
-        return self._sums_by_width[num_qubits]
+            self._sums_by_width[width] = sums
+        return self._sums_by_width[width]

@@ -84,8 +84,14 @@ def _circuit(machine: Machine, statements: list[tuple[str | None, Any]], inputs:
             if isinstance(statement, _DECLARATIONS):
                 read(statement)
     add_returning_body(machine, machine.frame, body.finish())
-    key_groups = results.key_groups()
-    circuit = Circuit(machine.num_qubits, key_groups, machine.out.finish(), measures or bool(results.outputs))
+    key_groups, counts_clbits = results.key_groups(), measures or bool(results.outputs)
+    circuit = Circuit(
+        machine.num_qubits,
+        key_groups,
+        machine.out.finish(),
+        counts_clbits,
+        has_physical_qubits=machine.has_physical_qubits,
+    )
     return machine.attacher.finish(circuit) if machine.attacher else circuit
 
 
