@@ -176,3 +176,11 @@ def test_errors_far_down_keep_their_line():
     with pytest.raises(CircuitError, match="out of range") as caught:
         read_circuit(text)
     assert caught.value.line == 103
+
+
+def test_operands_that_are_written_alike_follow_their_scope():
+    text = """qubit[3] q; let a = q[0];
+        gate first a, b { x a; } gate second b, a { x a; }
+        x a; if (true) { let a = q[1]; x a; } x a; first q[2], q[0]; second q[2], q[0];"""
+    (run,) = read_circuit(text).body
+    assert [gate.targets for gate in run.gates] == [(0,), (1,), (0,), (2,), (0,)]

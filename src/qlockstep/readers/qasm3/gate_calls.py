@@ -7,7 +7,6 @@ from openqasm3 import ast
 
 from qlockstep.circuit.gates import Gate
 from qlockstep.circuit.limits import check_size
-from qlockstep.circuit.model import Gates
 from qlockstep.circuit.modifiers import controlled, inverse, moved
 from qlockstep.circuit.power import power
 from qlockstep.errors import CircuitError
@@ -15,11 +14,11 @@ from qlockstep.readers.checks import check_distinct, checked_angle
 from qlockstep.readers.qasm3 import braket_feedback
 from qlockstep.readers.qasm3.expressions import evaluate, qubits_of
 from qlockstep.readers.qasm3.libraries import SIGNATURES, advice_for_undefined, built_in_gates
-from qlockstep.readers.qasm3.machine import Frame, Machine
+from qlockstep.readers.qasm3.machine import Machine
 from qlockstep.readers.qasm3.measured_angles import for_each_outcome
-from qlockstep.readers.qasm3.scope import Definition, Qubits, Scope, Variable
+from qlockstep.readers.qasm3.scope import Definition, Qubits, Scope, Symbol, Variable
 from qlockstep.readers.qasm3.size import body_size
-from qlockstep.readers.qasm3.syntax import line_of, nodes_in
+from qlockstep.readers.qasm3.syntax import is_fixed_operand, line_of, nodes_in
 from qlockstep.readers.qasm3.values import FLOAT, Number, Value, real
 
 
@@ -28,6 +27,8 @@ class _Call(NamedTuple):
 
     name: str
     gate: Definition | str
+    num_angles: int
+    width: int
     modifiers: list[Any]
     states: list[bool]
     rows: list[tuple[int, ...]]
@@ -54,66 +55,81 @@ def define_gate(machine: Machine, node: Any) -> None:
     arguments = {argument.name for argument in node.arguments + node.qubits}
     if len(arguments) != len(node.arguments + node.qubits):
         raise CircuitError(f"two arguments of the gate {name} have the same name.")
-    machine.gates[name] = Definition(node, machine.source, body_size(machine, node, arguments))
+    is_flat = all(isinstance(inner, ast.QuantumGate | ast.QuantumPhase | ast.QuantumBarrier) for inner in node.body)
+    qubits: dict[str, Symbol] = {qubit.name: Qubits((index,), False) for index, qubit in enumerate(node.qubits)}
+    scope = Scope(machine.globals, "gate", qubits, {} if is_flat else None)
+    machine.gates[name] = Definition(node, machine.source, body_size(machine, node, arguments), scope)
 
 
 def apply_gate(machine: Machine, node: Any) -> None:
     if isinstance(node, ast.QuantumPhase):
         name, arguments = "gphase", [node.argument]
-        gate: Definition | str = "global_phase"
     else:
         name, arguments = node.name.name, node.arguments
         if name in braket_feedback.NUM_ARGUMENTS and name not in machine.gates:
             braket_feedback.apply_feedback(machine, node)
             return
-        gate = _gate_named(machine, name)
-    values = [evaluate(machine, argument) for argument in arguments]
+    # Flat statements with the same operands share one list of them.
+    key, kept = (name, len(arguments), id(node.qubits)), None if node.modifiers else machine.scope.calls
+    if kept and (call := kept.get(key)):
+        values = [evaluate(machine, argument) for argument in arguments]
+    else:
+        gate = "global_phase" if isinstance(node, ast.QuantumPhase) else _gate_named(machine, name)
+        values = [evaluate(machine, argument) for argument in arguments]
+        call = _checked_call(machine, node, name, gate, len(values))
+        values += [evaluate(machine, it.argument) for it in reversed(node.modifiers) if it.modifier.name == "pow"]
+        if kept is not None and len(call.rows) == 1 and all(map(is_fixed_operand, node.qubits)):
+            kept[key] = call
+    for value in values:
+        if not isinstance(value.data, Number):
+            for_each_outcome(machine, values, partial(_write, machine, call))
+            return
+    _write(machine, call, values)
+
+
+def _checked_call(machine: Machine, node: Any, name: str, gate: Definition | str, num_arguments: int) -> _Call:
     operands = [qubits_of(machine, operand).indices for operand in node.qubits]
     states = _control_states(machine, node.modifiers, len(operands))
-    num_angles, width = _signature(gate)
-    if len(values) != num_angles:
-        raise CircuitError(f"{name} takes {num_angles} parameters, not {len(values)}.")
+    num_angles, width = SIGNATURES[gate] if isinstance(gate, str) else (len(gate.node.arguments), len(gate.node.qubits))
+    if num_arguments != num_angles:
+        raise CircuitError(f"{name} takes {num_angles} parameters, not {num_arguments}.")
     if len(operands) != len(states) + width:
         raise CircuitError(f"{name} acts on {len(states) + width} qubits here, not {len(operands)}.")
-    call = _Call(name, gate, node.modifiers, states, _broadcast(operands))
-    values += [evaluate(machine, it.argument) for it in reversed(node.modifiers) if it.modifier.name == "pow"]
-    if all(isinstance(value.data, Number) for value in values):
-        _write(machine, call, values)
-    else:
-        for_each_outcome(machine, values, partial(_write, machine, call))
+    return _Call(name, gate, num_angles, width, node.modifiers, states, _broadcast(operands))
 
 
 def _write(machine: Machine, call: _Call, values: list[Value]) -> None:
     """The values are the angles, and then the exponents from the innermost out."""
-    name, gate, modifiers, states, rows = call
-    num_angles, width = _signature(gate)
-    angles = tuple([real(value, "an angle") for value in values[:num_angles]])
+    name, gate, num_angles, width, modifiers, states, rows = call
+    angles = tuple([real(value, "an angle") for value in values[:num_angles]]) if num_angles else ()
     if isinstance(gate, str):
-        angles = tuple(map(checked_angle, angles))
+        angles = angles and tuple(map(checked_angle, angles))
         if not modifiers:
-            machine.spend(len(rows) - 1)
+            if len(rows) != 1:
+                machine.spend(len(rows) - 1)
             for row in rows:
                 machine.out.gates += built_in_gates(gate, angles, row)
-                machine.add_errors(gate, row)
+                if machine.attacher:
+                    machine.add_errors(gate, row)
             return
         gates, size = built_in_gates(gate, angles, tuple(range(width))), 1
     else:
         check_size(machine.size + gate.size * len(rows))
         gates, size = _expansion(machine, gate, angles), gate.size
-    gates = _with_powers(machine, gates, modifiers, values[num_angles:], (name, repr(angles)))
+    if modifiers:
+        gates = _with_powers(machine, gates, modifiers, values[num_angles:], (name, repr(angles)))
+        name = _name_for_noise(gate if isinstance(gate, str) else name, modifiers, states)
     machine.spend(max(size, len(gates)) * len(rows) - 1)
-    name = _name_for_noise(gate if isinstance(gate, str) else name, modifiers, states)
     for row in rows:
         if machine.attacher and not machine.frame.is_gate:
             machine.out.gates += machine.attacher.before(name, row)
-        closed = tuple(qubit for qubit, state in zip(row, states, strict=False) if state)
-        opened = tuple(qubit for qubit, state in zip(row, states, strict=False) if not state)
-        machine.out.gates += controlled(moved(gates, row[len(states) :]), closed, opened)
+        placed = moved(gates, row[len(states) :])
+        if states:
+            closed = tuple(qubit for qubit, state in zip(row, states, strict=False) if state)
+            opened = tuple(qubit for qubit, state in zip(row, states, strict=False) if not state)
+            placed = controlled(placed, closed, opened)
+        machine.out.gates += placed
         machine.add_errors(name, row)
-
-
-def _signature(gate: Definition | str) -> tuple[int, int]:
-    return SIGNATURES[gate] if isinstance(gate, str) else (len(gate.node.arguments), len(gate.node.qubits))
 
 
 def _name_for_noise(name: str, modifiers: list[Any], states: list[bool]) -> str:
@@ -184,20 +200,12 @@ def _expansion(machine: Machine, gate: Definition, angles: tuple[float, ...]) ->
     # repr tells the two zeros apart.
     key = (name, repr(angles))
     if key not in machine.expansions:
-        scope = Scope(machine.globals, "gate")
+        assert gate.scope is not None
+        symbols = gate.scope.symbols.copy()
         for argument, angle in zip(gate.node.arguments, angles, strict=True):
-            scope.declare(argument.name, Variable(argument.name, FLOAT, angle, is_constant=True))
-        for index, argument in enumerate(gate.node.qubits):
-            scope.declare(argument.name, Qubits((index,), False))
-        size = machine.size
-        with machine.inside(gate, scope, Frame(name, is_gate=True)), machine.writing_apart() as body:
-            machine.run(gate.node.body)
-        machine.size = size
-        match body.finish():
-            case ():
-                machine.expansions[key] = []
-            case (Gates(gates),):
-                machine.expansions[key] = gates
-            case _:
-                raise CircuitError(f"the body of the gate {name} is not unitary.")
+            symbols[argument.name] = Variable(argument.name, FLOAT, angle, is_constant=True)
+        body = machine.run_gate_body(gate, Scope(machine.globals, "gate", symbols, gate.scope.calls))
+        if body is None:
+            raise CircuitError(f"the body of the gate {name} is not unitary.")
+        machine.expansions[key] = body
     return machine.expansions[key]

@@ -145,6 +145,19 @@ class Machine:
             self.active_calls.pop()
             self.scope, self.frame, self.source = outer
 
+    def run_gate_body(self, definition: Definition, scope: Scope) -> list[Gate] | None:
+        """None if the body writes anything but gates. The caller spends their size."""
+        outer, size = self.out, self.size
+        body = self.out = BlockBuilder()
+        try:
+            with self.inside(definition, scope, Frame(definition.node.name.name, is_gate=True)):
+                self.run(definition.node.body)
+        finally:
+            self.out = outer
+        self.size = size
+        gates = body.gates.copy()
+        return gates if len(body.finish()) == bool(gates) else None
+
     def assigned_in(self, statement: Any) -> list[Variable]:
         """The variables in scope that a statement's blocks may change."""
         effects = self.effects(statement)

@@ -20,7 +20,7 @@ from qlockstep.readers.qasm3.machine import Machine
 from qlockstep.readers.qasm3.parse import parse
 from qlockstep.readers.qasm3.results import Results
 from qlockstep.readers.qasm3.scope import Array, Symbol, Variable
-from qlockstep.readers.qasm3.statements import errors_at, run
+from qlockstep.readers.qasm3.statements import placed, run
 from qlockstep.readers.qasm3.subroutines import call_subroutine
 from qlockstep.readers.qasm3.syntax import blocks_of, has_measurement, line_of
 from qlockstep.readers.qasm3.values import NotKnownError, Number
@@ -56,7 +56,7 @@ def _circuit(machine: Machine, statements: list[tuple[str | None, Any]], inputs:
 
     def read(statement: Any) -> bool:
         """Tells whether the program ends here."""
-        with errors_at(machine, statement):
+        try:
             if isinstance(statement, ast.Include):
                 machine.gates = LIBRARIES[statement.filename] | machine.gates
             elif is_input(statement):
@@ -71,6 +71,8 @@ def _circuit(machine: Machine, statements: list[tuple[str | None, Any]], inputs:
                     results.bits += variables
                 else:
                     results.add_numbers(variables)
+        except (CircuitError, RecursionError) as error:
+            raise placed(error, machine, statement) from None
         return False
 
     remaining = iter(statements)

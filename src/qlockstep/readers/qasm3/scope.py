@@ -1,6 +1,7 @@
 """What names mean."""
 
 import math
+from collections.abc import Hashable
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -69,11 +70,12 @@ class Duration:
 
 
 class Definition(NamedTuple):
-    """A gate or subroutine. `size` estimates the operations of one call."""
+    """A gate or subroutine. `size` estimates the operations of one call. A gate's `scope` has its qubits."""
 
     node: Any
     source: str | None
     size: int
+    scope: "Scope | None" = None
 
 
 Symbol = Variable | Array | Qubits | Duration
@@ -81,11 +83,15 @@ Symbol = Variable | Array | Qubits | Duration
 
 @dataclass
 class Scope:
-    """`owner` is "gate" or "subroutine" for the outermost scope of one, which hides most global names."""
+    """`owner` is "gate" or "subroutine" for the outermost scope of one, which hides most global names.
+
+    Where the names of qubits always mean the same, `calls` keeps the gate calls that have been checked.
+    """
 
     parent: "Scope | None"
     owner: str | None = None
     symbols: dict[str, Symbol] = field(default_factory=dict)
+    calls: dict[Hashable, Any] | None = None
 
     def declare(self, name: str, symbol: Symbol) -> None:
         if name in self.symbols:
@@ -116,4 +122,4 @@ class Scope:
 def global_scope() -> Scope:
     values = {"pi": math.pi, "π": math.pi, "tau": math.tau, "τ": math.tau, "euler": math.e, "\u2107": math.e}
     built_in = Scope(None, None, {name: Variable(name, FLOAT, x, is_constant=True) for name, x in values.items()})
-    return Scope(built_in)
+    return Scope(built_in, calls={})

@@ -1,7 +1,6 @@
 """Sends each statement to its handler, and gives errors their line."""
 
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from openqasm3 import ast
@@ -25,22 +24,13 @@ def run(machine: Machine, statements: Sequence[Any]) -> Exit | None:
             if exit_ := handler(machine, statement):
                 return exit_
         except CircuitError as error:
-            raise _placed(error, machine, statement) from None
+            raise placed(error, machine, statement) from None
     return None
 
 
-@contextmanager
-def errors_at(machine: Machine, statement: Any) -> Iterator[None]:
-    try:
-        yield
-    except CircuitError as error:
-        raise _placed(error, machine, statement) from None
-    except RecursionError:
-        too_deep = CircuitError("definitions, blocks or expressions are nested too deeply, or call themselves.")
-        raise _placed(too_deep, machine, statement) from None
-
-
-def _placed(error: CircuitError, machine: Machine, statement: Any) -> CircuitError:
+def placed(error: CircuitError | RecursionError, machine: Machine, statement: Any) -> CircuitError:
+    if isinstance(error, RecursionError):
+        error = CircuitError("definitions, blocks or expressions are nested too deeply, or call themselves.")
     if error.line is not None or error.source is not None:
         return error
     return type(error)(error.reason, machine.source, line_of(statement))

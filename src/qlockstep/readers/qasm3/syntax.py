@@ -63,6 +63,12 @@ def has_measurement(statements: Iterable[Any]) -> bool:
     return False
 
 
+def is_fixed_operand(operand: Any) -> bool:
+    """Whether it has no index but plain numbers."""
+    indices = getattr(operand, "indices", ())
+    return all(isinstance(it, list) and len(it) == 1 and isinstance(it[0], ast.IntegerLiteral) for it in indices)
+
+
 def base_name(operand: Any) -> str:
     return operand.name if isinstance(operand, ast.Identifier) else str(operand.name.name)
 

@@ -103,6 +103,8 @@ def wrapped(data: Number | Expression, to: Type) -> Value:
 
 
 def real(value: Value, role: str = "a real number") -> float:
+    if type(value.data) is float and not value.lost_fraction:
+        return value.data
     number = value.known(role)
     if value.lost_fraction:
         raise CircuitError(
