@@ -186,3 +186,11 @@ def test_the_aliases_that_qiskit_exports():
     text = qasm3.dumps(circuit, allow_aliasing=True)
     assert "= {" in text
     assert_close(statevector(text), [0, 0, 0, 1])
+
+
+def test_mod_is_refused_where_braket_means_another():
+    assert_close(statevector("rx(mod(7.5, 2)) $0;"), statevector("rx(1.5) $0;"))
+    assert_close(statevector(HEADER + "rx(mod(-7.5, 2)) $0;"), statevector("rx(-1.5) $0;"))
+    with pytest.raises(CircuitError, match="one thing to Braket"):
+        ql.plan("rx(mod(-7.5, 2)) $0;")
+    assert_close(statevector("rx(-7.5 - 2 * floor(1.0 * -7.5 / 2)) $0;"), statevector("rx(0.5) $0;"))

@@ -189,6 +189,18 @@ def built_in(name: str, *arguments: Value) -> Value:
     return wrapped(apply(partial(_rotated_left, width), value.data, distance), value.type)
 
 
+def undisputed_mod(*arguments: Value) -> Value:
+    """Braket's mod has the sign of the divisor, and that of OpenQASM the sign of the dividend."""
+    result = built_in("mod", *arguments)
+    remainder, divisor = result.known("mod"), arguments[1].known("mod")
+    if remainder and (remainder < 0) != (divisor < 0):
+        raise CircuitError(
+            "for these signs, mod(a, b) means one thing to Braket and another in OpenQASM. Write "
+            "a - b * floor(1.0 * a / b) for Braket's, or a % b."
+        )
+    return result
+
+
 def _exactly(function: Callable[[Any], Any], value: Value) -> Value:
     if value.type.name in ("float", "angle"):
         return Value(FLOAT, float(function(real(value))))

@@ -83,6 +83,8 @@ def evaluate(machine: Machine, node: Any) -> Value:
             return result
         case ast.FunctionCall():
             arguments = [evaluate(machine, argument) for argument in node.arguments]
+            if node.name.name == "mod" and machine.uses_braket_gates:
+                return machine.computed(arithmetic.undisputed_mod, *arguments)
             return machine.computed(partial(arithmetic.built_in, node.name.name), *arguments)
         case ast.QuantumMeasurement():
             qubits = qubits_of(machine, node.qubit).indices

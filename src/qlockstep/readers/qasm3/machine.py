@@ -102,6 +102,10 @@ class Machine:
         self._uncounted_steps = 0
         self._effects = EffectsCache()
 
+    @property
+    def uses_braket_gates(self) -> bool:
+        return "cnot" in self.assumed_gates and not self.used_gates <= self.gates.keys()
+
     def effects(self, statement: Any) -> Effects:
         return self._effects.inside(statement)
 
