@@ -178,6 +178,7 @@ class Circuit:
     where a noise model gives them errors.
 
     It `ignores_synthesis` if an evolution is exact although the source gave it a product formula.
+    A source that `has_physical_qubits` declares no width, so its device may have more qubits, which stay 0.
     """
 
     num_qubits: int
@@ -187,3 +188,4 @@ class Circuit:
     counts_record: bool = False
     sampling: Block = ()
     ignores_synthesis: bool = False
+    has_physical_qubits: bool = False

@@ -90,7 +90,7 @@ class Planning:
         self._template = None if crew else template
         self._by_kind, self._observables, self._crew = kept.by_kind, observables, crew
         self._needs_output, self._ranks, self._simd = needs_output, crew.ranks if crew else None, simd_level()
-        self._sums_by_width: dict[int, tuple[Observable, ...] | None] = {}
+        self._sums_by_width: dict[tuple[int, bool], tuple[Observable, ...] | None] = {}
         self._by_request: dict[Request, _Outlines] = {}
         self.machine = this_machine(self._simd, self._ranks)
 
@@ -105,7 +105,7 @@ class Planning:
         circuit = self._read(parameters)
         if self._notice:
             self._notice(circuit)
-        sums = self._sums(circuit.num_qubits, request)
+        sums = self._sums(circuit, request)
         require_same(self._ranks, circuits=circuit, observables=sums)
         own = outline(circuit, sums, request, self._simd, self._crew)
         return Planned(place(own, NO_ANGLES, self.machine), NO_ANGLES, is_open=False)
@@ -125,22 +125,23 @@ class Planning:
         assert self._template is not None
         circuit = self._template.circuit
         if (kept := self._by_request.get(request)) is None:
-            kind = request, self._simd, self._sums(circuit.num_qubits, request)
+            kind = request, self._simd, self._sums(circuit, request)
             kept = self._by_request[request] = self._by_kind.setdefault(kind, {})
             for oldest in list(self._by_kind)[:-MAX_KINDS]:
                 self._by_kind.pop(oldest, None)
         if for_any_values not in kept and not kept.get(True):
             try:
-                sums = self._sums(circuit.num_qubits, request)
+                sums = self._sums(circuit, request)
                 kept[for_any_values] = outline(circuit, sums, request, self._simd, None, for_any_values)
             except (ValueNeededError, RefusedError):
                 kept[for_any_values] = None
         return kept.get(True) or kept[for_any_values]
 
-    def _sums(self, num_qubits: int, request: Request) -> tuple[Observable, ...] | None:
-        if num_qubits not in self._sums_by_width:
-            sums = None if self._observables is None else tuple(read_observables(self._observables, num_qubits))
+    def _sums(self, circuit: Circuit, request: Request) -> tuple[Observable, ...] | None:
+        width = circuit.num_qubits, circuit.has_physical_qubits
+        if width not in self._sums_by_width:
+            sums = None if self._observables is None else tuple(read_observables(self._observables, *width))
             if self._needs_output and not (request.shots or sums or request.reads_state or request.saves):
                 raise RequestError("The request asks for nothing. Ask for shots, observables, or a state.")
-            self._sums_by_width[num_qubits] = sums
-        return self._sums_by_width[num_qubits]
+            self._sums_by_width[width] = sums
+        return self._sums_by_width[width]

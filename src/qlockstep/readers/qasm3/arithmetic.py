@@ -99,8 +99,8 @@ def binary(symbol: str, left: Value, right: Value) -> Value:
         return Value(BOOL, apply(_COMPARISONS[symbol], left.data, right.data))
     data = apply(_ON_INTEGERS[symbol], left.data, right.data)
     lost_fraction = left.lost_fraction or right.lost_fraction
-    if symbol == "/" and isinstance(left.data, int) and isinstance(right.data, int):
-        lost_fraction |= left.data % right.data != 0
+    if symbol == "/":
+        lost_fraction |= not (isinstance(left.data, int) and isinstance(right.data, int)) or left.data % right.data != 0
     common = _common_type(symbol, left.type, right.type)
     return Value(common, data if common == INT else wrapped(data, common).data, lost_fraction)
 
@@ -169,7 +169,7 @@ def _by_mpmath(name: str, *arguments: float) -> Value:
     raise CircuitError(f"{name}({', '.join(map(str, arguments))}) is not a finite real number.")
 
 
-def built_in(name: str, arguments: list[Value]) -> Value:
+def built_in(name: str, *arguments: Value) -> Value:
     if name not in _NUM_ARGUMENTS:
         raise CircuitError(f"{name} is not a subroutine or a supported function.")
     if len(arguments) != _NUM_ARGUMENTS[name]:
@@ -187,6 +187,18 @@ def built_in(name: str, arguments: list[Value]) -> Value:
         return Value(INT, apply(lambda bits: operators.low_bits(width, bits).bit_count(), value.data))
     distance = arguments[1].data if name == "rotl" else apply(operator.neg, arguments[1].data)
     return wrapped(apply(partial(_rotated_left, width), value.data, distance), value.type)
+
+
+def undisputed_mod(*arguments: Value) -> Value:
+    """Braket's mod has the sign of the divisor, and that of OpenQASM the sign of the dividend."""
+    result = built_in("mod", *arguments)
+    remainder, divisor = result.known("mod"), arguments[1].known("mod")
+    if remainder and (remainder < 0) != (divisor < 0):
+        raise CircuitError(
+            "for these signs, mod(a, b) means one thing to Braket and another in OpenQASM. Write "
+            "a - b * floor(1.0 * a / b) for Braket's, or a % b."
+        )
+    return result
 
 
 def _exactly(function: Callable[[Any], Any], value: Value) -> Value:
