@@ -33,16 +33,16 @@ def library_gates(rng):
         library.QFTGate(3),
         library.RVGate(*angles(rng, 3)),
         library.HalfAdderGate(2),
+        library.PauliGate("".join(rng.choice(list("IXYZ"), 3))),
+        library.StatePreparation(amplitudes(rng, 2)),
     ]
 
 
 def gates_of_version_2(rng):
-    """For version 3, Qiskit refuses the first two, and gives the others arguments that are not in the language."""
+    """For version 3, Qiskit refuses these."""
     return [
         library.DiagonalGate(np.exp(1j * np.array(angles(rng, 4)))),
         library.UCRYGate(angles(rng, 4)),
-        library.PauliGate("XYZ"),
-        library.StatePreparation(amplitudes(rng, 2)),
     ]
 
 

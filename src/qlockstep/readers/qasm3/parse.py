@@ -1,9 +1,11 @@
 """Parses a file: its flat statements quickly, and the text between them with the reference parser."""
 
+from dataclasses import replace
 from typing import Any
 
 from qlockstep.errors import CircuitError
 from qlockstep.readers.qasm3.flat_statements import OtherText, flat_statements
+from qlockstep.readers.qasm3.idle_arguments import with_numbers_for_idle_arguments
 from qlockstep.readers.qasm3.reference_parser import parse_by_reference
 from qlockstep.readers.source import Source
 
@@ -18,6 +20,7 @@ def parse(source: Source) -> list[Any]:
             f"OpenQASM 3 text is limited to {MAX_CHARACTERS >> 20} MiB. Use loops, OpenQASM 2 or a Qiskit circuit.",
             source.name,
         )
+    source = replace(source, text=with_numbers_for_idle_arguments(source.text))
     pieces = flat_statements(source.text)
     if len(pieces) > 1 or not any(isinstance(piece, OtherText) for piece in pieces):
         try:
