@@ -4,7 +4,8 @@ from mbqc_samples import angles_of, distance, random_state, table_4, table_4_cir
 from qiskit import QuantumCircuit
 from qiskit.circuit import Gate, Parameter, library
 from qiskit.circuit.random import random_circuit
-from qiskit.quantum_info import Operator, Statevector, random_unitary
+from qiskit.quantum_info import Operator, SparsePauliOp, Statevector, random_unitary
+from qiskit_aer.library import SaveStatevector, SetStatevector
 
 import qlockstep as ql
 from qlockstep.mbqc import compile_circuit, sample, simulate
@@ -187,3 +188,25 @@ def test_parameters_are_bound():
 def test_what_no_pattern_can_hold_is_refused(circuit, cause):
     with pytest.raises(ql.QlockstepError, match=cause):
         compile_circuit(circuit)
+
+
+def hopping(width):
+    terms = [(letters, [qubit, qubit + 1], 0.5) for qubit in range(width - 1) for letters in ("XX", "YZ")]
+    return circuit_of(library.PauliEvolutionGate(SparsePauliOp.from_sparse_list(terms, width), 0.7))
+
+
+def test_an_evolution_is_exact_as_far_as_a_matrix_fits():
+    state = simulate(compile_circuit(hopping(6)), seed=1).statevector
+    assert distance(state, Statevector(ql.run(hopping(6), statevector=True).statevector)) < 1e-10
+    with pytest.raises(ql.QlockstepError, match="decompose the circuit"):
+        compile_circuit(hopping(8))
+    assert error_of(hopping(8).decompose()) < 1e-12
+
+
+@pytest.mark.parametrize(
+    ("instruction", "advice"),
+    [(SaveStatevector(1), "Remove the save instruction"), (SetStatevector([0, 1]), "Use StatePreparation")],
+)
+def test_aers_instructions_are_refused_as_what_they_are(instruction, advice):
+    with pytest.raises(ql.QlockstepError, match=advice):
+        compile_circuit(circuit_of(instruction))

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING
 
 from qlockstep.circuit.classical import Bits
 from qlockstep.circuit.footprint import footprint
-from qlockstep.circuit.model import Circuit, Gates, Measure, Prepare, Reset, Store
+from qlockstep.circuit.model import Circuit, Gates, Measure, Prepare, Reset, Restart, Store
+from qlockstep.circuit.saves import Save
 from qlockstep.errors import CircuitError
 from qlockstep.mbqc._blocks import Cluster
 from qlockstep.mbqc._checks import MAX_ROWS, Progress, checked_bit, checked_progress, report_round, stage
@@ -94,6 +95,10 @@ def _readout(circuit: Circuit) -> list[list[int | None]] | None:
                 )
         elif isinstance(instruction, Reset):
             raise CircuitError(f"The circuit resets qubit {instruction.qubit}. {_ONLY_UNITARY} Remove the reset.")
+        elif isinstance(instruction, Save):
+            raise CircuitError(f"The circuit saves {instruction.label!r}. {_ONLY_UNITARY} Remove the save instruction.")
+        elif isinstance(instruction, Restart):
+            raise CircuitError(f"The circuit sets its state. {_ONLY_UNITARY} Use StatePreparation, or gates.")
         else:
             raise CircuitError(
                 f"The circuit has a classical '{type(instruction).__name__.lower()}' that acts at run time. "

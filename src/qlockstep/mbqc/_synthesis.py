@@ -13,8 +13,9 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from qlockstep.circuit.exponential import exponential
 from qlockstep.circuit.gate_table import ROTATIONS, TO_Z_BASIS, target_matrix
-from qlockstep.circuit.gates import Gate
+from qlockstep.circuit.gates import Gate, hamiltonian_in
 from qlockstep.circuit.gates import GateKind as Kind
 from qlockstep.circuit.model import Gates
 from qlockstep.errors import CircuitError
@@ -98,6 +99,13 @@ def _add_controlled(wires: Wires, gate: Gate, controls: Qubits) -> None:
             wires.rotate(_AXIS_TO_Z[gate.kind].conj().T, qubit)
     elif gate.kind == Kind.DIAGONAL:
         _diagonal(wires, np.angle(gate.values), targets, controls)
+    elif gate.kind == Kind.EVOLUTION:
+        if len(targets) > _MAX_MATRIX_QUBITS:
+            raise CircuitError(
+                f"an evolution has terms on {len(targets)} qubits that do not commute, and a pattern has room for the "
+                f"exact one on at most {_MAX_MATRIX_QUBITS}. For its product formula, decompose the circuit first."
+            )
+        _controlled_matrix(wires, exponential(hamiltonian_in(gate), len(targets)), targets, controls)
     elif len(targets) > _MAX_MATRIX_QUBITS:
         raise CircuitError(
             f"a gate is given as a matrix on {len(targets)} qubits, and a pattern has room for one on at most "
