@@ -27,7 +27,9 @@ def doubled(circuit: Circuit, qubits: Sequence[int]) -> Circuit:
             case Gates() if not instruction.channels:
                 out.gates += moved(instruction.gates, rows)
             case Save(quantity=Quantity.UNITARY):
-                out.add(replace(instruction, qubits=(*instruction.qubits, *map(rows.__getitem__, instruction.qubits))))
+                # Where `transpile` takes a swap out, it reorders the instruction's qubits but not the circuit's inputs.
+                columns = sorted(instruction.qubits)
+                out.add(replace(instruction, qubits=(*columns, *map(rows.__getitem__, instruction.qubits))))
             case Restart() if held <= set(instruction.qubits):
                 out.add(Restart((*qubits, *map(rows.__getitem__, qubits))))
                 out.gates += identity

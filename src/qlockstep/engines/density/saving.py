@@ -50,7 +50,8 @@ def matrix_offer(task: Task, work_to_beat: float) -> Offer | Refusal:
     if work_to_beat < math.inf:
         if not (used.is_noisy or used.resets):
             return Refusal("the state stays pure")
-        if any(it.gathering is not Gathering.MEAN for it in used.saves):
+        # The mean of the histories' variances is not the variance of their mixture.
+        if any(it.gathering is not Gathering.MEAN or it.quantity is Quantity.MEAN_AND_VARIANCE for it in used.saves):
             return Refusal("a save tells single histories of the noise apart")
     if qubits > (_MOST_QUBITS_BY_CHOICE if work_to_beat < math.inf else _MAX_QUBITS):
         return Refusal(f"it would hold 2^{2 * qubits} numbers")

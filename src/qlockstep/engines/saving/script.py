@@ -30,6 +30,7 @@ class Script:
         # The last step of any choice or loop is a jump, so neither reaches past it.
         self.tail = self._start_of_last(len(self.steps), MeasureQubit, MisreadBits)
         self.frozen = self._start_of_last(self.tail, Save)
+        self.last_saves = set(self.steps[self.frozen : self.tail])
         self.forks = sum(map(self._may_fork, self.steps[: self.tail]))
         self.has_loop = any(isinstance(step, kinds.RepeatLoop) for step in self.steps)
 

@@ -55,9 +55,8 @@ class _VectorJob(SavingJob):
         )
 
     def value_bytes(self, save: Save) -> int:
-        script = self.script
         is_own_state = save.quantity in _WHOLE_ARRAYS and not save.is_sparse and save.qubits == self.qubits
-        if is_own_state and not script.forks and save in script.steps[script.frozen : script.tail]:
+        if is_own_state and not self.script.forks and save in self.script.last_saves:
             return 0
         return values.array_bytes(save, self.site.single)
 

@@ -63,7 +63,8 @@ class Backend(BackendV2):  # type: ignore[misc]
     @classmethod
     def from_backend(cls, backend: Any, **options: Any) -> Self:
         """Takes the device's target, and its noise unless the options have a `noise_model`."""
-        simulator = cls(**with_changes(options_of(backend), options))
+        taken = options_of(backend, shots="shots", memory="memory", seed_simulator="seed_simulator")
+        simulator = cls(**with_changes(taken, options))
         simulator._device = backend
         return simulator
 

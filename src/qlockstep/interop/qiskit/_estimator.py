@@ -82,7 +82,7 @@ class Estimator(BaseEstimatorV2):  # type: ignore[misc]
                 means += generator.normal(0, deviation, means.shape)
             data = DataBin(evs=means, stds=np.hypot(errors, deviation, out=errors), shape=means.shape)
             metadata = {"target_precision": deviation, "circuit_metadata": circuit.metadata}
-            if self._is_like_aer:
+            if self._is_like_aer or self._options.backend_options or self._options.run_options:
                 metadata["simulator_metadata"] = {"time_taken_execute": time.perf_counter() - start}
             results.append(PubResult(data, metadata))
         return FinishedJob(PrimitiveResult(results, {"version": 2}), new_job_id())

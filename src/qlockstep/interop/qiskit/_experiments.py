@@ -11,8 +11,9 @@ from qiskit.result.models import ExperimentResult, ExperimentResultData
 
 import qlockstep as ql
 from qlockstep.interop.qiskit._errors import InvalidTypeError, InvalidValueError
+from qlockstep.interop.qiskit._methods import needs_density_matrix, with_named_states
 from qlockstep.interop.qiskit._options import run_keywords
-from qlockstep.interop.qiskit._saves import suits_density_matrix, typed, with_named_states
+from qlockstep.interop.qiskit._saves import typed, with_inputs_in_order
 from qlockstep.interop.qiskit._shots import check_room, sampled, shuffled_shots
 
 _BYTES_PER_KEPT_SHOT = 16  # A reference in an array, and one in the list that is made from it.
@@ -27,9 +28,8 @@ def experiments(circuit: Any, binds: Any, seed: int, options: Mapping[str, Any])
     keywords, method = run_keywords(options) | {"saved": True}, options["method"] or "automatic"
     if options["memory"]:
         check_room(shots, _BYTES_PER_KEPT_SHOT * len(sets), keywords)
-    noise = keywords.get("noise")
-    named = with_named_states(circuit, method, shots, noise is not None and not getattr(noise, "is_ideal", bool)())
-    if method == "density_matrix" and keywords.get("engine", "auto") == "auto" and suits_density_matrix(named):
+    named = with_inputs_in_order(with_named_states(circuit, method, shots, keywords.get("noise")))
+    if keywords.get("engine", "auto") == "auto" and needs_density_matrix(named, method, shots, keywords.get("noise")):
         keywords["engine"] = "density"
     # A circuit with no clbits has no counts, but it runs too, so that what cannot run is not passed over.
     results = sampled(named, sets, shots, seed, keywords)

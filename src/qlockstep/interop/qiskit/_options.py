@@ -36,6 +36,7 @@ _WAYS_OUT = {
     "seed_simulator": "For seed_simulator, use seed.",
     "shots": "Give shots to run.",
     "parameter_binds": "Give parameter_binds to the run of a Backend.",
+    "target": "For target, pass its device to from_backend, or give basis_gates and coupling_map.",
     "trajectories": "Only the Estimator takes trajectories.",
     **{name: f"Give {name} to transpile." for name in ("optimization_level", "seed_transpiler", "initial_layout")},
     **{name: f'Pass options={{"{name}": ...}} to a primitive.' for name in ("backend_options", "run_options")},
@@ -81,13 +82,14 @@ def run_keywords(options: Mapping[str, Any]) -> dict[str, Any]:
     return keywords
 
 
-def options_of(backend: Any) -> dict[str, Any]:
-    """Its noise, and the other options of a simulator, ours or Aer's."""
+def options_of(backend: Any, **own_names: str) -> dict[str, Any]:
+    """Its noise, and the other options of a simulator, ours or Aer's. `own_names` lists and renames further ones."""
     if not isinstance(backend, BackendV2):
         raise InvalidTypeError(f"from_backend takes a BackendV2, not a {type(backend).__name__}.")
     if not type(backend).__module__.startswith(("qiskit_aer.", "qlockstep.")):
         return {"noise_model": backend}
     options = {name: backend.options.get(name, default) for name, default in ENGINE_DEFAULTS.items()}
+    options |= {own: value for name, own in own_names.items() if (value := backend.options.get(name)) is not None}
     options["noise_model"] = backend
     # That is only Aer's default, and ours is to choose.
     return options | {"device": None} if options["device"] == "CPU" and "engine" not in backend.options else options

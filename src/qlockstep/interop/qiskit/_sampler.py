@@ -47,7 +47,12 @@ class Sampler(BaseSamplerV2):  # type: ignore[misc]
     @classmethod
     def from_backend(cls, backend: Any, **options: Any) -> Self:
         """Takes a device's noise or a simulator's options, unless these options say otherwise."""
-        return cls(**with_changes(options_of(backend), options))
+        taken = options_of(backend, seed_simulator="seed")
+        seed = taken.pop("seed", None)
+        primitive = cls(**with_changes(taken, options))
+        if primitive.seed is None and seed is not None:
+            primitive.options.backend_options = {**primitive.options.backend_options, "seed_simulator": seed}
+        return primitive
 
     @property
     def default_shots(self) -> int:
@@ -78,7 +83,7 @@ class Sampler(BaseSamplerV2):  # type: ignore[misc]
             with placed("PUB", index):
                 data = self._sample(circuit, values, own_shots, generator, keywords)
             metadata = {"shots": own_shots, "circuit_metadata": circuit.metadata}
-            if self._is_like_aer:
+            if self._is_like_aer or self._options.backend_options or self._options.run_options:
                 metadata["simulator_metadata"] = {"time_taken_execute": time.perf_counter() - start}
             results.append(SamplerPubResult(data, metadata))
         return FinishedJob(PrimitiveResult(results, {"version": 2}), new_job_id())

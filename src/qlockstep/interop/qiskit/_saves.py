@@ -1,6 +1,5 @@
-"""Aer's save instructions in a backend's circuits: what the `method` makes of them, and the types of their values."""
+"""Aer's save instructions in a backend's circuits: where they are, their inputs, and the types of their values."""
 
-import copy
 from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
@@ -8,6 +7,7 @@ from typing import Any
 import numpy as np
 from qiskit import quantum_info
 from qiskit.circuit import ControlFlowOp, Instruction
+from qiskit.circuit.library import PermutationGate, get_standard_gate_name_mapping
 from qiskit.result import ProbDistribution
 
 SAVE_NAMES = tuple(
@@ -18,14 +18,7 @@ SAVE_NAMES = tuple(
     )
     for name in names
 )
-_OF_MIXED_STATES = frozenset(SAVE_NAMES[SAVE_NAMES.index("save_amplitudes_sq") :])
-# With these alone, Aer's automatic method is the stabilizer.
-_CLIFFORD_NAMES = frozenset(
-    {"id", "x", "y", "z", "h", "s", "sdg", "sx", "sxdg", "cx", "cy", "cz", "swap", "pauli", "ecr", "measure", "reset"}
-    | {"barrier", "delay", "set_stabilizer", "save_state", "save_stabilizer", "save_clifford"}
-    | (_OF_MIXED_STATES - {"save_density_matrix"})
-)
-_STATES = {"extended_stabilizer": "statevector", "tensor_network": "statevector"}
+_PLAIN_NAMES = frozenset({*get_standard_gate_name_mapping(), "barrier"})
 
 
 class _LikeArray:
@@ -69,59 +62,45 @@ class Operator(_LikeMatrix, quantum_info.Operator):  # type: ignore[misc]
         return isinstance(other, quantum_info.Operator) and quantum_info.Operator(self) == quantum_info.Operator(other)
 
 
-def saves_in(circuit: Any) -> Iterator[Any]:
-    for instruction in circuit.data:
-        if not instruction.is_standard_gate():
-            operation = instruction.operation
-            if operation.name in SAVE_NAMES and hasattr(operation, "_subtype"):
-                yield operation
-            for inner in operation.blocks if isinstance(operation, ControlFlowOp) else _wrapped(operation):
-                yield from saves_in(inner)
+def is_save(operation: Any) -> bool:
+    return operation.name in SAVE_NAMES and hasattr(operation, "_subtype")
 
 
-def _wrapped(operation: Any) -> list[Any]:
+def inner_circuits(operation: Any) -> list[Any]:
+    """Those that may hold a save, which the definition of a gate cannot."""
+    if isinstance(operation, ControlFlowOp):
+        return list(operation.blocks)
     return [operation.definition] if type(operation) is Instruction and operation.definition else []
 
 
-def suits_density_matrix(circuit: Any) -> bool:
-    names = {save.name for save in saves_in(circuit)}
-    return bool(names) and names <= _OF_MIXED_STATES
+def circuits_in(circuit: Any) -> list[Any]:
+    """It and all that are inside it, each once."""
+    found, seen = [circuit], {id(circuit)}
+    for own in found:
+        if own.count_ops().keys() <= _PLAIN_NAMES:
+            continue
+        for instruction in own.data:
+            for inner in () if instruction.is_standard_gate() else inner_circuits(instruction.operation):
+                if id(inner) not in seen:
+                    seen.add(id(inner))
+                    found.append(inner)
+    return found
 
 
-def with_named_states(circuit: Any, method: str, shots: int, is_noisy: bool) -> Any:
-    """Turns each `save_state` into the instruction for the state that Aer's method holds."""
-    names = circuit.count_ops().keys()
-    if not ("save_state" in names or circuit.has_control_flow_op()):
+def saves_in(circuit: Any) -> list[Any]:
+    holders = (own for own in circuits_in(circuit) if not own.count_ops().keys().isdisjoint(SAVE_NAMES))
+    return [it.operation for own in holders for it in own.data if it.name in SAVE_NAMES and is_save(it.operation)]
+
+
+def with_inputs_in_order(circuit: Any) -> Any:
+    """The inputs of a saved unitary or Clifford follow the wires, so this takes them to where a layout has put them."""
+    places = circuit.layout.initial_index_layout(filter_ancillas=True) if circuit.layout else []
+    wires = sorted(places)
+    if places == wires or all(save.name not in ("save_unitary", "save_clifford") for save in saves_in(circuit)):
         return circuit
-    if all(save.name != "save_state" for save in saves_in(circuit)):
-        return circuit
-    if method == "automatic":
-        is_noisy = is_noisy or not names.isdisjoint(("kraus", "superop", "quantum_channel"))
-        if "set_density_matrix" in names or (is_noisy and shots >> circuit.num_qubits):
-            method = "density_matrix"
-        elif not names.isdisjoint(("set_unitary", "save_unitary")):
-            method = "unitary"
-        else:
-            method = "stabilizer" if names <= _CLIFFORD_NAMES and not is_noisy else "statevector"
-    return _renamed(circuit, _STATES.get(method, method))
-
-
-def _renamed(circuit: Any, state: str) -> Any:
-    renamed = circuit.copy_empty_like()
-    for instruction in circuit.data:
-        operation = instruction.operation
-        if isinstance(operation, ControlFlowOp):
-            operation = operation.replace_blocks([_renamed(block, state) for block in operation.blocks])
-        elif operation.name == "save_state" and hasattr(operation, "_subtype"):
-            operation = copy.copy(operation)
-            operation.name, operation.label = (
-                f"save_{state}",
-                state if operation.label == "_method_" else operation.label,
-            )
-            if state == "density_matrix":
-                operation._subtype = operation._subtype.replace("single", "average")
-        renamed._append(instruction.replace(operation=operation))
-    return renamed
+    ordered = circuit.copy()
+    ordered.compose(PermutationGate(np.argsort(places).tolist()), wires, front=True, inplace=True)
+    return ordered
 
 
 def typed(saved: dict[str, Any], circuit: Any, zero_threshold: float) -> dict[str, Any]:

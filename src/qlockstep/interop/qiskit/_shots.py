@@ -27,6 +27,7 @@ def sampled(
         return results_for(circuit, parameter_sets, seed, request)
     # With no measurement anywhere, the qubits would be sampled. The clbit of a spare qubit leads each key.
     circuit = circuit.copy()
+    circuit._layout = None  # Qiskit would warn that the spare qubit is not in it.
     circuit.add_bits([qubit := Qubit(), clbit := Clbit()])
     circuit.measure(qubit, clbit)
     return list(map(_without_first_bit, results_for(circuit, parameter_sets, seed, request)))

@@ -10,12 +10,12 @@ from qiskit.quantum_info import Clifford
 from qlockstep.circuit.gate_table import signature, standard_gates
 from qlockstep.circuit.gates import Gate, GateKind
 from qlockstep.circuit.model import Block, Gates, Prepare, PrepareMixed, Restart
-from qlockstep.circuit.modifiers import controlled
+from qlockstep.circuit.modifiers import controlled, moved
 from qlockstep.circuit.saves import Gathering, Quantity, Save, SavedTerm
 from qlockstep.errors import CircuitError
 from qlockstep.readers.checks import NOT_UNITARY, checked_density_matrix, checked_state, first_non_unitary
 from qlockstep.readers.observables import pauli_terms
-from qlockstep.readers.qiskit.library import square_matrix
+from qlockstep.readers.qiskit.library import permutation_gates, square_matrix
 
 _QUANTITIES = {
     "save_statevector": Quantity.STATEVECTOR,
@@ -101,11 +101,16 @@ def read_setter(operation: Any, qubits: tuple[int, ...], gates_of: Callable[[Any
         case "set_density_matrix":
             return Restart(qubits), PrepareMixed(qubits, checked_density_matrix(data, width, _STATE_TOLERANCE))
         case "set_stabilizer":
-            return Restart(qubits), Gates(gates_of(Clifford.from_dict(data)))
+            return Restart(qubits), Gates(_inputs_in_order(qubits) + gates_of(Clifford.from_dict(data)))
         case _:
             if first_non_unitary([matrix := square_matrix(data, width)]) is not None:
                 raise CircuitError(NOT_UNITARY)
-            return Restart(qubits), Gates([Gate(GateKind.MATRIX, qubits, matrix)])
+            return Restart(qubits), Gates([*_inputs_in_order(qubits), Gate(GateKind.MATRIX, qubits, matrix)])
+
+
+def _inputs_in_order(qubits: tuple[int, ...]) -> list[Gate]:
+    """The inputs of what is saved follow the wires. These swaps take the lowest wire to the first qubit, and so on."""
+    return moved(permutation_gates(np.argsort(qubits).tolist()), sorted(qubits))
 
 
 def controlled_gates(gate: Any, read_angle: Callable[[Any], float]) -> list[Gate] | None:

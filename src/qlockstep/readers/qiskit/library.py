@@ -1,6 +1,6 @@
 """What is known of Qiskit's classes beyond their definitions. Classes match exactly, since a subclass may differ."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
@@ -43,9 +43,9 @@ def _diagonal_gates(gate: Any) -> list[Gate]:
     return [Gate(GateKind.DIAGONAL, tuple(range(gate.num_qubits)), checked_diagonal(gate.params, gate.num_qubits))]
 
 
-def _permutation_gates(gate: Any) -> list[Gate]:
-    # Place k receives what place pattern[k] holds. Each swap along a cycle settles one place.
-    pattern = [int(source) for source in gate.pattern]
+def permutation_gates(sources: Iterable[int]) -> list[Gate]:
+    """Place k receives what the k-th source holds. Each swap along a cycle settles one place."""
+    pattern = [int(source) for source in sources]
     swaps = []
     for start in range(len(pattern)):
         place = start
@@ -80,7 +80,7 @@ _NATIVE: dict[type, Callable[[Any], list[Gate]]] = {
     library.UnitaryGate: matrix_gates,
     library.DiagonalGate: _diagonal_gates,
     library.UCGate: _multiplexer_gates,
-    library.PermutationGate: _permutation_gates,
+    library.PermutationGate: lambda gate: permutation_gates(gate.pattern),
 }
 
 
