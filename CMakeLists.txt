@@ -9,9 +9,9 @@ add_subdirectory(src/qlockstep/kernels)
 set(KERNELS src/qlockstep/kernels)
 set(BINDING ${KERNELS}/dense/binding)
 nanobind_add_module(_native NOMINSIZE ${BINDING}/module.cpp ${BINDING}/outputs.cpp ${BINDING}/programs.cpp
-                    ${BINDING}/slices.cpp ${BINDING}/states.cpp ${BINDING}/sweeps.cpp
-                    ${KERNELS}/density/binding.cpp ${KERNELS}/trajectories/binding.cpp)
-target_link_libraries(_native PRIVATE density_kernels trajectory_kernels)
+                    ${BINDING}/slices.cpp ${BINDING}/states.cpp ${BINDING}/sums.cpp ${BINDING}/sweeps.cpp
+                    ${KERNELS}/density/binding.cpp ${KERNELS}/lanes/binding.cpp ${KERNELS}/trajectories/binding.cpp)
+target_link_libraries(_native PRIVATE density_kernels lane_kernels trajectory_kernels)
 install(TARGETS _native LIBRARY DESTINATION qlockstep/kernels)
 
 nanobind_add_module(_frames NOMINSIZE ${KERNELS}/frames/binding.cpp)

@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+from collections import deque
+from collections.abc import Sequence
 from dataclasses import dataclass, fields
+from itertools import repeat
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Unpack
 
@@ -10,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from qlockstep._options import PlanOptions, RunOptions, listing, refuse_unknown
-from qlockstep._pipeline import for_one_call, planned, swept
+from qlockstep._pipeline import Swept, for_one_call, planned, swept
 from qlockstep.planner.plan import Plan as Plan
 from qlockstep.runtime.execution import Outputs
 
@@ -100,7 +103,7 @@ def run(circuit: CircuitSource, **options: Unpack[RunOptions]) -> Result:
     {'01': 10}
     """
     refuse_unknown(options, RunOptions, "run")
-    return result_of(*swept(for_one_call(circuit), options)[0])
+    return results_of(swept(for_one_call(circuit), options))[0]
 
 
 @listing(PlanOptions)
@@ -141,5 +144,24 @@ def doctor() -> str:
     return machine_report()
 
 
+# The constructor of a frozen class would take longer than a small state does.
+_SETTERS = {field.name: getattr(Result, field.name).__set__ for field in fields(Result)}
+_SETTERS_OF_ROW = [_SETTERS[name] for name in (*Outputs._fields, "seed", "plan")]
+
+
 def result_of(outputs: Outputs, seed: int, plan: Plan) -> Result:
-    return Result(**outputs._asdict(), seed=seed, plan=plan)
+    result = object.__new__(Result)
+    for setter, value in zip(_SETTERS_OF_ROW, (*outputs, seed, plan), strict=False):
+        setter(result, value)
+    return result
+
+
+def results_of(done: Swept) -> list[Result]:
+    (outputs, plans), seeds = done.table, done.seeds
+    if len(seeds) == 1:
+        return [result_of(Outputs._make([outputs.get(it, (None,))[0] for it in Outputs._fields]), seeds[0], plans[0])]
+    results = list(map(object.__new__, repeat(Result, len(seeds))))
+    columns: dict[str, Sequence[Any]] = {**outputs, "seed": seeds, "plan": plans}
+    for name, setter in _SETTERS.items():
+        deque(map(setter, results, columns.get(name) or repeat(None)), maxlen=0)
+    return results

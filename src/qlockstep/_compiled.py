@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import copy
 from collections.abc import Iterable, Iterator, Mapping
-from itertools import starmap
 from typing import TYPE_CHECKING, Any, Unpack
 
-from qlockstep._api import Result, result_of
+import numpy as np
+
+from qlockstep._api import Result, result_of, results_of
 from qlockstep._options import RunOptions, SweepOptions, listing, refuse_unknown
 from qlockstep._pipeline import swept
+from qlockstep._repeats import Repeats, kind_of
 from qlockstep.errors import RequestError
 from qlockstep.readers import keep
 from qlockstep.runtime.kept_plans import KeptCircuit
@@ -26,13 +28,20 @@ class CompiledCircuit:
 
     def __init__(self, circuit: CircuitSource) -> None:
         self._kept = KeptCircuit(keep(circuit))
+        self._repeats = Repeats()
 
     @listing(RunOptions)
     def run(self, **options: Unpack[RunOptions]) -> Result:
         """Takes the keywords of `qlockstep.run`, and gives the same bits."""
         refuse_unknown(options, RunOptions, "CompiledCircuit.run")
         options["parameters"] = _rereadable(options.get("parameters"))
-        return result_of(*swept(self._kept.under, options)[0])
+        kind = kind_of(options)
+        if kind is not None and (repeated := self._repeats.run(kind, options)):
+            return result_of(*repeated)
+        done = swept(self._kept.under, options)
+        if kind is not None:
+            self._repeats.remember(kind, done)
+        return results_of(done)[0]
 
     @listing(SweepOptions)
     def sweep(self, parameter_sets: Iterable[Parameters | None], **options: Unpack[SweepOptions]) -> list[Result]:
@@ -41,7 +50,7 @@ class CompiledCircuit:
         Each result has a seed of its own, which `seed` determines, and the bits that `run` gives for that seed.
         """
         refuse_unknown(options, SweepOptions, "CompiledCircuit.sweep")
-        return list(starmap(result_of, swept(self._kept.under, options, _listed(parameter_sets))))
+        return results_of(swept(self._kept.under, options, _listed(parameter_sets)))
 
 
 def compile(circuit: CircuitSource) -> CompiledCircuit:
@@ -54,7 +63,9 @@ def compile(circuit: CircuitSource) -> CompiledCircuit:
     return CompiledCircuit(circuit)
 
 
-def _listed(parameter_sets: Any) -> list[Any]:
+def _listed(parameter_sets: Any) -> Any:
+    if type(parameter_sets) is np.ndarray and parameter_sets.ndim == 2:
+        return parameter_sets
     is_ordered = isinstance(parameter_sets, Iterable) and not isinstance(parameter_sets, Mapping | str | set)
     if not is_ordered or getattr(parameter_sets, "shape", None) == ():
         raise RequestError(
@@ -67,4 +78,4 @@ def _listed(parameter_sets: Any) -> list[Any]:
 
 
 def _rereadable(parameters: Any) -> Any:
-    return list(parameters) if isinstance(parameters, Iterator) else parameters
+    return list(parameters) if hasattr(parameters, "__next__") else parameters

@@ -15,6 +15,7 @@ from qlockstep.engines.crew import Crew
 from qlockstep.engines.interface import part_of
 from qlockstep.errors import NotEnoughMemoryError, RequestError
 from qlockstep.hardware.ranks import Ranks, together
+from qlockstep.planner.placing import Placed
 from qlockstep.planner.plan import Plan
 from qlockstep.planner.request import Request
 from qlockstep.readers import unread
@@ -22,10 +23,9 @@ from qlockstep.readers.noise import read_noise
 from qlockstep.readers.reading import Reading
 from qlockstep.readers.states import read_initial_state, starting_from
 from qlockstep.runtime.cluster import reported_plan, require_same
-from qlockstep.runtime.execution import Outputs
 from qlockstep.runtime.kept_plans import KeptPlans, Planning
 from qlockstep.runtime.seeds import own_seeds
-from qlockstep.runtime.sweep import Done, Sweep
+from qlockstep.runtime.sweep import Sweep, Table
 
 PlansUnder: TypeAlias = Callable[[Reading], KeptPlans]
 
@@ -45,6 +45,14 @@ class _Call(NamedTuple):
     passes: list[_Pass]
 
 
+class Swept(NamedTuple):
+    """`sweep` is there if the call took one pass."""
+
+    table: Table
+    seeds: Sequence[int]
+    sweep: Sweep | None
+
+
 def for_one_call(circuit: Any) -> PlansUnder:
     return lambda reading: KeptPlans(unread(circuit, reading))
 
@@ -52,51 +60,55 @@ def for_one_call(circuit: Any) -> PlansUnder:
 def planned(under: PlansUnder, keywords: Mapping[str, Any]) -> Plan:
     with _ranks_of(keywords) as ranks:
         options, _, passes = _settled(under, keywords, ranks, needs_output=False)
-        return _joined_plan([_plan_of(own, options["parameters"]) for own in passes])
+        placed = [own for _, own in _in_turn(passes, options["parameters"])]
+        return _joined_plan([reported_plan(own, has_run=False) for own in placed])
 
 
-def swept(
-    under: PlansUnder, keywords: Mapping[str, Any], parameter_sets: Sequence[Any] | None = None
-) -> list[tuple[Outputs, int, Plan]]:
-    """The outputs, the seed and the plan of each set. Without sets, the one run that the keywords describe."""
+def swept(under: PlansUnder, keywords: Mapping[str, Any], parameter_sets: Sequence[Any] | None = None) -> Swept:
+    """Without sets, the one run that the keywords describe."""
     with _ranks_of(keywords) as ranks:
         options, seed, passes = _settled(under, keywords, ranks, needs_output=True)
-        is_sweep, progress = parameter_sets is not None, options["progress"]
+        is_sweep, progress, sweep = parameter_sets is not None, options["progress"], None
         sets = [options["parameters"]] if parameter_sets is None else parameter_sets
         seeds = own_seeds(seed, len(sets)) if is_sweep else [seed]
         if len(passes) == 1 and not options["unitary"]:
             request, planning, save_state = passes[0]
-            done = Sweep(planning, request, sets, seeds, progress, is_sweep, save_state).run()
+            sweep = Sweep(planning, request, sets, seeds, progress, is_sweep, save_state)
+            table = sweep.run()
         else:
-            done = _in_passes(passes, sets, seeds, progress, is_sweep)
+            table = _in_passes(passes, sets, seeds, progress, is_sweep)
     if progress is not None:
         progress(1.0)
     if options["save_state"] is not None and not options["statevector"]:
-        done = [(outputs._replace(statevector=None), plan) for outputs, plan in done]
-    return [(outputs, own, plan) for (outputs, plan), own in zip(done, seeds, strict=True)]
+        table.outputs.pop("statevector", None)
+    return Swept(table, seeds, sweep)
 
 
-def _in_passes(
-    passes: list[_Pass], sets: Sequence[Any], seeds: Sequence[int], progress: Any, is_sweep: bool
-) -> list[Done]:
+def _in_passes(passes: list[_Pass], sets: Sequence[Any], seeds: Sequence[int], progress: Any, is_sweep: bool) -> Table:
     # A later pass must not be refused after an earlier one has taken its time, or has written its file.
-    for own in passes[1:] if len(sets) == 1 else ():
-        _plan_of(own, sets[0])
-    by_pass = []
+    if len(sets) == 1 and len(passes) > 1:
+        passes = [own for own, _ in _in_turn(passes, sets[0])]
+    outputs, plans = dict[str, list[Any]](), []
     for index, (request, planning, save_state) in enumerate(passes):
         report = part_of(progress, index / len(passes), (index + 1) / len(passes))
         with _naming_the_unitary(request):
-            done = Sweep(planning, request, sets, seeds, report, is_sweep, save_state).run()
-        by_pass.append([(_as_unitary(outputs), plan) for outputs, plan in done] if request.is_unitary else done)
-    return [
-        (_joined_outputs([outputs for outputs, _ in own]), _joined_plan([plan for _, plan in own]))
-        for own in zip(*by_pass, strict=True)
-    ]
+            table = Sweep(planning, request, sets, seeds, report, is_sweep, save_state).run()
+        if request.is_unitary and (states := table.outputs.pop("statevector", None)):
+            table.outputs["unitary"] = [state.reshape(isqrt(state.size), -1) for state in states]
+        outputs = table.outputs | outputs
+        plans.append(table.plans)
+    return Table(outputs, [_joined_plan(own) for own in zip(*plans, strict=True)])
 
 
-def _plan_of(own: _Pass, parameters: Any) -> Plan:
-    with _naming_the_unitary(own.request):
-        return reported_plan(own.planning.planned(parameters, own.request).placed, has_run=False)
+def _in_turn(passes: list[_Pass], parameters: Any) -> Iterator[tuple[_Pass, Placed]]:
+    """Each pass leaves room for the outputs of those before it."""
+    held_bytes = 0
+    for own in passes:
+        request = own.request._replace(held_bytes=held_bytes)
+        with _naming_the_unitary(request):
+            placed = own.planning.planned(parameters, request).placed
+        yield own._replace(request=request), placed
+        held_bytes += placed.output_bytes()
 
 
 @contextmanager
@@ -114,16 +126,7 @@ def _naming_the_unitary(request: Request) -> Iterator[None]:
         raise NotEnoughMemoryError(message, error.needed, error.available) from None
 
 
-def _as_unitary(outputs: Outputs) -> Outputs:
-    state = outputs.statevector
-    return outputs._replace(statevector=None, unitary=None if state is None else state.reshape(isqrt(state.size), -1))
-
-
-def _joined_outputs(parts: list[Outputs]) -> Outputs:
-    return Outputs._make(next((it for it in values if it is not None), None) for values in zip(*parts, strict=True))
-
-
-def _joined_plan(plans: list[Plan]) -> Plan:
+def _joined_plan(plans: Sequence[Plan]) -> Plan:
     first, *others = plans
     if not others:
         return first

@@ -61,8 +61,9 @@ class Template(NamedTuple):
     """A circuit with open angles.
 
     `angles` takes what a caller gives as parameters. It returns None for values that the source reads as another
-    list of gates, or refuses.
+    list of gates, or refuses. `angles_of_all` gives a row for each of many sets, or None if any needs a closer look.
     """
 
     circuit: Circuit
     angles: Callable[[Any], Angles | None]
+    angles_of_all: Callable[[Any], Angles | None] | None = None

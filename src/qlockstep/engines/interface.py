@@ -151,10 +151,7 @@ class Job(ABC):
     def run(
         self, angle_sets: Sequence[Angles], seeds: Sequence[int], where: Placement, progress: Progress
     ) -> list[Answers]:
-        """Answers for each set of values for the open angles. Its seed has 64 bits.
-
-        There is one set, unless the job `takes_batches`.
-        """
+        """Answers for one set of values for the open angles. Its seed has 64 bits."""
 
     def seconds(self, backend: str, calibration: Calibration) -> float:
         return calibration.work_seconds(self.cost().work)
@@ -165,8 +162,12 @@ class Job(ABC):
 
     @property
     def takes_batches(self) -> bool:
-        """Whether `run` gains from many sets at once, which get a thread each and cannot fail one by one."""
+        """Whether its answers are means alone, which `means_of_each` gives faster than a run for each set."""
         return False
+
+    def means_of_each(self, angle_sets: Angles, where: Placement, progress: Progress) -> NDArray[np.float64]:
+        """For each row of angles, the means that `run` gives. Only on the CPU."""
+        return np.array([self.run([angles], [0], where, None)[0].means for angles in angle_sets])
 
     def forecast(self) -> Traffic:
         """What the busiest rank will send to the others."""

@@ -12,6 +12,7 @@ target_link_libraries(common_kernels PUBLIC Threads::Threads)
 add_subdirectory(dense)
 add_subdirectory(density)
 add_subdirectory(frames)
+add_subdirectory(lanes)
 add_subdirectory(trajectories)
-set_target_properties(common_kernels dense_kernels density_kernels frame_kernels trajectory_kernels
+set_target_properties(common_kernels dense_kernels density_kernels frame_kernels lane_kernels trajectory_kernels
                       PROPERTIES POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden)

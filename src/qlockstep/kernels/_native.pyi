@@ -238,3 +238,93 @@ def pauli_expectations(
     state: _State, x_masks: Sequence[int], z_masks: Sequence[int], threads: int, simd: str = ...
 ) -> NDArray[np.float64]:
     """One value for each Pauli product. A qubit in both masks carries Y."""
+
+def weighted_sums(
+    rows: NDArray[np.float64], weights: NDArray[np.float64], columns: NDArray[np.int64], /
+) -> NDArray[np.float64]:
+    """For each row, what `math.fsum` gives for the weights times those columns. NaN where that overflows."""
+
+def chain_of_places(place: int, count: int, /) -> NDArray[np.uint64]:
+    """Each is `branch_place` of the one before, with the outcome 0."""
+
+LANE_MATRIX_QUBITS: int
+LANE_OPERANDS: int  # That an expression may hold at once.
+LANE_ROUND_BYTES: int
+
+_Progress: TypeAlias = Callable[[float], None] | None
+
+class LaneBuilder:
+    """kernels/lanes/program.h describes it. Qubits are positions in the state."""
+
+    def __init__(self, num_qubits: int, memory_words: int, /) -> None: ...
+    def add_gates(self, gates: list[Any], positions: Mapping[int, int], num_qubits: int, /) -> None: ...
+    def add_measurement(self, qubit: int, clbit: int, /) -> None: ...
+    def add_reset(self, qubit: int, /) -> None: ...
+    def add_sample(self) -> None: ...
+    def add_copy(self, qubit_mask: int, clbit: int, /) -> None: ...
+    def add_paulis(self, ends: Sequence[float], x_masks: Sequence[int], z_masks: Sequence[int], /) -> None: ...
+    def add_operators(self, rate: float, qubits: Sequence[int], operators: NDArray[np.complex128], /) -> None: ...
+    def add_misreading(self, clbits: Sequence[int], ends: Sequence[float], /) -> None: ...
+    def add_store(self, expression: Sequence[int], clbits: Sequence[int], /) -> None: ...
+    def add_branch(self, expression: Sequence[int], otherwise: int, labels: Mapping[int, int], /) -> None: ...
+    def add_label(self, label: int, /) -> None: ...
+    def add_loop_label(self, label: int, /) -> None: ...
+    def add_turn(self) -> None: ...
+    def finish(self) -> LaneProgram: ...
+
+class LaneMeans:
+    def __init__(self, x_masks: Sequence[int], z_masks: Sequence[int], num_qubits: int, /) -> None: ...
+
+class LaneTallies:
+    """`columns` has the clbit of each character of a key, or -1 for a space."""
+
+    def __init__(self, columns: Sequence[int], memory_words: int, /) -> None: ...
+    def add(self, memories: NDArray[np.uint64], /) -> None: ...
+    def counts(self) -> dict[str, int]:
+        """Sorted by key."""
+
+class LaneProgram:
+    """Steps that hold for any angles. Threads may share one."""
+
+    num_qubits: int
+    memory_words: int
+    steps: int
+    multiply_adds: float
+
+    def run(
+        self,
+        angles: NDArray[np.float64],
+        means: LaneMeans | None,
+        state: _State | None,
+        simd: str,
+        threads: int,
+        progress: _Progress,
+    ) -> list[float]:
+        """Returns the means, and writes the state to the start of the array."""
+    def finish(
+        self,
+        angles: NDArray[np.float64],
+        means: LaneMeans | None,
+        state: _State | None,
+        simd: str,
+        pairs: NDArray[np.float64],
+    ) -> list[float]:
+        """The same, from the parts of the state that a GPU has computed."""
+    def means_of_each(
+        self, angle_sets: NDArray[np.float64], means: LaneMeans, simd: str, threads: int, progress: _Progress
+    ) -> NDArray[np.float64]:
+        """Row after row."""
+    def add_shots(
+        self,
+        angles: NDArray[np.float64],
+        key: int,
+        first: int,
+        count: int,
+        tallies: LaneTallies,
+        simd: str,
+        threads: int,
+        progress: _Progress,
+    ) -> bool:
+        """False if a shot has met a long loop or an undefined value."""
+    def arrays(self, angles: NDArray[np.float64], simd: str, /) -> tuple[bytes, bytes, bytes, bytes]:
+        """Those of `Steps` in kernels/lanes/portable/program.h, for a GPU."""

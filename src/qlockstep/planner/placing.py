@@ -21,6 +21,13 @@ class Placed(NamedTuple):
     jobs: Sequence[Job]
     plan: Plan
 
+    def output_bytes(self) -> int:
+        """A bound on what a run leaves behind."""
+        request, crew, memories = self.outline.request, self.outline.crew, (job.memory("cpu") for job in self.jobs)
+        has_state = request.statevector and (crew is None or (crew.gathers and crew.is_first))
+        state_bytes = request.amplitude_bytes << self.outline.task.circuit.num_qubits if has_state else 0
+        return state_bytes + sum(memory.answers for memory in memories if memory)
+
     def on_one_thread(self, memory_limit: int | None) -> "Placed":
         """For sets that run side by side."""
         request = self.outline.request._replace(threads=1, memory_limit=memory_limit)

@@ -48,12 +48,13 @@ def region_jobs(parts: Iterable[Part], request: Request, simd: str, crew: Crew |
         offer, qubits = part.region.accepted(), len(part.region.task.used.driven)
         # Of several ranks, only one that gathers the statevector holds more than the region's own state.
         holds_all = request.statevector and (crew is None or (crew.gathers and crew.is_first))
+        held_bytes = request.held_bytes + part.held_bytes + kept_bytes
         site = Site(
             request.precision == "single",
             simd,
             request.threads,
             request.memory_limit,
-            held_bytes=part.held_bytes + kept_bytes + holds_all * part.held_amplitudes * request.amplitude_bytes,
+            held_bytes=held_bytes + holds_all * part.held_amplitudes * request.amplitude_bytes,
             # The first state is computed where the statevector will be.
             state_qubits=part.region.task.circuit.num_qubits if holds_all and not regions else qubits,
             # The later factors of a statevector have at most half of its qubits, and whoever joins them needs all.

@@ -6,7 +6,8 @@ from typing import NamedTuple
 class Request(NamedTuple):
     """A `statevector` that is only saved is still asked for. If it `is_unitary`, it stands for the circuit's unitary.
 
-    `saves` is None if the caller has not said whether the circuit's save instructions count.
+    `saves` is None if the caller has not said whether the circuit's save instructions count. `held_bytes` are the
+    outputs of the call's earlier passes.
     """
 
     shots: int
@@ -22,6 +23,7 @@ class Request(NamedTuple):
     amplitudes: tuple[int | str, ...] = ()
     is_unitary: bool = False
     saves: bool | None = None
+    held_bytes: int = 0
 
     @property
     def reads_state(self) -> bool:

@@ -2,6 +2,7 @@
 
 import cmath
 import re
+import sys
 from collections.abc import Hashable, Iterable, Mapping, Set
 from itertools import repeat
 from typing import Any
@@ -14,6 +15,7 @@ from qlockstep.errors import RequestError
 # A product of n projectors is a sum of 2^n Pauli strings.
 MAX_PROJECTOR_TERMS = 1 << 20
 
+_COMPLEX = np.dtype(np.complex128)
 _PHASES = np.array([1, -1j, -1, 1j])
 _BITS = 1 << np.arange(64, dtype=np.uint64)
 _LABEL = re.compile(r"([+-]?)1?([ij]?)([IXYZ]*)")
@@ -56,6 +58,21 @@ def read_observables(observables: Any, num_qubits: int, may_be_wider: bool = Fal
     return result
 
 
+def content_of(observables: Any) -> Hashable | None:
+    """Equal only for observables that read the same. None where it would take as long as reading them."""
+    if type(observables) is str:
+        return observables
+    if type(observables) is list or type(observables) is tuple:
+        contents = tuple(None if type(it) in (list, tuple) else content_of(it) for it in observables)
+        return None if None in contents else (list, contents)
+    if type(observables) is not getattr(sys.modules.get("qiskit.quantum_info"), "SparsePauliOp", None):
+        return None
+    paulis, coefficients = observables.paulis, observables.coeffs
+    if coefficients.dtype != _COMPLEX:
+        return None
+    return paulis._x.shape, paulis._x.tobytes(), paulis._z.tobytes(), paulis._phase.tobytes(), coefficients.tobytes()
+
+
 def _terms_below(observable: Any, num_qubits: int) -> tuple[PauliTerm, ...]:
     """On a qubit that is 0, Z gives 1, and X and Y give 0."""
     width = len(observable.lstrip("+-1ij")) if isinstance(observable, str) else getattr(observable, "num_qubits", 0)
@@ -82,11 +99,9 @@ def pauli_terms(observable: Any, num_qubits: int) -> tuple[PauliTerm, ...]:
     if isinstance(observable, SparseObservable):
         return _sparse_observable_terms(observable)
     paulis, coefficients = observable.paulis, observable.coeffs
-    content = None
-    if coefficients.dtype == np.complex128 and paulis._x.size <= _MAX_KEPT_LETTERS:
-        content = num_qubits, paulis._x.tobytes(), paulis._z.tobytes(), paulis._phase.tobytes(), coefficients.tobytes()
-        if (known := _known_sums.get(content)) is not None:
-            return known
+    content = content_of(observable) if paulis._x.size <= _MAX_KEPT_LETTERS else None
+    if (known := _known_sums.get(content)) is not None:
+        return known
     if coefficients.dtype != np.complex128 or not np.isfinite(coefficients).all():
         coefficients = np.array(list(map(_checked_coefficient, coefficients)), np.complex128)
     coefficients = coefficients * _PHASES[paulis.phase]

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from qlockstep.errors import CircuitError
 
 _NAMES_SHOWN = 8
+_FLOAT = np.dtype(np.float64)
 
 
 def values_by_name(names: Sequence[str], parameters: Any) -> dict[str, int | float]:
@@ -34,13 +35,26 @@ def values_by_name(names: Sequence[str], parameters: Any) -> dict[str, int | flo
 
 def values_in_order(names: Sequence[str], parameters: Any) -> NDArray[np.float64]:
     """The same values as floats. One that is too large for a float becomes infinite."""
-    is_floats = isinstance(parameters, list | tuple) and set(map(type, parameters)) <= {float, np.float64}
-    if is_floats or (type(parameters) is np.ndarray and parameters.dtype == np.float64):
-        values = np.asarray(parameters, np.float64)
-        if values.shape == (len(names),) and np.isfinite(values).all():
+    if _is_floats(parameters):
+        values = np.asarray(parameters)
+        if values.shape == (len(names),) and 0 not in np.isfinite(values).tobytes():
             return values
     checked = values_by_name(names, parameters).values()
     return np.array([value if abs(value) <= sys.float_info.max else math.inf for value in checked], np.float64)
+
+
+def rows_in_order(width: int, parameter_sets: Any) -> NDArray[np.float64] | None:
+    """The sets as rows, if each has just so many floats. Those may not be finite."""
+    if type(parameter_sets) is np.ndarray:
+        return parameter_sets if _is_floats(parameter_sets) and parameter_sets.shape[1:] == (width,) else None
+    is_plain = all(_is_floats(it) and getattr(it, "ndim", 1) == 1 and len(it) == width for it in parameter_sets)
+    return np.array(parameter_sets, np.float64) if is_plain else None
+
+
+def _is_floats(values: Any) -> bool:
+    if type(values) is np.ndarray:
+        return bool(values.dtype == _FLOAT)
+    return isinstance(values, list | tuple) and set(map(type, values)) <= {float, np.float64}
 
 
 def _from_mapping(names: set[str], parameters: Mapping[Any, Any]) -> dict[str, Any]:

@@ -12,6 +12,7 @@ from qlockstep._sizes import allocation_failure
 from qlockstep.circuit.open_angles import Angles
 from qlockstep.engines.interface import Amplitudes, Answers, Placement, Progress
 from qlockstep.errors import RequestError
+from qlockstep.kernels import _native
 from qlockstep.planner.placing import Placed
 from qlockstep.planner.strategies.direct import Direct
 from qlockstep.planner.terms import Terms
@@ -20,6 +21,7 @@ from qlockstep.runtime.seeds import generator_key, region_key
 from qlockstep.runtime.tensor import spread_state
 
 _SECONDS_BETWEEN_REPORTS = 0.05
+_TOO_LARGE = "An expectation is too large for a float. Scale the observable down."
 
 
 class Outputs(NamedTuple):
@@ -38,51 +40,59 @@ def takes_batches(placed: Placed) -> bool:
     return isinstance(placed.outline.strategy, Direct) and placed.jobs[0].takes_batches
 
 
-def execute(
-    placed: Placed, angle_sets: Sequence[Angles], seeds: Sequence[int], threads: int, progress: Progress
-) -> list[Outputs]:
-    """More than one set only if it `takes_batches`."""
-    outline, keys = placed.outline, list(map(generator_key, seeds))
+def execute(placed: Placed, angles: Angles, seed: int, progress: Progress) -> Outputs:
+    outline, key = placed.outline, generator_key(seed)
+    request, terms = outline.request, outline.terms
     try:
         if isinstance(outline.strategy, Direct):
-            where = Placement(placed.plan.regions[0].backend, threads, outline.request.memory_limit)
-            answers = placed.jobs[0].run(angle_sets, keys, where, progress)
+            where = Placement(placed.plan.regions[0].backend, request.threads, request.memory_limit)
+            (answers,) = placed.jobs[0].run([angles], [key], where, progress)
         else:
-            (angles,), (key,) = angle_sets, keys
-            runner = _RegionRunner(placed, angles, key, threads, progress)
-            answers = [joined_answers(outline.strategy, runner.run_next, key, threads)]
+            runner = _RegionRunner(placed, angles, key, request.threads, progress)
+            answers = joined_answers(outline.strategy, runner.run_next, key, request.threads)
     except MemoryError:
         raise allocation_failure(placed.plan.memory_bytes) from None
-    outputs = []
-    for own in answers:
-        if own.statevector is not None:
-            spread_state(own.statevector, outline.task.used.driven, threads)
-        expectations = None if outline.terms is None else _expectations(outline.terms, own.means)
-        errors = None if outline.terms is None or own.deviations is None else _errors(outline.terms, own.deviations)
-        saved = own.saved if own.saved is not None or not outline.request.saves else {}
-        outputs.append(
-            Outputs(
-                own.counts,
-                expectations,
-                own.statevector,
-                errors,
-                own.density_matrix,
-                own.probabilities,
-                own.amplitudes,
-                saved,
-            )
-        )
-    return outputs
+    if answers.statevector is not None:
+        spread_state(answers.statevector, outline.task.used.driven, request.threads)
+    return Outputs(
+        answers.counts,
+        None if terms is None else _expectations(terms, answers.means),
+        answers.statevector,
+        None if terms is None or answers.deviations is None else _errors(terms, answers.deviations),
+        answers.density_matrix,
+        answers.probabilities,
+        answers.amplitudes,
+        answers.saved if answers.saved is not None or not request.saves else {},
+    )
+
+
+def expectations_of_each(placed: Placed, angle_sets: Angles, threads: int, progress: Progress) -> NDArray[Any]:
+    """A row for each set, with the bits that `execute` gives. Only if it `takes_batches`."""
+    terms, where = placed.outline.terms, Placement("cpu", threads, placed.outline.request.memory_limit)
+    assert terms is not None
+    try:
+        means = placed.jobs[0].means_of_each(angle_sets, where, progress)
+    except MemoryError:
+        raise allocation_failure(placed.plan.memory_bytes * threads) from None
+    rows = np.empty((len(means), len(terms.sums)), np.float64 if terms.is_real else np.complex128)
+    for index, own in enumerate(terms.sums):
+        weights, columns = np.array([it for it, _ in own], np.complex128), np.array([it for _, it in own], np.int64)
+        rows.real[:, index] = _native.weighted_sums(means, weights.real.copy(), columns)
+        if not terms.is_real:
+            rows.imag[:, index] = _native.weighted_sums(means, weights.imag.copy(), columns)
+    if np.isnan(rows).any():
+        raise RequestError(_TOO_LARGE)
+    return rows
 
 
 def _expectations(terms: Terms, means: Sequence[float]) -> NDArray[np.inexact[Any]]:
     try:
         real = [math.fsum([weight.real * means[index] for weight, index in own]) + 0.0 for own in terms.sums]
         if terms.is_real:
-            return np.array(real, dtype=np.float64)
+            return np.array(real)
         imag = [math.fsum([weight.imag * means[index] for weight, index in own]) + 0.0 for own in terms.sums]
     except OverflowError:
-        raise RequestError("An expectation is too large for a float. Scale the observable down.") from None
+        raise RequestError(_TOO_LARGE) from None
     return np.array(list(map(complex, real, imag)), dtype=np.complex128)
 
 

@@ -1,8 +1,10 @@
 """Keeps an outline for each kind of request on one circuit, and redoes only what depends on the parameters' values."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
+from qlockstep._sizes import SMALL_BYTES
 from qlockstep._warnings import warn
 from qlockstep.circuit.model import Circuit
 from qlockstep.circuit.observables import Observable
@@ -73,6 +75,13 @@ class Planned(NamedTuple):
     is_open: bool
 
 
+class Ready(NamedTuple):
+    """Serves a later call with the same keywords, if `angles` gives values for its parameters."""
+
+    angles: Callable[[Any], Angles | None]
+    placed: Placed
+
+
 class Planning:
     """Plans the sets of one call, which all have the same observables. `notice` gets each circuit that is planned."""
 
@@ -112,7 +121,25 @@ class Planning:
 
     def open_angles(self, parameters: Any, request: Request) -> Angles | None:
         """The values of the open angles, unless they could change the gates or the engine."""
-        angles = self._template.angles(parameters) if self._template else None
+        return self._if_open(self._template.angles(parameters), request) if self._template else None
+
+    def open_angles_of_all(self, parameter_sets: Sequence[Any], request: Request) -> Angles | None:
+        """A row for each set, or None unless a quick look shows that all stay open."""
+        read = self._template.angles_of_all if self._template else None
+        return self._if_open(read(parameter_sets), request) if read else None
+
+    def ready(self, planned: Planned) -> Ready | None:
+        """For a job whose place holds for all open angles, and for any load on the machine."""
+        placed, request = planned.placed, planned.placed.outline.request
+        own_jobs = all(job is region.job for job, region in zip(placed.jobs, placed.outline.regions, strict=True))
+        if not (planned.is_open and own_jobs and self._template):
+            return None
+        is_on_cpu = request.backend != "cuda" and all(region.backend == "cpu" for region in placed.plan.regions)
+        if not is_on_cpu or any(job.data_bytes() > SMALL_BYTES for job in placed.jobs):
+            return None
+        return Ready(partial(self.open_angles, request=request), placed)
+
+    def _if_open(self, angles: Angles | None, request: Request) -> Angles | None:
         if angles is not None and angles.size:
             for engine in ENGINES:
                 if request.engine in ("auto", engine.name) and engine.needs_values(angles, request.shots):

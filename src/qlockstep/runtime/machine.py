@@ -1,8 +1,9 @@
 """This machine, as the planner asks about it."""
 
+from collections.abc import Hashable
 from functools import partial
 
-from qlockstep.hardware import find_gpus, free_memory, gpu_is_started, has_cuda_extra
+from qlockstep.hardware import find_gpus, free_memory, gpu_is_started, has_cuda_extra, simd_level, usable_cores
 from qlockstep.hardware.ranks import Ranks
 from qlockstep.planner.machine import Machine
 from qlockstep.runtime.calibration import current_calibration
@@ -11,6 +12,12 @@ from qlockstep.runtime.calibration import current_calibration
 def this_machine(simd: str, ranks: Ranks | None = None) -> Machine:
     share = None if ranks is None else partial(_share_of_memory, ranks)
     return Machine(current_calibration(simd), free_memory, find_gpus, gpu_is_started, has_cuda_extra, share)
+
+
+def circumstances() -> Hashable:
+    """What can change the plan of a small job while a process runs."""
+    simd = simd_level()
+    return simd, usable_cores(), gpu_is_started(), current_calibration(simd)
 
 
 def _share_of_memory(ranks: Ranks, needed: int) -> int:

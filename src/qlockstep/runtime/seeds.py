@@ -15,10 +15,7 @@ def generator_key(seed: int) -> int:
 
 def own_seeds(seed: int, count: int) -> list[int]:
     """Seeds of 53 bits for the sets of a sweep. The first ones do not depend on how many follow."""
-    seeds, key = [], generator_key(seed)
-    for _ in range(count):
-        key = _native.branch_place(key, 0)
-        seeds.append(key >> 11)
+    seeds: list[int] = (_native.chain_of_places(generator_key(seed), count) >> 11).tolist()
     return seeds
 
 

@@ -5,16 +5,19 @@ from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
-from typing import Any, TypeAlias, TypeVar
+from typing import Any, NamedTuple, TypeAlias, TypeVar
 
-from qlockstep.engines.interface import Progress
+import numpy as np
+
+from qlockstep.circuit.open_angles import Angles
+from qlockstep.engines.interface import Progress, part_of
 from qlockstep.errors import CircuitError, NotEnoughMemoryError, QlockstepError
 from qlockstep.planner.backends import host_budget
 from qlockstep.planner.placing import Placed
 from qlockstep.planner.plan import Plan
 from qlockstep.planner.request import Request
 from qlockstep.runtime.cluster import reported_plan
-from qlockstep.runtime.execution import Outputs, execute, takes_batches
+from qlockstep.runtime.execution import Outputs, execute, expectations_of_each, takes_batches
 from qlockstep.runtime.kept_plans import Planned, Planning
 from qlockstep.runtime.state_file import StateFile, state_factors
 
@@ -27,7 +30,32 @@ _MAX_SMALL_QUBITS = 17
 _LEAST_POOL_SECONDS = 1e-3
 # A batch is about this long, so that progress moves, and holds at most this many angles and means.
 _BATCH_SECONDS = 0.1
-_BATCH_NUMBERS = 1 << 20
+_BATCH_NUMBERS = 1 << 17
+
+
+class Table(NamedTuple):
+    """A row for each set. Making an object for each would take longer than a small state does.
+
+    `outputs` has a column for some fields of `Outputs`. The others are None throughout.
+    """
+
+    outputs: dict[str, list[Any]]
+    plans: list[Plan]
+
+    @classmethod
+    def of(cls, rows: Sequence[Done]) -> "Table":
+        table = cls({}, [plan for _, plan in rows])
+        for index, row in enumerate(rows):
+            table.set_row(index, *row)
+        return table
+
+    def set_row(self, index: int, outputs: Outputs, plan: Plan) -> None:
+        self.plans[index] = plan
+        for name, value in zip(outputs._fields, outputs, strict=True):
+            if value is not None:
+                if name not in self.outputs:
+                    self.outputs[name] = [None] * len(self.plans)
+                self.outputs[name][index] = value
 
 
 class _StoppedError(Exception):
@@ -45,14 +73,15 @@ class Sweep:
     progress: Progress
     names_sets: bool
     save_state: Any = None
+    first: Planned | None = field(default=None, init=False)
     # The first set's jobs, if the others run on them too. Larger ones are placed for each set, as memory fills.
     _shared: Placed | None = field(default=None, init=False)
 
-    def run(self) -> list[Done]:
+    def run(self) -> Table:
         count, request = len(self.seeds), self.request
         if not count:
-            return []
-        first = self._naming(0, self._planned, 0, request)
+            return Table({}, [])
+        first = self.first = self._naming(0, self._planned, 0, request)
         plan = first.placed.plan
         if count > 1 and all(it.backend == "cpu" and len(it.qubits) <= _MAX_SMALL_QUBITS for it in plan.regions):
             self._shared = first.placed if first.is_open else None
@@ -61,9 +90,9 @@ class Sweep:
             if first.is_open and takes_batches(first.placed):
                 return self._in_batches(first, threads)
             if threads > 1 and plan.seconds >= _LEAST_POOL_SECONDS:
-                return self._in_pool(first, threads)
+                return Table.of(self._in_pool(first, threads))
         done = [self._naming(0, self._executed, first, 0, self._progress_of(0))]
-        return done + [self._run_one(index, request, self._progress_of(index)) for index in range(1, count)]
+        return Table.of(done + [self._run_one(index, request, self._progress_of(index)) for index in range(1, count)])
 
     def _planned(self, index: int, request: Request) -> Planned:
         parameters = self.parameter_sets[index]
@@ -80,30 +109,40 @@ class Sweep:
         file = None if self.save_state is None else StateFile(self.save_state, outline)
         if file:
             file.check()
-        (outputs,) = execute(placed, [planned.angles], [self.seeds[index]], outline.request.threads, progress)
+        outputs = execute(placed, planned.angles, self.seeds[index], progress)
         if file:
             file.save(state_factors(outputs.statevector, outline.crew), outline.request.threads)
         return outputs, reported_plan(placed, has_run=True)
 
-    def _in_batches(self, first: Planned, threads: int) -> list[Done]:
-        placed, count, done = first.placed, len(self.seeds), dict[int, Done]()
+    def _in_batches(self, first: Planned, threads: int) -> Table:
+        placed, count = first.placed, len(self.seeds)
         numbers = first.angles.size + len(placed.outline.task.products) + 1
         most = min(_BATCH_SECONDS / (placed.plan.seconds or _BATCH_SECONDS), _BATCH_NUMBERS / numbers)
-        size = threads * max(int(most), 1)
+        size, expectations, others = threads * max(int(most), 1), list[Any](), dict[int, Done]()
         for start in range(0, count, size):
-            batch = {}
-            for index in range(start, min(start + size, count)):
-                angles = self._naming(index, self.planning.open_angles, self.parameter_sets[index], self.request)
-                if angles is None:
-                    done[index] = self._run_one(index, self.request, None)
-                else:
-                    batch[index] = angles
-            if batch:
-                outputs = execute(placed, list(batch.values()), [self.seeds[index] for index in batch], threads, None)
-                done.update((index, (own, placed.plan)) for index, own in zip(batch, outputs, strict=True))
+            end = min(start + size, count)
+            angle_sets, closed = self._angle_sets(start, end, first)
+            others.update((index, self._run_one(index, self.request, None)) for index in closed)
+            report = part_of(self.progress, start / count, end / count)
+            expectations += list(expectations_of_each(placed, angle_sets, threads, report))
             if self.progress is not None:
-                self.progress(len(done) / count)
-        return [done[index] for index in range(count)]
+                self.progress(end / count)
+        table = Table({"expectations": expectations}, [placed.plan] * count)
+        for index, done in others.items():
+            table.set_row(index, *done)
+        return table
+
+    def _angle_sets(self, start: int, end: int, first: Planned) -> tuple[Angles, list[int]]:
+        """Also the sets that need a plan of their own. Their rows are only there to hold the place."""
+        sets, planning, closed = self.parameter_sets, self.planning, []
+        if (angle_sets := planning.open_angles_of_all(sets[start:end], self.request)) is not None:
+            return angle_sets, []
+        angle_sets = np.empty((end - start, first.angles.size))
+        for index in range(start, end):
+            angles = self._naming(index, planning.open_angles, sets[index], self.request)
+            angle_sets[index - start] = first.angles if angles is None else angles
+            closed += [index] * (angles is None)
+        return angle_sets, closed
 
     def _in_pool(self, first: Planned, threads: int) -> list[Done]:
         stopped, count, limit = threading.Event(), len(self.seeds), self.request.memory_limit

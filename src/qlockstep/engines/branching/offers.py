@@ -22,11 +22,16 @@ def refusal_of(task: Task, *others: type) -> Refusal | None:
     return None
 
 
+def collapses(task: Task) -> int:
+    """A loop's body counts once."""
+    final = len(final_measurements(task.circuit.body)) if task.has_final_measurements else 0
+    return task.used.resets + len(task.used.measurements) - final
+
+
 def most_branches(task: Task) -> float:
     """If every collapse is random."""
     used = task.used
     if task.wants_one_state or not (used.resets or used.measurements):
         return 1
-    final = len(final_measurements(task.circuit.body)) if task.has_final_measurements else 0
-    branches = work.two_to(used.resets + len(used.measurements) - final)
+    branches = work.two_to(collapses(task))
     return branches if task.products or task.wants_marginals else min(branches, max(task.shots, 1))

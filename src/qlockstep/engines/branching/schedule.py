@@ -69,6 +69,31 @@ def saving_schedule(body: Block, active: Sequence[int]) -> list[SavingStep]:
     return layout.steps
 
 
+def jump_targets(steps: Sequence[NoisyStep]) -> set[int]:
+    targets = set[int]()
+    for step in steps:
+        if isinstance(step, Choose):
+            targets.update((*step.targets.values(), step.default))
+        elif isinstance(step, Jump | RepeatLoop):
+            targets.add(step.target if isinstance(step, Jump) else step.exit)
+    return targets
+
+
+def final_steps(steps: Sequence[NoisyStep]) -> set[int]:
+    """Those that can wait for the end, since nothing that cannot wait writes their clbits later."""
+    final, written = set(), set[int]()
+    for index, step in reversed(list(enumerate(steps))):
+        if isinstance(step, StoreBits):
+            written.update(step.store.clbits)
+        elif isinstance(step, MeasureQubit | MisreadBits):
+            clbits = (step.clbit,) if isinstance(step, MeasureQubit) else step.misread.clbits
+            if step.final and written.isdisjoint(clbits):
+                final.add(index)
+            else:
+                written.update(clbits)
+    return final
+
+
 @dataclass(slots=True)
 class _LoopExits:
     """One jump serves every `Break` of a loop, and one every `Continue`; their targets are set once known."""

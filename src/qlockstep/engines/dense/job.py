@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from qlockstep._sizes import allocation_failure
 from qlockstep.circuit.open_angles import NO_ANGLES, Angles
@@ -64,19 +65,19 @@ class DenseJob(Job):
     def takes_batches(self) -> bool:
         return self._simulation.is_gates_and_means
 
+    def means_of_each(self, angle_sets: Angles, where: Placement, progress: Progress) -> NDArray[np.float64]:
+        return self._simulation.means_of_each(angle_sets, where.threads)
+
     def run(
         self, angle_sets: Sequence[Angles], seeds: Sequence[int], where: Placement, progress: Progress
     ) -> list[Answers]:
         try:
-            if len(seeds) > 1:
-                means = self._simulation.means_of_each(np.array(angle_sets), where.threads)
-                return [Answers(means=row) for row in means.tolist()]
             return [self._run_one(angle_sets[0], seeds[0], where, progress)]
         except MemoryError:
             if where.backend == "cuda":
                 owner = "GPU or the system" if self._simulation.reads_amplitudes else "GPU"
                 raise allocation_failure(self.device_bytes(), owner) from None
-            raise allocation_failure(self.host_bytes("cpu") * min(len(seeds), where.threads)) from None
+            raise allocation_failure(self.host_bytes("cpu")) from None
 
     def _run_one(self, angles: Angles, seed: int, where: Placement, progress: Progress) -> Answers:
         simulation = self._simulation

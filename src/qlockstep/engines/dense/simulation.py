@@ -41,11 +41,15 @@ class Simulation:
         self._reads_state = task.wants_one_state or task.wants_marginals
         self._program: Program | None = None
 
+    def checked_qubits(self) -> int:
+        if self.allocated_qubits > _native.MAX_QUBITS:
+            raise RequestError(f"A state holds at most {_native.MAX_QUBITS} qubits, not {self.allocated_qubits:,}.")
+        return self.allocated_qubits
+
     @property
     def program(self) -> Program:
         if self._program is None:
-            if self.allocated_qubits > _native.MAX_QUBITS:
-                raise RequestError(f"A state holds at most {_native.MAX_QUBITS} qubits, not {self.allocated_qubits:,}.")
+            self.checked_qubits()
             task = self.task
             counts_only = task.shots > 0 and not task.products and not self._reads_state
             steps = schedule(task.circuit.body, self.active, counts_only, task.has_final_measurements)

@@ -2,7 +2,7 @@
 
 `layout` turns a circuit into the steps that kernels/trajectories/ walks, with the operators that
 circuit/unravelling.py finds for its channels. Shots are exact samples. Means are estimates, and so only given where the
-task allows them.
+task allows them. Small states whose shots have little in common take a lane each instead.
 """
 
 import math
@@ -12,6 +12,7 @@ from qlockstep.circuit.open_angles import Angles
 from qlockstep.engines import work
 from qlockstep.engines.branching.offers import most_branches, refusal_of
 from qlockstep.engines.interface import Engine, Offer, Refusal, Task
+from qlockstep.engines.lanes.shots import with_lanes
 from qlockstep.engines.saving.vector import vector_offer
 from qlockstep.engines.trajectories.histories import histories_of
 from qlockstep.engines.trajectories.job import TrajectoriesJob
@@ -47,7 +48,8 @@ class TrajectoriesEngine(Engine):
             gates, size = used.gates - used.channels, work.two_to(len(used.driven))
             each = _COMPILING * used.gates + size * (_AMPLITUDE + work.STEP * gates / 2)
             units += each * sum(histories_of(task, count) for count in runs)
-        return Offer(units, partial(TrajectoriesJob, task))
+        walk = Offer(units, partial(TrajectoriesJob, task))
+        return with_lanes(task, walk) if used.is_noisy else walk
 
     def needs_values(self, angles: Angles, shots: int) -> bool:
         return False

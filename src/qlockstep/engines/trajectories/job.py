@@ -1,7 +1,6 @@
 """A task on trajectories, which ranks share among them: its memory, its time, and its runs."""
 
 import copy
-from collections import Counter
 from collections.abc import Callable, Sequence
 from functools import cached_property, partial
 from typing import NamedTuple, Self
@@ -14,7 +13,7 @@ from qlockstep.circuit.open_angles import NO_ANGLES, Angles
 from qlockstep.engines.branching.expectations import on_state
 from qlockstep.engines.branching.loops import MAX_TURNS
 from qlockstep.engines.interface import Answers, Cost, Job, Memory, Placement, Product, Progress, Site, Task, part_of
-from qlockstep.engines.keys import key_columns, keys_bytes, most_keys
+from qlockstep.engines.keys import all_counts, key_columns, keys_bytes, most_keys
 from qlockstep.engines.rates import Calibration
 from qlockstep.engines.tiles import budget
 from qlockstep.engines.tiles.cuda import device_bytes
@@ -135,7 +134,7 @@ class TrajectoriesJob(Job):
         try:
             if task.shots:
                 report = part_of(progress, 0, task.shots / total)
-                answers.counts = self._all_counts(walk(self._layouts.for_counts, task.shots, (), report)[0])
+                answers.counts = all_counts(walk(self._layouts.for_counts, task.shots, (), report)[0], self._ranks)
             if task.products:
                 report = part_of(progress, task.shots / total, 1)
                 _, sums = walk(
@@ -194,14 +193,6 @@ class TrajectoriesJob(Job):
             walks = min(where.threads, 1 + max(room - self._state_bytes, 0) // (walk_bytes + 2 * self._state_bytes))
         spare = (room - (walks - 1) * (walk_bytes + self._state_bytes)) // self._state_bytes // walks
         return walks, 1 + min(spare, budget.MAX_SPARE_STATES)
-
-    def _all_counts(self, own: dict[str, int]) -> dict[str, int]:
-        if not self._ranks:
-            return own
-        total: Counter[str] = Counter()
-        for rank in range(self._ranks.size):
-            total.update(self._ranks.from_rank(rank, own))
-        return dict(sorted(total.items()))
 
     def _priced(self) -> Effort:
         """A history shares half of the circuit with others, on average."""

@@ -17,7 +17,7 @@ from qlockstep.circuit.unravelling import MEASURING, RESETTING, Unravelling, unr
 from qlockstep.circuit.wires import bits_of
 from qlockstep.engines.branching import steps as kinds
 from qlockstep.engines.branching.loops import ALWAYS_HOLDING, endless, holds_for_all, too_many_turns
-from qlockstep.engines.branching.schedule import noisy_schedule
+from qlockstep.engines.branching.schedule import final_steps, jump_targets, noisy_schedule
 from qlockstep.engines.branching.steps import MeasureQubit, MisreadBits, NoisyStep
 from qlockstep.kernels import _native
 
@@ -78,7 +78,7 @@ class Layout:
                 assert_never(step)
 
     def _add_all(self, steps: Sequence[NoisyStep]) -> None:
-        final, targets = _final_steps(steps), {target for step in steps for target in _targets(step)}
+        final, targets = final_steps(steps), jump_targets(steps)
         for index, step in enumerate(steps):
             if index in targets:
                 self._end_segment()
@@ -175,26 +175,3 @@ class Layout:
 
     def _memory_of(self, clbits: Iterable[int]) -> bytes:
         return sum(1 << clbit for clbit in set(clbits)).to_bytes(self._memory_bytes, "little")
-
-
-def _targets(step: NoisyStep) -> Iterable[int]:
-    if isinstance(step, kinds.Choose):
-        return *step.targets.values(), step.default
-    return (
-        (step.target,) if isinstance(step, kinds.Jump) else (step.exit,) if isinstance(step, kinds.RepeatLoop) else ()
-    )
-
-
-def _final_steps(steps: Sequence[NoisyStep]) -> set[int]:
-    """Those that can wait for the end, since nothing that cannot wait writes their clbits later."""
-    final, written = set(), set[int]()
-    for index, step in reversed(list(enumerate(steps))):
-        if isinstance(step, kinds.StoreBits):
-            written.update(step.store.clbits)
-        elif isinstance(step, MeasureQubit | MisreadBits):
-            clbits = (step.clbit,) if isinstance(step, MeasureQubit) else step.misread.clbits
-            if step.final and written.isdisjoint(clbits):
-                final.add(index)
-            else:
-                written.update(clbits)
-    return final

@@ -4,9 +4,11 @@
 
 #ifdef __CUDACC__
 #define QLOCKSTEP_INLINE __device__ __forceinline__
+#define QLOCKSTEP_NOINLINE __device__ __noinline__
 #define QLOCKSTEP_MAY_ALIAS
 #else
 #define QLOCKSTEP_INLINE inline __attribute__((always_inline))
+#define QLOCKSTEP_NOINLINE __attribute__((noinline))
 #define QLOCKSTEP_MAY_ALIAS __attribute__((may_alias))
 #endif
 

@@ -48,6 +48,9 @@ struct Word {
         return (numbers(Lanes{}) & Integer(mask)) == Integer(values);
     }
 
+    // Flags the lanes whose bit is set.
+    static QLOCKSTEP_INLINE Flags lanes_in(unsigned bits) { return ((1 << numbers(Lanes{})) & Integer(bits)) != 0; }
+
     static QLOCKSTEP_INLINE Word select(Flags flags, Word flagged, Word other) {
         return {flags ? flagged.lanes : other.lanes};
     }

@@ -1,24 +1,17 @@
 """Reads a Qiskit circuit with its parameters left open. Filled in, it equals the circuit read after assigning them."""
 
-import math
 from typing import Any, cast
 
-import numpy as np
 from qiskit import circuit as qk
 from qiskit.circuit import library
-from qiskit.exceptions import QiskitError
 
-from qlockstep.circuit.gates import MAX_ANGLE
-from qlockstep.circuit.open_angles import Angles, OpenAngle, Slots, Template, ValueNeededError
+from qlockstep.circuit.open_angles import OpenAngle, Slots, Template, ValueNeededError
 from qlockstep.errors import CircuitError
 from qlockstep.readers.checks import checked_angle
-from qlockstep.readers.parameters import values_in_order
+from qlockstep.readers.qiskit.filler import Filler
 from qlockstep.readers.qiskit.library import is_plainly_controlled
 from qlockstep.readers.qiskit.reader import read_unbound
 from qlockstep.readers.reading import Reading
-
-# Below this, halving an angle may round.
-_MIN_ANGLE = 1e-290
 
 
 def read_template(circuit: Any, how: Reading) -> Template | None:
@@ -31,7 +24,10 @@ def read_template(circuit: Any, how: Reading) -> Template | None:
     except (CircuitError, ValueNeededError):
         return None
     # Reading has built the definitions that are made on demand.
-    return None if _hides_parameters(circuit) else Template(read, _Filler(angles))
+    if _hides_parameters(circuit):
+        return None
+    filler = Filler(angles.index_of, angles.compound, angles.slots, angles.phase_slots)
+    return Template(read, filler.angles, filler.angles_of_all)
 
 
 def _keeps_its_gates(circuit: Any) -> bool:
@@ -78,10 +74,8 @@ class _OpenAngles:
 
     def __init__(self, circuit: Any) -> None:
         self.index_of = {parameter: index for index, parameter in enumerate(circuit.parameters)}
-        self.names = [parameter.name for parameter in self.index_of]
         self.slots = Slots()
-        # A gate for each compound expression. Assigning to this rounds as assigning to the circuit does.
-        self.carrier = qk.QuantumCircuit(1)
+        self.compound: list[Any] = []
         self.phase_slots: list[int] = []
 
     def angle(self, value: Any) -> float:
@@ -94,8 +88,8 @@ class _OpenAngles:
         if isinstance(value, qk.Parameter):
             expression = self.index_of[value]
         else:
-            expression = len(self.names) + len(self.carrier)
-            self.carrier.rz(value, 0)
+            expression = len(self.index_of) + len(self.compound)
+            self.compound.append(value)
         return cast(float, OpenAngle(self.slots, expression, 1.0, value))
 
     def global_phase(self, value: Any) -> float:
@@ -103,36 +97,3 @@ class _OpenAngles:
         if isinstance(phase, OpenAngle):
             self.phase_slots.append(phase.slot)
         return phase
-
-
-class _Filler:
-    """Turns the values of the parameters into those of the slots."""
-
-    def __init__(self, angles: _OpenAngles) -> None:
-        self._names, self._carrier, self._phase_slots = angles.names, angles.carrier, angles.phase_slots
-        self._expressions = np.array(angles.slots.expressions, np.intp)
-        self._factors = np.array(angles.slots.factors)
-        self._carried = np.array([angles.index_of[parameter] for parameter in self._carrier.parameters], np.intp)
-
-    def __call__(self, parameters: Any) -> Angles | None:
-        values = values_in_order(self._names, parameters)
-        if len(self._carried):
-            try:
-                assigned = self._carrier.assign_parameters(values[self._carried].tolist())
-                values = np.concatenate([values, np.array([gate.params[0] for gate in assigned.data], np.float64)])
-            except (QiskitError, ArithmeticError, RuntimeError, TypeError, ValueError):
-                return None
-        unscaled = values[self._expressions]
-        sizes = np.abs(unscaled)
-        if not sizes.max(initial=0) <= MAX_ANGLE:
-            return None
-        angles: Angles = unscaled * self._factors
-        scaled = np.abs(angles)
-        if not scaled.max(initial=0) <= MAX_ANGLE or np.minimum(sizes, scaled)[sizes > 0].min(initial=1) < _MIN_ANGLE:
-            return None
-        for slot in self._phase_slots:
-            # Qiskit keeps a circuit's phase within one turn, and a phase of 0 is read as no gate.
-            angles[slot] %= math.tau
-            if not 0 < angles[slot] < math.tau:
-                return None
-        return angles

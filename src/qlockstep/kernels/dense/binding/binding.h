@@ -17,10 +17,12 @@ void bind_programs(nb::module_& module);
 void bind_slices(nb::module_& module);
 void bind_states(nb::module_& module);
 void bind_sweeps(nb::module_& module);
+void bind_sums(nb::module_& module);
 void bind_outputs(nb::module_& module);
 
 // The engines that are built on the same programs.
 void bind_density(nb::module_& module);
+void bind_lanes(nb::module_& module);
 void bind_trajectories(nb::module_& module);
 
 using StateArray = nb::ndarray<nb::ndim<1>, nb::c_contig, nb::device::cpu>;

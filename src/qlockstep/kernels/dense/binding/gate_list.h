@@ -35,6 +35,17 @@ class GateList {
         return filled;
     }
 
+    // Visits each gate with the slots of its angles, which are -1 where an angle is not open.
+    template <class Visit>
+    void for_each(Visit visit) const {
+        auto open = open_angles_.begin();
+        for (std::size_t gate = 0; gate < gates_.size(); gate++) {
+            std::array<long long, 3> slots{-1, -1, -1};
+            for (; open != open_angles_.end() && open->gate == gate; ++open) slots[open->index] = open->slot;
+            visit(gates_[gate], slots);
+        }
+    }
+
     Program compile(std::span<const double> angles, Mask live, bool single, const std::function<void()>& poll) const {
         require(within(live, bits_below(num_qubits_)), "too many qubits");
         const Precision precision = single ? Precision::kSingle : Precision::kDouble;

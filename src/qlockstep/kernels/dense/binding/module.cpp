@@ -5,8 +5,10 @@ NB_MODULE(_native, module) {
     qlockstep::bind_programs(module);
     qlockstep::bind_slices(module);
     qlockstep::bind_sweeps(module);
+    qlockstep::bind_sums(module);
     qlockstep::bind_states(module);
     qlockstep::bind_outputs(module);
     qlockstep::bind_density(module);
+    qlockstep::bind_lanes(module);
     qlockstep::bind_trajectories(module);
 }
