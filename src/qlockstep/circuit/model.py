@@ -34,6 +34,11 @@ class Gates:
     def channels(self) -> int:
         return self.kinds.count(GateKind.CHANNEL)
 
+    def remember(self, qubits: frozenset[int], kinds: bytes) -> None:
+        """For a reader that has a quicker way to the same values."""
+        cache = self.__dict__
+        cache["qubits"], cache["kinds"] = qubits, kinds
+
 
 @dataclass(frozen=True, slots=True)
 class Measure:

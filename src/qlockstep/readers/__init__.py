@@ -2,9 +2,8 @@
 
 import gc
 import os
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from functools import partial
+from collections.abc import Callable
+from functools import cache, partial
 from importlib import import_module
 from typing import Any
 
@@ -29,11 +28,14 @@ _READERS: tuple[tuple[Callable[[Any], bool], str], ...] = (
     (lambda source: is_instance(source, "stim", "Circuit") or _is_stim_file(source), "qlockstep.readers.stim"),
     (_is_text_or_path, "qlockstep.readers.qasm"),
 )
+_imported = cache(import_module)
 
 
 def read_circuit(source: Any, parameters: Any = None, how: Reading = PLAIN) -> Circuit:
     """`parameters` is a mapping from parameters, vectors or their names to values, or a sequence in their order."""
-    return _guarded(partial(_reader_of(source).read, source, how=how), parameters)
+    read: Callable[[Any, Any, Reading], Circuit] = _reader_of(source).read
+    with reading():
+        return read(source, parameters, how)
 
 
 def unread(source: Any, how: Reading) -> Readable:
@@ -53,18 +55,19 @@ def _read_once(kept: Kept, how: Reading) -> Readable:
     return Readable(partial(_guarded, read), template)
 
 
-@contextmanager
-def reading() -> Iterator[None]:
-    # Gates form no cycles, and collecting while they pile up takes longer than reading them.
-    was_collecting = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    except RecursionError:
-        raise CircuitError("definitions, blocks or expressions are nested too deeply.") from None
-    finally:
-        if was_collecting:
+class reading:
+    """A context for reading. It is a class since a generator would be a tenth of a small circuit's time."""
+
+    def __enter__(self) -> None:
+        # Gates form no cycles, and collecting while they pile up takes longer than reading them.
+        self._was_collecting = gc.isenabled()
+        gc.disable()
+
+    def __exit__(self, kind: Any, error: BaseException | None, traceback: Any) -> None:
+        if self._was_collecting:
             gc.enable()
+        if isinstance(error, RecursionError):
+            raise CircuitError("definitions, blocks or expressions are nested too deeply.") from None
 
 
 def _guarded(read: Callable[[Any], Circuit], parameters: Any) -> Circuit:
@@ -75,7 +78,7 @@ def _guarded(read: Callable[[Any], Circuit], parameters: Any) -> Circuit:
 def _reader_of(source: Any) -> Any:
     for accepts, module in _READERS:
         if accepts(source):
-            return import_module(module)
+            return _imported(module)
     raise CircuitError(
         f"expected a QuantumCircuit, a stim.Circuit, a path or OpenQASM text, not {type(source).__name__}."
     )

@@ -1,6 +1,7 @@
 """Walks a Qiskit circuit, its blocks and its definitions."""
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from itertools import chain
 from typing import Any, TypeAlias
 
 from qiskit import circuit as qk
@@ -41,6 +42,7 @@ from qlockstep.readers.qiskit.preparation import (
     synthesised_gates,
 )
 from qlockstep.readers.qiskit.ready_store import ReadyStore
+from qlockstep.readers.qiskit.scanning import left_by_scan, summarise
 from qlockstep.readers.qiskit.size import SizeCounter
 from qlockstep.readers.reading import Reading
 
@@ -74,7 +76,7 @@ def _read(circuit: Any, inputs: dict[Any, int], reader: "_Reader") -> Circuit:
     read = Circuit(
         circuit.num_qubits,
         _key_groups(circuit),
-        out.finish(),
+        summarise(out.finish()),
         reader.has_skipped_measurement,
         ignores_synthesis=reader.ignores_synthesis,
     )
@@ -126,23 +128,35 @@ class _Reader:
         out: BlockBuilder,
         attacher: Attacher | None = None,
     ) -> None:
-        """Adds a circuit on the given bits, with the errors of its instructions if it is no definition.
-
-        This loop is inside every benchmark, so its common cases are inline.
-        """
+        """Adds a circuit on the given bits, with the errors of its instructions if it is no definition."""
         if (circuit.num_qubits, circuit.num_clbits) != (len(qubits), len(clbits)):
             raise CircuitError("its definition does not have the same number of bits as it does.")
         self._depth += 1
         check_nesting(self._depth - 1)
+        if phase := self._phase(circuit.global_phase):
+            out.gates.append(Gate(GateKind.GLOBAL_PHASE, (), (phase,)))
+        rest = iter(enumerate(circuit.data) if self.attacher else left_by_scan(circuit, qubits, clbits, out))
+        if first := next(rest, None):
+            self._read_instructions(chain((first,), rest), circuit, qubits, clbits, out, attacher)
+        self._depth -= 1
+
+    def _read_instructions(
+        self,
+        instructions: Iterable[tuple[int, Any]],
+        circuit: Any,
+        qubits: Sequence[int],
+        clbits: Sequence[int],
+        out: BlockBuilder,
+        attacher: Attacher | None,
+    ) -> None:
+        """With noise or without a scanner, every gate takes this loop, so its common cases are inline."""
         alone = dict(zip(circuit.qubits, zip(qubits), strict=True))
         clbit_of = dict(zip(circuit.clbits, clbits, strict=True))
         append, new, direct, float_type = out.gates.append, tuple.__new__, _DIRECT.get, float
         least, most = -MAX_ANGLE, MAX_ANGLE
         matrices: dict[int, dict[int, Any]] = {}
-        if phase := self._phase(circuit.global_phase):
-            append(Gate(GateKind.GLOBAL_PHASE, (), (phase,)))
         try:
-            for index, instruction in enumerate(circuit.data):
+            for index, instruction in instructions:
                 bits = instruction.qubits
                 if (width := len(bits)) == 1:
                     targets: tuple[int, ...] = alone[bits[0]]
@@ -198,7 +212,6 @@ class _Reader:
         for by_index in matrices.values():
             if (position := first_non_unitary(list(by_index.values()))) is not None:
                 raise InstructionError(list(by_index)[position], "unitary", NOT_UNITARY)
-        self._depth -= 1
 
     def _read_operation(
         self,
@@ -210,7 +223,9 @@ class _Reader:
         out: BlockBuilder,
         attacher: Attacher | None,
     ) -> None:
-        if isinstance(operation, qk.Measure) or (clbits and aer.is_plain_measurement(operation)):
+        if type(operation) is qk.IfElseOp:  # Ahead of the tests for abstract classes, which are slow.
+            self._read_control_flow(operation, qubits, clbits, known, out, attacher)
+        elif isinstance(operation, qk.Measure) or (clbits and aer.is_plain_measurement(operation)):
             if self.attacher:
                 out.add_all(self.attacher.measurement(qubits[0], clbits[0]))
             else:
@@ -226,7 +241,6 @@ class _Reader:
                 raise CircuitError("it is outside any loop.")
             out.add(Break() if isinstance(operation, qk.BreakLoopOp) else Continue())
         elif isinstance(operation, qk.ControlFlowOp):
-            self._count_once()
             self._read_control_flow(operation, qubits, clbits, known, out, attacher)
         elif type(operation) is library.Initialize:
             fresh = self._are_fresh(index, qubits)
@@ -283,6 +297,7 @@ class _Reader:
             self._in_loop = was_in_loop
             return inner.finish()
 
+        self._count_once()
         if isinstance(operation, qk.IfElseOp):
             out.add(If(self.expressions.read(operation.condition, known), *map(block, operation.blocks)))
         elif isinstance(operation, qk.WhileLoopOp):

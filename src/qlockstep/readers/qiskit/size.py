@@ -3,13 +3,16 @@
 from collections.abc import Hashable
 from typing import Any
 
-from qiskit.circuit import AnnotatedOperation, CircuitInstruction, ControlFlowOp, ForLoopOp, library
+from qiskit.circuit import AnnotatedOperation, CircuitInstruction, ControlFlowOp, ForLoopOp, IfElseOp, Measure, Reset, library
 
 from qlockstep.circuit.limits import MAX_GATES, check_nesting, check_size
 from qlockstep.errors import CircuitError
 from qlockstep.readers.qiskit.errors import placed
 from qlockstep.readers.qiskit.library import definition_of, is_plainly_controlled, native_reader
 from qlockstep.readers.qiskit.noise import is_channel
+
+# The classes of the shared instances. Exact types are far quicker to test than abstract classes.
+_COUNT_AS_ONE = (type(Measure()), type(Reset()))
 
 
 class SizeCounter:
@@ -36,7 +39,9 @@ class SizeCounter:
         return max(total, 1)
 
     def _count_operation(self, operation: Any, depth: int) -> int:
-        if isinstance(operation, ForLoopOp):
+        if type(operation) in _COUNT_AS_ONE:
+            return 1
+        if type(operation) is not IfElseOp and isinstance(operation, ForLoopOp):
             return len(operation.params[0][: MAX_GATES + 1]) * self.count(operation.blocks[0], depth)
         if isinstance(operation, ControlFlowOp):
             return 1 + sum(self.count(block, depth) for block in operation.blocks)
