@@ -41,6 +41,8 @@ class ExpressionReader:
     def read(self, node: Any, clbits: Clbits) -> Expression:
         if isinstance(node, tuple):
             target, value = node
+            if type(target) is Clbit and (clbit := clbits.get(target)) is not None:
+                return Operation(operator.eq, (Bits((clbit,)), Constant(int(value))))
             return Operation(operator.eq, (self.read(target, clbits), Constant(int(value))))
         if isinstance(node, Clbit | ClassicalRegister | expr.Var):
             return Bits(self._storage(node, clbits))

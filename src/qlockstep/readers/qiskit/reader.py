@@ -1,9 +1,12 @@
 """Walks a Qiskit circuit, its blocks and its definitions."""
 
+from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
+from functools import cached_property
 from itertools import chain
 from typing import Any, TypeAlias
 
+import numpy as np
 from qiskit import circuit as qk
 from qiskit.circuit import library
 from qiskit.circuit.classical import expr
@@ -55,6 +58,9 @@ _DIRECT = {
     for name, controls in entry.names.items()
 }
 
+_MAX_UNCOUNTED = 100_000
+_PAIR_MATRIX = ((4, 4), np.dtype(np.complex128))
+
 
 def read_qiskit(circuit: Any, parameters: Any, how: Reading, names_identify_gates: bool = False) -> Circuit:
     """`names_identify_gates` promises that custom gates of one name have one definition, as in OpenQASM."""
@@ -68,14 +74,14 @@ def read_unbound(circuit: Any, how: Reading, angle: _ReadAngle, global_phase: _R
 
 
 def _read(circuit: Any, inputs: dict[Any, int], reader: "_Reader") -> Circuit:
-    check_size(len(circuit.data))
     out, attacher = BlockBuilder(), reader.attacher
     for variable, value in inputs.items():
         out.add(reader.expressions.store(variable, Constant(value), {}))
-    reader.read(circuit, range(circuit.num_qubits), range(circuit.num_clbits), out, attacher)
+    num_qubits, num_clbits = circuit.num_qubits, circuit.num_clbits
+    reader.read(circuit, range(num_qubits), range(num_clbits), out, attacher)
     read = Circuit(
-        circuit.num_qubits,
-        _key_groups(circuit),
+        num_qubits,
+        _key_groups(circuit) if num_clbits else (),
         summarise(out.finish()),
         reader.has_skipped_measurement,
         ignores_synthesis=reader.ignores_synthesis,
@@ -89,8 +95,6 @@ def _key_groups(circuit: Any) -> tuple[tuple[int, ...], ...]:
     It drops what is left over. That becomes a last group here, so that no outcome is lost.
     """
     rest = tuple(reversed(range(circuit.num_clbits)))
-    if not rest:
-        return ()
     groups = []
     for size in [register.size for register in reversed(circuit.cregs)] or [len(rest)]:
         groups.append(rest[:size])
@@ -106,11 +110,11 @@ class _Reader:
         self.expressions = ExpressionReader(circuit.num_clbits)
         self._circuit = circuit
         self._names_identify_gates = names_identify_gates
-        self._fresh = FreshQubits(circuit, how)
-        self._formulas = how.formulas
+        self._how = how
         self.attacher = Attacher(how.noise) if how.noise else None
-        self._channels = ChannelReader()
         self._is_counted = False
+        self._uncounted = len(circuit.data)
+        check_size(self._uncounted)
         self._size = 0
         self._depth = 0
         self._in_loop = False
@@ -119,6 +123,14 @@ class _Reader:
         # Grows whenever an expansion holds an exact evolution whose terms do not commute.
         self._exponentials = 0
         self.has_skipped_measurement = self.ignores_synthesis = False
+
+    @cached_property
+    def _fresh(self) -> FreshQubits:
+        return FreshQubits(self._circuit, self._how)
+
+    @cached_property
+    def _channels(self) -> ChannelReader:
+        return ChannelReader()
 
     def read(
         self,
@@ -133,7 +145,8 @@ class _Reader:
             raise CircuitError("its definition does not have the same number of bits as it does.")
         self._depth += 1
         check_nesting(self._depth - 1)
-        if phase := self._phase(circuit.global_phase):
+        phase = circuit.global_phase
+        if (type(phase) is not float or phase) and (phase := self._phase(phase)):
             out.gates.append(Gate(GateKind.GLOBAL_PHASE, (), (phase,)))
         rest = iter(enumerate(circuit.data) if self.attacher else left_by_scan(circuit, qubits, clbits, out))
         if first := next(rest, None):
@@ -154,7 +167,8 @@ class _Reader:
         clbit_of = dict(zip(circuit.clbits, clbits, strict=True))
         append, new, direct, float_type = out.gates.append, tuple.__new__, _DIRECT.get, float
         least, most = -MAX_ANGLE, MAX_ANGLE
-        matrices: dict[int, dict[int, Any]] = {}
+        unitary_type, matrix_kind = library.UnitaryGate, GateKind.MATRIX
+        matrices: defaultdict[int, dict[int, Any]] = defaultdict(dict)
         try:
             for index, instruction in instructions:
                 bits = instruction.qubits
@@ -173,10 +187,14 @@ class _Reader:
                     operation = instruction.operation
                     if attacher:
                         out.gates += errors_before(attacher, instruction, targets)
-                    if type(operation) is library.UnitaryGate and targets:
-                        matrix = square_matrix(operation.params[0], len(targets))
-                        matrices.setdefault(len(targets), {})[index] = matrix
-                        append(new(Gate, (GateKind.MATRIX, targets, matrix, (), ())))
+                    if type(operation) is unitary_type and targets:
+                        matrix = operation.params[0]
+                        if width == 2 and type(matrix) is np.ndarray and (matrix.shape, matrix.dtype) == _PAIR_MATRIX:
+                            matrix = matrix.copy()
+                        else:
+                            matrix = square_matrix(matrix, width)
+                        matrices[width][index] = matrix
+                        append(new(Gate, (matrix_kind, targets, matrix, (), ())))
                     else:
                         own_clbits = [clbit_of[bit] for bit in instruction.clbits]
                         self._read_operation(operation, index, targets, own_clbits, clbit_of, out, attacher)
@@ -224,7 +242,7 @@ class _Reader:
         attacher: Attacher | None,
     ) -> None:
         if type(operation) is qk.IfElseOp:  # Ahead of the tests for abstract classes, which are slow.
-            self._read_control_flow(operation, qubits, clbits, known, out, attacher)
+            self._read_if(operation, qubits, clbits, known, out, attacher)
         elif isinstance(operation, qk.Measure) or (clbits and aer.is_plain_measurement(operation)):
             if self.attacher:
                 out.add_all(self.attacher.measurement(qubits[0], clbits[0]))
@@ -241,6 +259,7 @@ class _Reader:
                 raise CircuitError("it is outside any loop.")
             out.add(Break() if isinstance(operation, qk.BreakLoopOp) else Continue())
         elif isinstance(operation, qk.ControlFlowOp):
+            self._count_once()
             self._read_control_flow(operation, qubits, clbits, known, out, attacher)
         elif type(operation) is library.Initialize:
             fresh = self._are_fresh(index, qubits)
@@ -281,6 +300,28 @@ class _Reader:
                 error.is_final = True
                 raise
 
+    def _read_if(
+        self,
+        operation: Any,
+        qubits: tuple[int, ...],
+        clbits: list[int],
+        known: Clbits,
+        out: BlockBuilder,
+        attacher: Attacher | None,
+    ) -> None:
+        bodies = operation.blocks
+        # Branches repeat nothing, so a few short ones cannot pass the limit. Whatever else they hold counts for itself.
+        for body in bodies:
+            self._uncounted += 1 + len(body.data)
+        if self._depth > 1 or self._uncounted > _MAX_UNCOUNTED:
+            self._count_once()
+        condition, blocks = self.expressions.read(operation.condition, known), []
+        for body in bodies:
+            inner = BlockBuilder()
+            self.read(body, qubits, clbits, inner, attacher)
+            blocks.append(inner.finish())
+        out.add(If(condition, *blocks))
+
     def _read_control_flow(
         self,
         operation: Any,
@@ -297,9 +338,8 @@ class _Reader:
             self._in_loop = was_in_loop
             return inner.finish()
 
-        self._count_once()
         if isinstance(operation, qk.IfElseOp):
-            out.add(If(self.expressions.read(operation.condition, known), *map(block, operation.blocks)))
+            self._read_if(operation, qubits, clbits, known, out, attacher)
         elif isinstance(operation, qk.WhileLoopOp):
             out.add(While(self.expressions.read(operation.condition, known), block(operation.blocks[0], True)))
         elif isinstance(operation, qk.SwitchCaseOp):
@@ -359,7 +399,7 @@ class _Reader:
 
     def _evolution_gates(self, gate: Any) -> list[Gate]:
         """Also for subclasses of PauliEvolutionGate: the definition that they inherit is approximate."""
-        if self._formulas:
+        if self._how.formulas:
             # The formula of an expression would round differently from that of its value.
             if isinstance(self._angle(gate.time), OpenAngle):
                 raise ValueNeededError

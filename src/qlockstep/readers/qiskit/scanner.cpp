@@ -8,6 +8,7 @@
 #include <optional>
 #include <stdexcept>
 #include <unordered_map>
+#include <utility>
 #include <vector>
 
 #include "c_api.h"
@@ -244,12 +245,15 @@ nb::tuple summary(nb::list list) {
     }
     // Added in the order of `Gates.qubits`, so that both sets iterate alike.
     const nb::object qubits = owned(PyFrozenSet_New(nullptr));
+    std::array<PyObject*, 64> added{};
     for (const GateField role : {kTargets, kControls, kOpenControls}) {
         for (Py_ssize_t i = 0; i < count; ++i) {
             PyObject* own = field_of(PyTuple_GET_ITEM(gates.ptr(), i), role);
             if (!PyTuple_Check(own)) throw nb::type_error("expected a tuple of qubits");
             for (Py_ssize_t j = 0; j < PyTuple_GET_SIZE(own); ++j) {
-                if (PySet_Add(qubits.ptr(), PyTuple_GET_ITEM(own, j))) throw nb::python_error();
+                PyObject* qubit = PyTuple_GET_ITEM(own, j);
+                PyObject*& last = added[reinterpret_cast<uintptr_t>(qubit) / sizeof(PyLongObject) % added.size()];
+                if (std::exchange(last, qubit) != qubit && PySet_Add(qubits.ptr(), qubit)) throw nb::python_error();
             }
         }
     }

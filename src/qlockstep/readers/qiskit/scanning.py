@@ -46,7 +46,9 @@ def _scan(
     while end < size:
         index, end, plain = scan(data, end, alone, gates)
         if plain is None:
-            if index < end:
+            if end - index == 1:
+                yield index, data[index]
+            elif index < end:
                 yield from enumerate(data[index:end], index)
             continue
         name, qubits, argument = plain

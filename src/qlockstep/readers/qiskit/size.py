@@ -3,7 +3,16 @@
 from collections.abc import Hashable
 from typing import Any
 
-from qiskit.circuit import AnnotatedOperation, CircuitInstruction, ControlFlowOp, ForLoopOp, IfElseOp, Measure, Reset, library
+from qiskit.circuit import (
+    AnnotatedOperation,
+    CircuitInstruction,
+    ControlFlowOp,
+    ForLoopOp,
+    IfElseOp,
+    Measure,
+    Reset,
+    library,
+)
 
 from qlockstep.circuit.limits import MAX_GATES, check_nesting, check_size
 from qlockstep.errors import CircuitError
