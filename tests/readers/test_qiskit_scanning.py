@@ -16,6 +16,7 @@ from qiskit import circuit as qk
 from qiskit.circuit import library
 from qiskit.quantum_info import random_unitary
 
+from qlockstep.circuit import limits
 from qlockstep.circuit.gates import MAX_ANGLE
 from qlockstep.circuit.model import Gates
 from qlockstep.errors import CircuitError
@@ -180,6 +181,27 @@ def test_random_circuits(seed, fault_rate):
         assert outcome(circuit) == expected
         errors += isinstance(expected, str)
     assert 10 < errors < 38 if fault_rate else errors == 0
+
+
+def test_short_circuits_without_clbits():
+    rng = random.Random(0)
+    for _ in range(400):
+        circuit = QuantumCircuit(4, global_phase=rng.choice([0, 0, 0.5, THETA]))
+        for gate in [standard_gate(rng) for _ in range(rng.randrange(4))]:
+            circuit.append(gate, rng.sample(range(4), gate.num_qubits))
+        if rng.random() < 0.1:
+            add_fault(circuit, rng)
+        assert outcome(circuit) == outcome_in_python(circuit)
+
+
+def test_many_short_branches_count_towards_the_limit(monkeypatch):
+    circuit = QuantumCircuit(300, 1)
+    branch = qk.IfElseOp((circuit.clbits[0], 1), ladder(200))
+    for _ in range(20):
+        circuit.append(branch, circuit.qubits)
+    monkeypatch.setattr(reader, "_MAX_UNCOUNTED", 1000)
+    monkeypatch.setattr(limits, "MAX_GATES", 2000)
+    assert outcome(circuit).startswith("instruction 9 (if_else): the circuit expands to more than")
 
 
 @pytest.mark.parametrize("angle", BAD_ANGLES, ids=lambda angle: f"{angle!s:.20}")

@@ -16,7 +16,7 @@ from qlockstep.circuit.builder import BlockBuilder
 from qlockstep.circuit.classical import Constant
 from qlockstep.circuit.gate_table import NAMED, PRIMITIVES, standard_gates
 from qlockstep.circuit.gates import MAX_ANGLE, Gate, GateKind
-from qlockstep.circuit.limits import check_nesting, check_size
+from qlockstep.circuit.limits import MAX_NESTING, check_nesting, check_size
 from qlockstep.circuit.model import Block, Break, Circuit, Continue, Gates, If, Measure, Reset, Switch, While
 from qlockstep.circuit.modifiers import controlled, inverse, moved
 from qlockstep.circuit.open_angles import OpenAngle, ValueNeededError
@@ -45,7 +45,7 @@ from qlockstep.readers.qiskit.preparation import (
     synthesised_gates,
 )
 from qlockstep.readers.qiskit.ready_store import ReadyStore
-from qlockstep.readers.qiskit.scanning import left_by_scan, summarise
+from qlockstep.readers.qiskit.scanning import left_by_scan, short_run, summarise
 from qlockstep.readers.qiskit.size import SizeCounter
 from qlockstep.readers.reading import Reading
 
@@ -65,6 +65,8 @@ _PAIR_MATRIX = ((4, 4), np.dtype(np.complex128))
 def read_qiskit(circuit: Any, parameters: Any, how: Reading, names_identify_gates: bool = False) -> Circuit:
     """`names_identify_gates` promises that custom gates of one name have one definition, as in OpenQASM."""
     circuit, inputs = bound(circuit, parameters)
+    if not (inputs or how.noise) and (body := short_run(circuit, range(width := circuit.num_qubits), 0)):
+        return Circuit(width, (), body)
     return _read(circuit, inputs, _Reader(circuit, how, names_identify_gates, checked_angle, checked_angle))
 
 
@@ -317,9 +319,12 @@ class _Reader:
             self._count_once()
         condition, blocks = self.expressions.read(operation.condition, known), []
         for body in bodies:
-            inner = BlockBuilder()
-            self.read(body, qubits, clbits, inner, attacher)
-            blocks.append(inner.finish())
+            block = None if self.attacher or self._depth > MAX_NESTING else short_run(body, qubits, len(clbits))
+            if block is None:
+                inner = BlockBuilder()
+                self.read(body, qubits, clbits, inner, attacher)
+                block = inner.finish()
+            blocks.append(block)
         out.add(If(condition, *blocks))
 
     def _read_control_flow(

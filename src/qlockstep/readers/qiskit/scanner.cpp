@@ -234,20 +234,28 @@ PyObject* field_of(PyObject* gate, GateField field) {
     return PyTuple_GET_ITEM(gate, field);
 }
 
+void allow_ctrl_c(size_t gate) {
+    if ((gate + 1) % kInstructionsAtOnce == 0 && PyErr_CheckSignals()) throw nb::python_error();
+}
+
 nb::tuple summary(nb::list list) {
+    // A signal handler could change the list.
     const nb::object gates = owned(PyList_AsTuple(list.ptr()));
     const Py_ssize_t count = PyTuple_GET_SIZE(gates.ptr());
     const nb::object kinds = owned(PyBytes_FromStringAndSize(nullptr, count));
     for (Py_ssize_t i = 0; i < count; ++i) {
+        allow_ctrl_c(i);
         const long kind = PyLong_AsLong(field_of(PyTuple_GET_ITEM(gates.ptr(), i), kKind));
         if (kind == -1 && PyErr_Occurred()) throw nb::python_error();
         PyBytes_AS_STRING(kinds.ptr())[i] = static_cast<char>(kind);
     }
     // Added in the order of `Gates.qubits`, so that both sets iterate alike.
     const nb::object qubits = owned(PyFrozenSet_New(nullptr));
+    // Skips most repeats, since gates share the objects of their qubits.
     std::array<PyObject*, 64> added{};
     for (const GateField role : {kTargets, kControls, kOpenControls}) {
         for (Py_ssize_t i = 0; i < count; ++i) {
+            allow_ctrl_c(i);
             PyObject* own = field_of(PyTuple_GET_ITEM(gates.ptr(), i), role);
             if (!PyTuple_Check(own)) throw nb::type_error("expected a tuple of qubits");
             for (Py_ssize_t j = 0; j < PyTuple_GET_SIZE(own); ++j) {

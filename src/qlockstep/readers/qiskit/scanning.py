@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
-from qiskit.circuit import Barrier
+from qiskit.circuit import Barrier, QuantumCircuit
 from qiskit.circuit.quantumcircuitdata import QuantumCircuitData
 
 from qlockstep.circuit.builder import BlockBuilder
@@ -26,6 +26,25 @@ def _new_scanner() -> Scanner | None:
 
 
 _SCANNER = _new_scanner()
+# A longer circuit would lose more by a scan that stops halfway than it could gain.
+_SHORT = 256
+
+
+def short_run(circuit: Any, qubits: Sequence[int], num_clbits: int) -> Block | None:
+    """The block of a short circuit that has these bits, no phase and only primitive gates. None for any other."""
+    if _SCANNER is None or type(circuit) is not QuantumCircuit:
+        return None
+    data = circuit._data
+    size, phase = len(data), data.global_phase
+    fits = data.num_qubits == len(qubits) and data.num_clbits == num_clbits
+    if not (fits and 0 < size <= _SHORT and type(phase) is float and phase == 0):
+        return None
+    gates: list[Gate] = []
+    if _SCANNER.scan(data, 0, list(zip(qubits)), gates)[0] < size:
+        return None
+    run = Gates(gates)
+    run.remember(*summary(gates))
+    return (run,)
 
 
 def left_by_scan(
