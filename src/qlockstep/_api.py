@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from collections import deque
-from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from itertools import repeat
 from pathlib import Path
@@ -12,6 +10,7 @@ from typing import TYPE_CHECKING, Any, Unpack
 import numpy as np
 from numpy.typing import NDArray
 
+from qlockstep._frozen import maker
 from qlockstep._options import PlanOptions, RunOptions, listing, refuse_unknown
 from qlockstep._pipeline import Swept, for_one_call, planned, swept
 from qlockstep.planner.plan import Plan as Plan
@@ -144,24 +143,10 @@ def doctor() -> str:
     return machine_report()
 
 
-# The constructor of a frozen class would take longer than a small state does.
-_SETTERS = {field.name: getattr(Result, field.name).__set__ for field in fields(Result)}
-_SETTERS_OF_ROW = [_SETTERS[name] for name in (*Outputs._fields, "seed", "plan")]
-
-
-def result_of(outputs: Outputs, seed: int, plan: Plan) -> Result:
-    result = object.__new__(Result)
-    for setter, value in zip(_SETTERS_OF_ROW, (*outputs, seed, plan), strict=False):
-        setter(result, value)
-    return result
+# Takes the seed, the plan, and the fields of `Outputs`.
+result_of = maker(Result, "seed", "plan", *Outputs._fields)
 
 
 def results_of(done: Swept) -> list[Result]:
-    (outputs, plans), seeds = done.table, done.seeds
-    if len(seeds) == 1:
-        return [result_of(Outputs._make([outputs.get(it, (None,))[0] for it in Outputs._fields]), seeds[0], plans[0])]
-    results = list(map(object.__new__, repeat(Result, len(seeds))))
-    columns: dict[str, Sequence[Any]] = {**outputs, "seed": seeds, "plan": plans}
-    for name, setter in _SETTERS.items():
-        deque(map(setter, results, columns.get(name) or repeat(None)), maxlen=0)
-    return results
+    (outputs, plans), absent = done.table, repeat(None)
+    return list(map(result_of, done.seeds, plans, *map(outputs.get, Outputs._fields, repeat(absent))))

@@ -37,7 +37,8 @@ class CompiledCircuit:
         options["parameters"] = _rereadable(options.get("parameters"))
         kind = kind_of(options)
         if kind is not None and (repeated := self._repeats.run(kind, options)):
-            return result_of(*repeated)
+            seed, plan, outputs = repeated
+            return result_of(seed, plan, *outputs)
         done = swept(self._kept.under, options)
         if kind is not None:
             self._repeats.remember(kind, done)

@@ -3,7 +3,6 @@
 import inspect
 import os
 import reprlib
-import secrets
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from math import inf
@@ -168,7 +167,8 @@ def checked_options(given: Mapping[str, object]) -> PlanOptions:
 
 def refuse_unknown(given: Mapping[str, object], allowed: type, function: str) -> None:
     """As Python would for a function that listed its keywords."""
-    if unknown := given.keys() - allowed.__annotations__.keys():
+    if not given.keys() <= allowed.__annotations__.keys():
+        unknown = given.keys() - allowed.__annotations__.keys()
         raise TypeError(f"{function}() got an unexpected keyword argument {min(unknown)!r}")
 
 
@@ -191,7 +191,7 @@ def listing(options: type) -> Callable[[_Function], _Function]:
 
 
 def seed_or_drawn(seed: int | None) -> int:
-    return secrets.randbits(_DRAWN_SEED_BITS) if seed is None else seed
+    return int.from_bytes(os.urandom(8)) >> 64 - _DRAWN_SEED_BITS if seed is None else seed
 
 
 def default_threads(share: int | None = None) -> int:

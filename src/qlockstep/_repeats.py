@@ -39,18 +39,18 @@ class Repeats:
     def __init__(self) -> None:
         self._ready: dict[Hashable, Ready] = {}
 
-    def run(self, kind: Hashable, keywords: Mapping[str, Any]) -> tuple[Outputs, int, Plan] | None:
+    def run(self, kind: Hashable, keywords: Mapping[str, Any]) -> tuple[int, Plan, Outputs] | None:
         if (ready := self._ready.get(kind)) is None:
             return None
-        seed, progress = seed_or_drawn(checked("seed", keywords.get("seed"))), keywords.get("progress")
-        if progress is not None:
+        seed = seed_or_drawn(checked("seed", keywords["seed"]) if "seed" in keywords else None)
+        if (progress := keywords.get("progress")) is not None:
             checked("progress", progress)
         if (angles := ready.angles(keywords["parameters"])) is None:
             return None
         outputs = execute(ready.placed, angles, seed, progress)
         if progress is not None:
             progress(1.0)
-        return outputs, seed, ready.placed.plan
+        return seed, ready.placed.plan, outputs
 
     def remember(self, kind: Hashable, done: Swept) -> None:
         if done.sweep and done.sweep.first and (ready := done.sweep.planning.ready(done.sweep.first)):

@@ -39,6 +39,7 @@ class BitsJob(Job):
 
 class BitsEngine(Engine):
     name = "bits"
+    needs_values = False
     work_unit = "flips"
     offers = 0
 
@@ -50,9 +51,6 @@ class BitsEngine(Engine):
         if any(gate.kind not in (GateKind.X, GateKind.PHASE) for gate in gates):
             return Refusal("a gate makes a superposition")
         return Offer(len(gates), partial(BitsJob, task))
-
-    def needs_values(self, angles, shots):
-        return False
 
 
 @pytest.fixture

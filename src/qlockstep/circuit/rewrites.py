@@ -52,9 +52,11 @@ def preparing_gates(prepare: Prepare) -> list[Gate]:
 
 def drop_fresh_resets(body: Block) -> Block:
     """Removes the resets of qubits that nothing has driven since the start of the circuit."""
-    driven: set[int] = set()
-    kept = []
-    for instruction in body:
+    driven, kept = set[int](), list[Instruction]()
+    reset = {instruction.qubit for instruction in body if isinstance(instruction, Reset)}
+    for index, instruction in enumerate(body):
+        if reset <= driven:
+            return (*kept, *body[index:])
         if isinstance(instruction, Gates):
             driven |= instruction.qubits
         elif isinstance(instruction, Reset):
@@ -114,8 +116,12 @@ def final_measurements(body: Block) -> set[int]:
     """
     changed: set[int] = set()
     read: set[int] = set()
-    final = set()
+    final = set[int]()
+    measured = {instruction.qubit for instruction in body if isinstance(instruction, Measure)}
+    misreads = Misread in map(type, body)
     for index in reversed(range(len(body))):
+        if len(changed) >= len(measured) and not misreads and measured <= changed:
+            break
         instruction = body[index]
         if isinstance(instruction, Measure):
             if instruction.qubit not in changed and instruction.clbit not in read:

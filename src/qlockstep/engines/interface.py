@@ -218,14 +218,12 @@ class Engine(ABC):
     work_unit = "work units"
     # Whether the planner still looks for smaller regions when a request names this engine.
     gains_from_regions = True
+    # Whether a circuit must be read with the values of its parameters. If no engine says so, its angles stay open.
+    needs_values = True
 
     @abstractmethod
     def offer(self, task: Task, work_to_beat: float) -> Offer | Refusal:
         """An offer of `work_to_beat` or more is never taken, so it may be made without a close look at the circuit."""
-
-    def needs_values(self, angles: Angles, shots: int) -> bool:
-        """Whether a circuit must be read with these values in it. If no engine says so, its angles stay open."""
-        return True
 
     def may_win(self, task: Task, work_to_beat: float) -> bool:
         """Whether it could, with the right values for the open angles. It then gets those that it `favours`."""

@@ -30,7 +30,7 @@ class GpuRates(NamedTuple):
         return self.name is not None
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@dataclass(frozen=True, slots=True)
 class Calibration:
     """`status` tells a person where the figures come from."""
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
+from qlockstep._frozen import maker
 from qlockstep.circuit.open_angles import Angles
 from qlockstep.engines.crew import Traffic
 from qlockstep.engines.interface import Job
@@ -12,6 +13,8 @@ from qlockstep.planner.machine import Machine
 from qlockstep.planner.outline import Outline
 from qlockstep.planner.plan import Plan, Region
 from qlockstep.planner.regions import RegionJob
+
+_new_plan, _new_region = maker(Plan), maker(Region)
 
 
 class Placed(NamedTuple):
@@ -44,18 +47,12 @@ def place(outline: Outline, angles: Angles, machine: Machine) -> Placed:
     verdicts, start_seconds, calibrated = choose(regions, request, machine)
     described = tuple(map(_described, regions, verdicts))
     joining_seconds = machine.calibration.work_seconds(outline.strategy.joining_work)
-    plan = Plan(
-        strategy=outline.strategy.name,
-        regions=described,
-        precision=request.precision,
-        simd=outline.simd,
-        threads=request.threads,
-        memory_bytes=max([region.memory_bytes for region in described], default=1),
-        seconds=start_seconds + sum([region.seconds for region in described]) + joining_seconds,
-        calibrated=calibrated,
-        reasons=outline.reasons,
-        ranks=crew.size if crew else 1,
-    )
+    memory_bytes, seconds = 1, 0.0
+    for region in described:
+        memory_bytes, seconds = max(memory_bytes, region.memory_bytes), seconds + region.seconds
+    seconds = start_seconds + seconds + joining_seconds
+    header = outline.strategy.name, described, request.precision, outline.simd, request.threads
+    plan = _new_plan(*header, memory_bytes, seconds, calibrated, outline.reasons, crew.size if crew else 1, 0, 0)
     return Placed(outline, [region.job for region in regions], plan)
 
 
@@ -72,15 +69,7 @@ def with_traffic(placed: Placed, traffic: Sequence[Traffic]) -> Plan:
 def _described(region: RegionJob, verdict: Verdict) -> Region:
     job, backend = region.job, verdict.backend
     passes, work = job.cost()
-    return Region(
-        qubits=region.qubits,
-        engine=region.engine,
-        backend=backend,
-        passes=passes,
-        work=work,
-        seconds=verdict.seconds,
-        memory_bytes=job.host_bytes(backend),
-        device_bytes=job.device_bytes() if backend == "cuda" else 0,
-        reasons=(*region.reasons, verdict.reason),
-        ranks=job.ranks,
-    )
+    device_bytes = job.device_bytes() if backend == "cuda" else 0
+    needs = verdict.seconds, job.host_bytes(backend), device_bytes
+    reasons = *region.reasons, verdict.reason
+    return _new_region(region.qubits, region.engine, backend, passes, work, *needs, reasons, job.ranks)

@@ -35,12 +35,17 @@ def values_by_name(names: Sequence[str], parameters: Any) -> dict[str, int | flo
 
 def values_in_order(names: Sequence[str], parameters: Any) -> NDArray[np.float64]:
     """The same values as floats. One that is too large for a float becomes infinite."""
-    if _is_floats(parameters):
-        values = np.asarray(parameters)
-        if values.shape == (len(names),) and 0 not in np.isfinite(values).tobytes():
-            return values
+    if (values := plain_values(len(names), parameters)) is not None and np.isfinite(values).all():
+        return values
     checked = values_by_name(names, parameters).values()
     return np.array([value if abs(value) <= sys.float_info.max else math.inf for value in checked], np.float64)
+
+
+def plain_values(width: int, parameters: Any) -> NDArray[np.float64] | None:
+    """The parameters as an array, if they are just so many floats. Those may not be finite."""
+    if type(parameters) is np.ndarray:
+        return parameters if parameters.dtype is _FLOAT and parameters.shape == (width,) else None
+    return np.array(parameters, np.float64) if _is_floats(parameters) and len(parameters) == width else None
 
 
 def rows_in_order(width: int, parameter_sets: Any) -> NDArray[np.float64] | None:

@@ -24,6 +24,9 @@ _MAX_FILE_BYTES = 1 << 16
 _MAX_SECONDS = 1000
 _BUILT_IN_START_SECONDS = 1.5
 
+# By this process. Each outdates the estimates in plans that are kept.
+saved_files: list[Path] = []
+
 
 class _StaleError(ValueError):
     """The file is for another release, format or machine."""
@@ -55,6 +58,7 @@ def save(simd: str, cpu: Rates, gpu: GpuRates | None) -> Path:
         with suppress(OSError):
             partial.unlink()
     _load.cache_clear()
+    saved_files.append(file)
     return file
 
 

@@ -137,13 +137,14 @@ class Planning:
         is_on_cpu = request.backend != "cuda" and all(region.backend == "cpu" for region in placed.plan.regions)
         if not is_on_cpu or any(job.data_bytes() > SMALL_BYTES for job in placed.jobs):
             return None
-        return Ready(partial(self.open_angles, request=request), placed)
+        if planned.angles.size and not self._kept_outline(request, for_any_values=True):
+            return Ready(partial(self.open_angles, request=request), placed)
+        return Ready(self._template.angles, placed)
 
     def _if_open(self, angles: Angles | None, request: Request) -> Angles | None:
         if angles is not None and angles.size:
-            for engine in ENGINES:
-                if request.engine in ("auto", engine.name) and engine.needs_values(angles, request.shots):
-                    return None
+            if any(request.engine in ("auto", engine.name) and engine.needs_values for engine in ENGINES):
+                return None
             if not self._kept_outline(request, for_any_values=True) and any(it.favours(angles) for it in ENGINES):
                 return None
         return angles

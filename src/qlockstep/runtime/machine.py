@@ -1,12 +1,14 @@
 """This machine, as the planner asks about it."""
 
+import os
 from collections.abc import Hashable
 from functools import partial
 
-from qlockstep.hardware import find_gpus, free_memory, gpu_is_started, has_cuda_extra, simd_level, usable_cores
+from qlockstep.hardware import find_gpus, free_memory, gpu_is_started, has_cuda_extra
+from qlockstep.hardware.cores import allowed_cores
 from qlockstep.hardware.ranks import Ranks
 from qlockstep.planner.machine import Machine
-from qlockstep.runtime.calibration import current_calibration
+from qlockstep.runtime.calibration import current_calibration, saved_files
 
 
 def this_machine(simd: str, ranks: Ranks | None = None) -> Machine:
@@ -16,8 +18,7 @@ def this_machine(simd: str, ranks: Ranks | None = None) -> Machine:
 
 def circumstances() -> Hashable:
     """What can change the plan of a small job while a process runs."""
-    simd = simd_level()
-    return simd, usable_cores(), gpu_is_started(), current_calibration(simd)
+    return os.environ.get("QLOCKSTEP_SIMD"), len(allowed_cores()), len(saved_files)
 
 
 def _share_of_memory(ranks: Ranks, needed: int) -> int:

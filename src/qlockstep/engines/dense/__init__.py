@@ -6,7 +6,6 @@ A `DenseJob` places a `Simulation`, which takes a state through a `Program` on t
 
 from functools import partial
 
-from qlockstep.circuit.open_angles import Angles
 from qlockstep.engines import work
 from qlockstep.engines.branching.offers import collapses, most_branches, refusal_of
 from qlockstep.engines.branching.walk import MAX_BRANCHES
@@ -31,6 +30,7 @@ _MAX_SHARED_MARGINAL_QUBITS = 16
 class DenseEngine(Engine):
     name = "dense"
     work_unit = "multiply-adds"
+    needs_values = False
 
     def offer(self, task: Task, work_to_beat: float) -> Offer | Refusal:
         if task.used.saves:
@@ -46,9 +46,6 @@ class DenseEngine(Engine):
         branches = most_branches(task)
         walk = Offer(_work(task, branches), partial(_job, task))
         return with_lanes(task, walk) if branches > 1 else walk
-
-    def needs_values(self, angles: Angles, shots: int) -> bool:
-        return False
 
     def built_in_rates(self, backend: str, simd: str) -> Rates:
         return built_in_rates(backend, simd)

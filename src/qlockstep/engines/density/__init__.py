@@ -7,11 +7,11 @@ its index. `flattening` turns control flow into guards on those, `ordering` keep
 
 import math
 from functools import partial
+from itertools import chain
 
 from qlockstep.circuit.model import PrepareMixed
-from qlockstep.circuit.open_angles import Angles
 from qlockstep.engines import work
-from qlockstep.engines.branching.offers import most_branches, refusal_of
+from qlockstep.engines.branching.offers import collapses, most_branches, refusal_of
 from qlockstep.engines.branching.walk import MAX_BRANCHES
 from qlockstep.engines.density.flattening import TooWideError
 from qlockstep.engines.density.job import DensityJob
@@ -35,6 +35,7 @@ _PURE = Refusal("the state stays pure")
 class DensityEngine(Engine):
     name = "density"
     work_unit = "multiply-adds"
+    needs_values = False
 
     def offer(self, task: Task, work_to_beat: float) -> Offer | Refusal:
         if task.wants_one_state:
@@ -52,6 +53,8 @@ class DensityEngine(Engine):
             return Offer(least, lambda site: DensityJob(task, evolutions_for(task), site))
         if has_rival and not used.is_noisy and most_branches(task) == 1:
             return _PURE
+        if has_rival and task.shots and (shown := _collapsed_clbits(task)) > _most_bits_by_choice(task):
+            return Refusal(f"it would hold every value of {shown:,} clbits")
         try:
             evolutions = evolutions_for(task)
         except TooWideError as error:
@@ -62,8 +65,12 @@ class DensityEngine(Engine):
         sweeps = sum(_NUMBER * work.two_to(own.layout.bits) + _BLOCK * own.layout.numbers_met for own in evolutions)
         return Offer(least + sweeps, partial(DensityJob, task, evolutions))
 
-    def needs_values(self, angles: Angles, shots: int) -> bool:
-        return False
+
+def _collapsed_clbits(task: Task) -> int:
+    """At least so many in the keys are measured in mid-circuit. It is far quicker to tell than the layout."""
+    used = task.used
+    shown = {it.clbit for it in used.measurements if it.qubit in used.driven} & set(chain(*task.circuit.key_groups))
+    return len(shown) - (len(used.measurements) + used.resets - collapses(task))
 
 
 def _most_bits_by_choice(task: Task) -> int:

@@ -35,6 +35,7 @@ _LONG_JOB = 1e10
 class FramesEngine(Engine):
     name = "frames"
     work_unit = "row operations"
+    needs_values = False
     gains_from_regions = False
 
     def offer(self, task: Task, work_to_beat: float) -> Offer | Refusal:
@@ -62,9 +63,6 @@ class FramesEngine(Engine):
             return Offer(units, partial(FramesJob, task, translate(task.circuit)))
         except NotCliffordError as error:
             return Refusal(str(error))
-
-    def needs_values(self, angles: Angles, shots: int) -> bool:
-        return False
 
     def favours(self, angles: Angles) -> bool:
         return may_be_clifford(angles)

@@ -24,7 +24,7 @@ START_SECONDS = 1e-3
 class DeviceProgram:
     def __init__(self, program: _native.LaneProgram, angles: Angles, simd: str) -> None:
         self._program, self._gpu = program, find_gpu()
-        arrays = program.arrays(angles, simd)
+        arrays = [own + bytes(-len(own) % 8) for own in program.arrays(angles, simd)]
         *offsets, size = accumulate(map(len, arrays), initial=0)
         self._arrays = self._gpu.allocate(size)
         self._gpu.upload(self._arrays.address, np.frombuffer(b"".join(arrays), np.uint8))

@@ -8,7 +8,6 @@ task allows them. Small states whose shots have little in common take a lane eac
 import math
 from functools import partial
 
-from qlockstep.circuit.open_angles import Angles
 from qlockstep.engines import work
 from qlockstep.engines.branching.offers import most_branches, refusal_of
 from qlockstep.engines.interface import Engine, Offer, Refusal, Task
@@ -29,6 +28,7 @@ _AMPLITUDE = 150.0
 class TrajectoriesEngine(Engine):
     name = "trajectories"
     work_unit = "multiply-adds"
+    needs_values = False
 
     def offer(self, task: Task, work_to_beat: float) -> Offer | Refusal:
         used = task.used
@@ -50,6 +50,3 @@ class TrajectoriesEngine(Engine):
             units += each * sum(histories_of(task, count) for count in runs)
         walk = Offer(units, partial(TrajectoriesJob, task))
         return with_lanes(task, walk) if used.is_noisy else walk
-
-    def needs_values(self, angles: Angles, shots: int) -> bool:
-        return False

@@ -92,9 +92,21 @@ void Builder::add_gate(const Gate& gate, const Slots& slots) {
     if (gate.kind == GateKind::kRz) add_global_phase(angle * -0.5, controls);
     if (!controls.qubits) return add_factors(open_[gate.targets[0]], gate, slots);
     const Mask target = bit(gate.targets[0]);
+    if (gate.kind == GateKind::kX && joins_run(gate.targets[0], controls)) return;
     add_factors(spare_, gate, slots);
     close_runs(spare_.shapes & kAsPhase ? 0 : target, controls.qubits | target);
     emit_run(spare_, controls.qubits | target, controls.values, target);
+}
+
+bool Builder::joins_run(int target, Controls controls) {
+    Run& run = open_[target];
+    const bool keeps_its_cost = run.shapes & kAsReal ? !(run.shapes & kAsPhase) : !run.shapes;
+    if (run.factors.empty() || !keeps_its_cost || count(controls.qubits) > 1 || !controls.values) return false;
+    close_runs(0, controls.qubits);
+    run.shapes &= ~kAsFlip;
+    emit_run(run, bit(target), 0, bit(target));
+    program_.steps.back().flipped_by = unsigned(controls.qubits) & known_.live;
+    return true;
 }
 
 void Builder::add_factors(Run& run, const Gate& gate, const Slots& slots) {

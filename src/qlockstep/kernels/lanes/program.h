@@ -76,6 +76,8 @@ class Builder {
         void join(const Knowledge& other);
     };
 
+    // Whether a controlled X has become part of the run that was open on its target.
+    bool joins_run(int target, Controls controls);
     void add_factors(Run& run, const Gate& gate, const Slots& slots);
     void add_turning(Run& run, Factor::Kind kind, Angle angle);
     void add_constant(Run& run, const std::array<Complex, 4>& entries);

@@ -45,7 +45,7 @@ class Direct:
 
     def reasons(self) -> tuple[str, ...]:
         """Why each other engine lost."""
-        return tuple(f"{other.name}: {self._why_not(other.name)}" for other in ENGINES if other.name != self.engine)
+        return tuple([f"{other.name}: {self._why_not(other.name)}" for other in ENGINES if other.name != self.engine])
 
     def _why_not(self, engine: str) -> str:
         answer = self.answers.get(engine)

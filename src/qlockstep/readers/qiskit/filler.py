@@ -11,7 +11,7 @@ from qiskit.exceptions import QiskitError
 
 from qlockstep.circuit.gates import MAX_ANGLE
 from qlockstep.circuit.open_angles import Angles, Slots
-from qlockstep.readers.parameters import rows_in_order, values_in_order
+from qlockstep.readers.parameters import plain_values, rows_in_order, values_in_order
 
 # Below this, halving an angle may round.
 _MIN_ANGLE = 1e-290
@@ -37,6 +37,7 @@ class Filler:
             else:
                 sources.append((index_of[next(iter(expression.parameters))], multiplier))
         self._carried = np.array([index_of[parameter] for parameter in self._carrier.parameters], np.intp)
+        self._is_carried = bool(len(self._carrier))
         self._columns = np.array([sources[expression][0] for expression in slots.expressions], np.intp)
         multipliers = np.array([sources[expression][1] for expression in slots.expressions])
         factors = np.array(slots.factors)
@@ -46,8 +47,9 @@ class Filler:
         self._least, self._most = 2 * _MIN_ANGLE / float(sizes[sizes > 0].min()), MAX_ANGLE / 2 / float(sizes.max())
 
     def angles(self, parameters: Any) -> Angles | None:
-        values = values_in_order(self._names, parameters)
-        if len(self._carried):
+        if self._is_carried or (values := plain_values(len(self._names), parameters)) is None:
+            values = values_in_order(self._names, parameters)
+        if self._is_carried:
             try:
                 assigned = self._carrier.assign_parameters(values[self._carried].tolist())
                 values = np.concatenate([values, np.array([gate.params[0] for gate in assigned.data], np.float64)])
@@ -56,16 +58,16 @@ class Filler:
         return self._filled(values)
 
     def angles_of_all(self, parameter_sets: Any) -> Angles | None:
-        rows = None if len(self._carried) else rows_in_order(len(self._names), parameter_sets)
+        rows = None if self._is_carried else rows_in_order(len(self._names), parameter_sets)
         return None if rows is None else self._filled(rows)
 
     def _filled(self, values: Angles) -> Angles | None:
         if values.size:
             # For a few numbers, finding a place is several times faster than a reduction. It also finds a NaN.
-            sizes = np.abs(values).ravel()
-            if not sizes[sizes.argmax()] <= self._most:
+            sizes = abs(values)
+            if not sizes.item(sizes.argmax()) <= self._most:
                 return None
-            if sizes[sizes.argmin()] < self._least and sizes[sizes < self._least].any():
+            if self._scales and sizes.item(sizes.argmin()) < self._least and sizes[sizes < self._least].any():
                 return None
         angles = values.take(self._columns, -1)
         for scales in self._scales:

@@ -14,10 +14,13 @@ class GateList {
         : positions_(positions), num_qubits_(num_qubits) {
         require(num_qubits >= 0 && num_qubits <= kMaxQubits, "too many qubits");
         std::size_t num_targets = 0;
-        for (const nb::handle gate : gates) num_targets += nb::cast<nb::tuple>(nb::cast<nb::tuple>(gate)[1]).size();
+        for (const nb::handle gate : gates) {
+            require(items(gate).size() == 5, "a gate has five fields");
+            num_targets += items(items(gate)[1]).size();
+        }
         targets_.reserve(num_targets);
         gates_.reserve(gates.size());
-        for (const nb::handle gate : gates) read(nb::borrow<nb::tuple>(gate));
+        for (const nb::handle gate : gates) read(items(gate));
     }
 
     GateList(const GateList&) = delete;
@@ -64,22 +67,27 @@ class GateList {
         return angle;
     }
 
-    void read(const nb::tuple& fields) {
-        const long kind = PyLong_AsLong(nb::handle(fields[0]).ptr());
+    static std::span<PyObject*> items(nb::handle tuple) {
+        require(PyTuple_Check(tuple.ptr()), "a gate is made of tuples");
+        return {PySequence_Fast_ITEMS(tuple.ptr()), std::size_t(PyTuple_GET_SIZE(tuple.ptr()))};
+    }
+
+    void read(std::span<PyObject*> fields) {
+        const long kind = PyLong_AsLong(fields[0]);
         require(kind >= 0 && kind <= long(GateKind::kEvolution), "unknown gate kind");
         Gate gate{GateKind(kind)};
         used_ = 0;
         const std::size_t first = targets_.size();
-        for (const nb::handle qubit : nb::borrow<nb::tuple>(fields[1])) targets_.push_back(std::uint8_t(place(qubit)));
+        for (const nb::handle qubit : items(fields[1])) targets_.push_back(std::uint8_t(place(qubit)));
         gate.targets = std::span(targets_).subspan(first);
-        for (const nb::handle qubit : nb::cast<nb::tuple>(fields[3])) gate.controls.values |= bit(place(qubit));
+        for (const nb::handle qubit : items(fields[3])) gate.controls.values |= bit(place(qubit));
         gate.controls.qubits = gate.controls.values;
-        for (const nb::handle qubit : nb::cast<nb::tuple>(fields[4])) gate.controls.qubits |= bit(place(qubit));
+        for (const nb::handle qubit : items(fields[4])) gate.controls.qubits |= bit(place(qubit));
         const int width = int(gate.targets.size());
         if (gate.kind == GateKind::kEvolution) {
-            gate.strings = &strings_.emplace_back(read_strings(fields[2].attr("terms"), gate.targets));
+            gate.strings = &strings_.emplace_back(read_strings(nb::handle(fields[2]).attr("terms"), gate.targets));
         } else if (gate.kind >= GateKind::kMatrix) {
-            const Entries& array = arrays_.emplace_back(nb::cast<Entries>(fields[2], false));
+            const Entries& array = arrays_.emplace_back(nb::cast<Entries>(nb::handle(fields[2]), false));
             const bool is_matrix = gate.kind == GateKind::kMatrix;
             require(!is_matrix || width <= kMaxMatrixBits, "a matrix is too wide");
             require(width > 0 && array.size() == bit(is_matrix ? 2 * width : width),
@@ -87,11 +95,13 @@ class GateList {
             gate.entries = {reinterpret_cast<const Complex*>(array.data()), array.size()};
         } else {
             require(width == (gate.kind >= GateKind::kSwap ? 2 : kind > 0), "a gate has the wrong number of targets");
-            const auto angles = nb::cast<nb::tuple>(fields[2]);
+            const auto angles = items(fields[2]);
             require(angles.size() <= gate.angles.size(), "a gate has too many angles");
             for (std::size_t i = 0; i < angles.size(); i++) {
                 const nb::handle angle = angles[i];
-                if (PyFloat_Check(angle.ptr()) || !nb::hasattr(angle, "slot")) {
+                if (PyFloat_Check(angle.ptr())) {
+                    gate.angles[i] = checked_angle(PyFloat_AS_DOUBLE(angle.ptr()));
+                } else if (!nb::hasattr(angle, "slot")) {
                     gate.angles[i] = checked_angle(nb::cast<double>(angle));
                 } else {
                     open_angles_.push_back({gates_.size(), i, nb::cast<std::size_t>(angle.attr("slot"))});
@@ -117,7 +127,8 @@ class GateList {
     }
 
     int place(nb::handle qubit) {
-        const int position = nb::cast<int>(positions_[qubit]);
+        auto& [known, position] = recent_[reinterpret_cast<std::uintptr_t>(qubit.ptr()) / 32 % recent_.size()];
+        if (known != qubit.ptr()) known = qubit.ptr(), position = nb::cast<int>(positions_[qubit]);
         require(position >= 0 && position < num_qubits_ && !(used_ & bit(position)),
                 "a gate's qubits are not distinct bits of the state");
         used_ |= bit(position);
@@ -125,6 +136,8 @@ class GateList {
     }
 
     nb::handle positions_;  // only while the constructor runs
+    // Likewise. Small integers are shared objects, so a qubit's address saves most of the lookups.
+    std::array<std::pair<PyObject*, int>, 64> recent_{};
     int num_qubits_;
     Mask used_ = 0;
     std::vector<std::uint8_t> targets_;

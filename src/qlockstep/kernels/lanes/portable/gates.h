@@ -63,6 +63,21 @@ QLOCKSTEP_INLINE void mix(const State state, const Step step, Matrix<Word> m, un
     mix_words<kShape, false>(state, step, m);
 }
 
+template <Action kShape, class State, class Word>
+QLOCKSTEP_INLINE void mix_and_flip(const State state, Step step, Matrix<Word> m, unsigned lanes) {
+    const unsigned outer = step.flipped_by & ~State::kInnerMask;
+    if (step.flipped_by & State::kInnerMask) {
+        const unsigned flipped = State::lanes_with(step.flipped_by, step.flipped_by);
+        m = {{where(flipped, m.at[2], m.at[0]), where(flipped, m.at[3], m.at[1]), where(flipped, m.at[0], m.at[2]),
+              where(flipped, m.at[1], m.at[3])}};
+    }
+    step.fixed |= outer;
+    for_each_part(outer, [&](unsigned part) {
+        step.values |= part;
+        mix<kShape>(state, step, part ? Matrix<Word>{{m.at[2], m.at[3], m.at[0], m.at[1]}} : m, lanes);
+    });
+}
+
 template <class State, class Word>
 QLOCKSTEP_INLINE void scale(const State state, unsigned fixed, unsigned values, const Amplitude<Word> factor) {
     state.for_each(fixed, values, [&](Bits word) { state.set(word, phased(state.get(word), factor)); });
@@ -77,12 +92,12 @@ QLOCKSTEP_INLINE void apply_pair(const State state, const Step step, const Matri
         case Action::kCross:
             return mix<Action::kCross>(state, step, m, lanes);
         case Action::kGeneral:
-            return mix<Action::kGeneral>(state, step, m, lanes);
+            return mix_and_flip<Action::kGeneral>(state, step, m, lanes);
         default:
             if (step.action == Action::kFlip && chosen == State::kAllLanes && !(step.targets & State::kInnerMask)) {
                 return mix<Action::kFlip>(state, step, m, lanes);
             }
-            return mix<Action::kReal>(state, step, m, lanes);
+            return mix_and_flip<Action::kReal>(state, step, m, lanes);
     }
 }
 

@@ -37,9 +37,10 @@ enum class Action : unsigned {
 // A gate acts where the index has `values` under `fixed`: its controls hold, and qubits that are still 0 are 0. For a
 // 2x2 matrix that picks the first amplitude of each pair, whose partner differs in all `targets`. The highest of them
 // is fixed. `first` and `count` are a range of the factors, or places in `numbers` and in `code`.
+// Where the qubit `flipped_by` is 1, the rows of the matrix change places, which makes a CX after it free.
 struct Step {
     Action action;
-    unsigned fixed, values, targets, first, count;
+    unsigned fixed, values, targets, first, count, flipped_by = 0;
 };
 
 struct Steps {
