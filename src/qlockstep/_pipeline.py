@@ -94,8 +94,8 @@ def _in_passes(passes: list[_Pass], sets: Sequence[Any], seeds: Sequence[int], p
         with _naming_the_unitary(request):
             table = Sweep(planning, request, sets, seeds, report, is_sweep, save_state).run()
         if request.is_unitary and (states := table.outputs.pop("statevector", None)):
-            table.outputs["unitary"] = [state.reshape(isqrt(state.size), -1) for state in states]
-        outputs = table.outputs | outputs
+            table.outputs["unitary"] = [it if it is None else it.reshape(isqrt(it.size), -1) for it in states]
+        outputs = {name: column for name, column in table.outputs.items() if column[0] is not None} | outputs
         plans.append(table.plans)
     return Table(outputs, [_joined_plan(own) for own in zip(*plans, strict=True)])
 

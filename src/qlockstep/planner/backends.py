@@ -87,7 +87,7 @@ def choose_backends(regions: Sequence[RegionJob], request: Request, machine: Mac
     if request.backend == "cuda":
         return _all_on_gpu(regions, room, machine)
 
-    too_large = [region for region in regions if region.job.host_bytes("cpu") > room]
+    too_large = [region for region in regions if region.job.host_bytes("cpu") > room] if room < math.inf else []
     for region in too_large:
         if request.backend == "cpu" or not _may_fit_gpu(region, room):
             raise region.shortage("cpu", int(room))

@@ -44,10 +44,8 @@ class Table(NamedTuple):
 
     @classmethod
     def of(cls, rows: Sequence[Done]) -> "Table":
-        table = cls({}, [plan for _, plan in rows])
-        for index, row in enumerate(rows):
-            table.set_row(index, *row)
-        return table
+        outputs, plans = zip(*rows, strict=True)
+        return cls(dict(zip(Outputs._fields, map(list, zip(*outputs, strict=True)), strict=True)), list(plans))
 
     def set_row(self, index: int, outputs: Outputs, plan: Plan) -> None:
         self.plans[index] = plan

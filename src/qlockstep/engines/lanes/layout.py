@@ -21,6 +21,7 @@ from qlockstep.engines.lanes.limits import are_narrow
 from qlockstep.kernels import _native
 
 _ZERO = opcodes(Constant(0))
+_STEPS_AHEAD = 32
 
 
 def state_program(body: Block, active: Sequence[int]) -> _native.LaneProgram:
@@ -51,6 +52,22 @@ def _positions(active: Sequence[int]) -> dict[int, int]:
     return dict(zip(active, range(len(active)), strict=True))
 
 
+def _is_reset_next(qubit: int, steps: Sequence[NoisyStep], start: int) -> bool:
+    """Whether every way from here resets the qubit before it is used. Doing so at once halves the state until then."""
+    furthest = start
+    for index, step in enumerate(steps[start : start + _STEPS_AHEAD], start):
+        match step:
+            case kinds.ResetQubit() if step.qubit == qubit:
+                return furthest <= index
+            case kinds.MeasureQubit(used) | kinds.RunGates(_, used) | kinds.PrepareQubits(_, _, used) if used & qubit:
+                return False
+            case kinds.Choose() | kinds.Jump() | kinds.RepeatLoop():
+                if min(targets := jump_targets([step])) <= index:
+                    return False
+                furthest = max(furthest, *targets)
+    return False
+
+
 class _Writer:
     """A step's number in the schedule is its label."""
 
@@ -67,7 +84,7 @@ class _Writer:
             elif index in targets:
                 out.add_label(index)
             if index not in final:
-                self._add(step, index + 1)
+                self._add(step, index, steps)
         out.add_label(len(steps))
         if final:
             out.add_sample()
@@ -78,20 +95,23 @@ class _Writer:
                 self._add_misreading(step.misread)
         return out.finish()
 
-    def _add(self, step: NoisyStep, following: int) -> None:
-        out = self._out
+    def _add(self, step: NoisyStep, index: int, steps: Sequence[NoisyStep]) -> None:
+        out, following = self._out, index + 1
         match step:
             case kinds.RunGates():
                 self._add_gates(step.gates)
             case kinds.MeasureQubit() if step.qubit:
-                out.add_measurement(step.qubit.bit_length() - 1, step.clbit)
+                out.add_measurement(
+                    step.qubit.bit_length() - 1, step.clbit, _is_reset_next(step.qubit, steps, following)
+                )
             case kinds.MeasureQubit():
                 out.add_store(_ZERO, (step.clbit,))
             case kinds.ResetQubit():
                 if step.qubit:
                     out.add_reset(step.qubit.bit_length() - 1)
             case kinds.Jump():
-                if step.target != following:
+                # An `if` with no `else` has the same jump twice in a row.
+                if step.target != following and not (step.target == following + 1 and steps[following] is step):
                     out.add_branch(_ZERO, step.target, {})
             case kinds.Choose():
                 self._add_branch(step.value, step.default, step.targets)

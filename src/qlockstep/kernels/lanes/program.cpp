@@ -77,7 +77,14 @@ void Builder::Knowledge::join(const Knowledge& other) {
     *this = is_reached ? Knowledge{live | other.live, collapsed & other.collapsed, true} : other;
 }
 
-Builder::Builder(int num_qubits, unsigned memory_words) : program_{unsigned(num_qubits), memory_words} {}
+Builder::Builder(int num_qubits, unsigned memory_words) : program_{unsigned(num_qubits), memory_words} {
+    // Growing from nothing takes longer than the rest of a short circuit.
+    constexpr std::size_t kShort = 128;
+    program_.steps.reserve(kShort);
+    program_.factors.reserve(kShort);
+    program_.angles.reserve(kShort);
+    program_.global_phases.reserve(kShort);
+}
 
 void Builder::add_gate(const Gate& gate, const Slots& slots) {
     for (const long long slot : slots) program_.num_slots = std::max(program_.num_slots, std::size_t(slot + 1));
@@ -244,17 +251,19 @@ void Builder::wake(unsigned qubits) {
     known_.collapsed &= ~qubits;
 }
 
-void Builder::add_measurement(int qubit, long long clbit) {
+void Builder::add_measurement(int qubit, long long clbit, bool resets) {
     close_runs(is_shared_ ? kAllQubits : bit(qubit));
     program_.multiply_adds += 6 * double(bit(count(known_.live)));
     emit_own(Action::kMeasure, 1u << qubit);
-    program_.code.push_back(clbit);
+    append(program_.code, {clbit, resets});
     known_.collapsed |= 1u << qubit;
+    known_.live &= ~(unsigned(resets) << qubit);
 }
 
 void Builder::add_reset(int qubit) {
     close_runs(bit(qubit));
-    known_.collapsed& bit(qubit) ? emit_own(Action::kClear, 1u << qubit) : add_measurement(qubit, -1);
+    if (!(known_.live & bit(qubit))) return;
+    known_.collapsed& bit(qubit) ? emit_own(Action::kClear, 1u << qubit) : add_measurement(qubit, -1, true);
     known_.live &= ~(1u << qubit);
 }
 

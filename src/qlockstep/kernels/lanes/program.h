@@ -39,7 +39,7 @@ class Builder {
     Builder(int num_qubits, unsigned memory_words);
 
     void add_gate(const Gate& gate, const Slots& slots = {kNoSlot, kNoSlot, kNoSlot});
-    void add_measurement(int qubit, long long clbit);
+    void add_measurement(int qubit, long long clbit, bool resets);
     void add_reset(int qubit);
     void add_sample();
     void add_copy(unsigned qubit_mask, long long clbit);

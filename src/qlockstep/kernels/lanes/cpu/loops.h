@@ -63,8 +63,7 @@ struct TargetLoops {
             if (program.num_qubits > Spread::kInner) {
                 const Spread state{room, program.num_qubits};
                 run_from_zero(program, state, stopper);
-                return state.for_each(0, 0,
-                                      [&](Bits word) { Word::store_pairs(state.get(word), room + 2 * kLanes * word); });
+                return state.for_each(0, 0, [&](Bits word) { Word::store_pairs(state.get(word), room + word); });
             }
         }
         run_from_zero(program, State<Single>{room, program.num_qubits}, stopper);
@@ -77,9 +76,9 @@ struct TargetLoops {
         const int ys = __builtin_popcount(product.x & product.z);
         Own sum = Own::all(0);
         const auto add_up = [&](auto term) {
-            state.for_each(product.x & -product.x, 0, [&](Bits index) {
-                const Own sign = Own::all(kSigns[__builtin_parityll(index & product.z)]);
-                sum = fused(sign, term(state.get(index), state.get(index ^ product.x)), sum);
+            state.for_each(product.x & -product.x, 0, [&](Bits word) {
+                const Own sign = Own::all(kSigns[__builtin_parityll(word & state.place(product.z))]);
+                sum = fused(sign, term(state.get(word), state.get(word ^ state.place(product.x))), sum);
             });
         };
         if (ys % 2) {
@@ -135,7 +134,7 @@ struct TargetLoops {
         const SideBySide state{room, program.num_qubits};
         Poller poller(program, stopper);
         for (Bits done = 0; done < range.count; done += kLanes) {
-            state.for_each(0, 0, [&](Bits index) { state.set(index, everywhere<Word>(range.start + 2 * index)); });
+            state.for_each(0, 0, [&](Bits word) { state.set(word, everywhere<Word>(range.start + word / kLanes)); });
             const unsigned count = range.count - done < kLanes ? unsigned(range.count - done) : kLanes;
             Shots shots(program, state, range.key, range.first + done, count,
                         range.memory + done * program.memory_words, range.first_step);

@@ -14,7 +14,7 @@ using Number = OneLane<Device>;
 struct BlockState : State<Number> {
     template <class Visit>
     QLOCKSTEP_INLINE void for_each(unsigned fixed, unsigned values, Visit visit) const {
-        for_each_subset(((1u << num_qubits) - 1) & ~fixed, [&](Bits part) { visit(part | (values & fixed)); });
+        for_each_subset(((1u << num_qubits) - 1) & ~fixed, [&](Bits part) { visit(place(part | (values & fixed))); });
     }
 };
 
@@ -34,7 +34,7 @@ struct ShotArguments {
 
 QLOCKSTEP_KERNEL(lane_state, StateArguments, kThreads, 1) {
     const BlockState state{{arguments.state, arguments.program.num_qubits}};
-    state.for_each(0, 0, [&](Bits index) { state.set(index, real_amplitude<Number>(index == 0)); });
+    state.for_each(0, 0, [&](Bits word) { state.set(word, real_amplitude<Number>(word == 0)); });
     for (unsigned index = 0; index < arguments.program.size; index++) {
         __syncthreads();
         apply_gate(state, arguments.program, index, 1);

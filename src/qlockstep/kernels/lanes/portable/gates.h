@@ -29,7 +29,7 @@ QLOCKSTEP_INLINE Amplitude<Word> mixed(Amplitude<Word> on, Amplitude<Word> own, 
 
 template <Action kShape, bool kExchanges, class State, class Word>
 QLOCKSTEP_INLINE void mix_words(const State state, const Step step, const Matrix<Word> m) {
-    const Bits outer = step.targets >> State::kInner;
+    const Bits outer = State::place(step.targets);
     const unsigned inner = kExchanges ? step.targets & State::kInnerMask : 0;
     state.for_each(step.fixed, step.values, [&](Bits word) {
         const Amplitude<Word> a = state.get(word), b = State::exchanged(state.get(word ^ outer), inner);
@@ -139,7 +139,7 @@ QLOCKSTEP_NOINLINE void multiply(const State state, const Step step, const doubl
         Amplitude<Word> inputs[kSize];
         QLOCKSTEP_UNROLL
         for (unsigned j = 0; j < kSize; j++) {
-            inputs[j] = State::exchanged(state.get(word | flips[j] >> State::kInner), flips[j] & inner);
+            inputs[j] = State::exchanged(state.get(word | State::place(flips[j])), flips[j] & inner);
         }
         QLOCKSTEP_UNROLL_BY_FOUR
         for (unsigned row = 0; row < kSize; row++) {
@@ -147,7 +147,7 @@ QLOCKSTEP_NOINLINE void multiply(const State state, const Step step, const doubl
             Amplitude<Word> sum = phased(inputs[row], weights[row][0]);
             QLOCKSTEP_UNROLL
             for (unsigned j = 1; j < kSize; j++) sum = plus_product(sum, weights[row][j], inputs[row ^ j]);
-            state.set(word | flips[row] >> State::kInner, sum);
+            state.set(word | State::place(flips[row]), sum);
         }
     });
 }

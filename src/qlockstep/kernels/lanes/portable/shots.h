@@ -118,8 +118,8 @@ class Shots {
         const long long* const code = program_.code + step.count;
         const double* const numbers = program_.numbers + step.first;
         switch (step.action) {
-            case Action::kMeasure:  // the clbit, or -1 for a reset
-                measure(step, code[0]);
+            case Action::kMeasure:  // the clbit or -1, and whether it resets
+                measure(step, code[0], code[1] != 0);
                 break;
             case Action::kClear:  // resets a qubit that has collapsed
                 turn(Action::kReal, step, 1, 1, 0, 0, active_);
@@ -178,12 +178,12 @@ class Shots {
 
     static QLOCKSTEP_INLINE Word squared(Amplitude<Word> a) { return fused(a.im, a.im, a.re * a.re); }
 
-    QLOCKSTEP_INLINE void measure(const Step step, long long clbit) {
+    QLOCKSTEP_INLINE void measure(const Step step, long long clbit, bool resets) {
         const State state = state_;
         Word zeros = Word::all(0), ones = zeros;
         state.for_each(step.fixed, 0, [&](Bits word) {
             zeros = zeros + squared(state.get(word));
-            ones = ones + squared(state.get(word | step.targets));
+            ones = ones + squared(state.get(word | State::place(step.targets)));
         });
         double weights[2][kLanes], scales[kLanes];
         zeros.store(weights[0]), ones.store(weights[1]);
@@ -197,7 +197,7 @@ class Shots {
         });
         const Amplitude<Word> none = real_amplitude<Word>(0), factor{Word::load(scales), none.im};
         const Amplitude<Word> kept = where(outcomes, factor, none);
-        const Matrix<Word> m{{where(outcomes, none, factor), clbit < 0 ? kept : none, none, clbit < 0 ? none : kept}};
+        const Matrix<Word> m{{where(outcomes, none, factor), resets ? kept : none, none, resets ? none : kept}};
         mix<Action::kReal>(state, step, m, active_);
     }
 
@@ -209,7 +209,7 @@ class Shots {
             state.set(word, {sum, sum});
         });
         each([&](Shot& shot, int lane) {
-            const auto sum_to = [&](Bits index) { return state.data[2 * State::kPitch * index + lane]; };
+            const auto sum_to = [&](unsigned index) { return state.data[State::place(index) + lane]; };
             const double place = shot.uniform() * sum_to((1u << state.num_qubits) - 1);
             unsigned index = 0;
             for (unsigned half = 1u << state.num_qubits >> 1; half; half >>= 1) {
@@ -241,7 +241,7 @@ class Shots {
             for_each_part(targets, [&](unsigned) {
                 Amplitude<Word> result = real_amplitude<Word>(0);
                 for_each_part(targets, [&](unsigned column) {
-                    result = plus_product(result, everywhere<Word>(entry), state.get(word | column));
+                    result = plus_product(result, everywhere<Word>(entry), state.get(word | State::place(column)));
                     entry += 2;
                 });
                 sum = sum + squared(result);

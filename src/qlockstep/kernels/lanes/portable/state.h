@@ -70,19 +70,22 @@ struct State {
     double* data;
     unsigned num_qubits;
 
+    // Where the word of an index starts. Places combine by AND, OR and XOR as their indices do.
+    static QLOCKSTEP_INLINE Bits place(unsigned index) { return Bits(index >> kInner) * 2 * kPitch; }
+
     QLOCKSTEP_INLINE Amplitude<Word> get(Bits word) const {
-        return {Word::load(data + 2 * kPitch * word), Word::load(data + 2 * kPitch * word + kPitch)};
+        return {Word::load(data + word), Word::load(data + word + kPitch)};
     }
 
     QLOCKSTEP_INLINE void set(Bits word, Amplitude<Word> amplitude) const {
-        amplitude.re.store(data + 2 * kPitch * word);
-        amplitude.im.store(data + 2 * kPitch * word + kPitch);
+        amplitude.re.store(data + word);
+        amplitude.im.store(data + word + kPitch);
     }
 
-    // The words that hold an index with `values` under `fixed`, in ascending order.
+    // The places of the words that hold an index with `values` under `fixed`, in ascending order.
     template <class Visit>
     QLOCKSTEP_INLINE void for_each(unsigned fixed, unsigned values, Visit visit) const {
-        const Bits free = (((1u << num_qubits) - 1) & ~fixed) >> kInner, base = (values & fixed) >> kInner;
+        const Bits free = place(((1u << num_qubits) - 1) & ~fixed), base = place(values & fixed);
         Bits part = 0;
         do {
             visit(part | base);
