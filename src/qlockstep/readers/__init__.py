@@ -26,6 +26,7 @@ def _is_stim_file(source: Any) -> bool:
 _READERS: tuple[tuple[Callable[[Any], bool], str], ...] = (
     (lambda source: is_instance(source, "qiskit", "QuantumCircuit"), "qlockstep.readers.qiskit"),
     (lambda source: is_instance(source, "stim", "Circuit") or _is_stim_file(source), "qlockstep.readers.stim"),
+    (lambda source: is_instance(source, "cirq", "AbstractCircuit"), "qlockstep.readers.cirq"),
     (_is_text_or_path, "qlockstep.readers.qasm"),
 )
 _imported = cache(import_module)
@@ -80,5 +81,5 @@ def _reader_of(source: Any) -> Any:
         if accepts(source):
             return _imported(module)
     raise CircuitError(
-        f"expected a QuantumCircuit, a stim.Circuit, a path or OpenQASM text, not {type(source).__name__}."
+        f"expected a Qiskit, Cirq or Stim circuit, a path or OpenQASM text, not {type(source).__name__}."
     )
