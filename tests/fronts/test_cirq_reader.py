@@ -10,6 +10,8 @@ from fronts.cirq_circuits import QUBITS, channels, fixed_gates, mixed_simulator,
 
 import qlockstep as ql
 
+pytestmark = pytest.mark.fronts
+
 A, B, M = sympy.symbols("a b m")
 FORMULAS = [A, B, -A, 2 * A - B, A * B, sympy.sin(A), B / 3 + 0.25]
 Q = cirq.LineQubit.range(3)

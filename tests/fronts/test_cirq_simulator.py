@@ -7,6 +7,8 @@ from fronts.cirq_circuits import QUBITS, channels, fixed_gates, mixed_simulator,
 import qlockstep as ql
 from qlockstep.interop.cirq import Simulator
 
+pytestmark = pytest.mark.fronts
+
 A, M, N = sympy.symbols("a m n")
 Q = cirq.LineQubit.range(4)
 ORDER = [QUBITS[2], cirq.NamedQubit("idle"), QUBITS[0], QUBITS[3], QUBITS[1]]
