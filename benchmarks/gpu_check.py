@@ -4,6 +4,7 @@ import argparse
 import hashlib
 import sys
 from importlib.util import find_spec
+from unittest.mock import patch
 
 import numpy as np
 from clock import best_seconds
@@ -15,6 +16,7 @@ from qiskit.quantum_info import random_unitary
 import qlockstep as ql
 from qlockstep.bench.families.gates import OTHERS, STANDARD, random_grid
 from qlockstep.circuit.gates import Gate, GateKind
+from qlockstep.engines.lanes import limits
 from qlockstep.engines.tiles.cuda import CudaState, device_bytes
 from qlockstep.hardware import find_gpu, free_memory
 from qlockstep.kernels import _native
@@ -50,6 +52,16 @@ def dynamic(qubits, rng):
     return circuit
 
 
+def many_outcomes(qubits, rng):
+    """Each shot takes a way of its own, and so a lane."""
+    circuit = QuantumCircuit(qubits, 10)
+    for clbit in range(10):
+        circuit.ry(rng.uniform(1, 2), range(qubits))
+        circuit.cx(range(qubits - 1), range(1, qubits))
+        circuit.measure(clbit % qubits, clbit)
+    return circuit
+
+
 def outputs(circuit, observables, precision, backend):
     """A digest stands for the state, so that the host never holds two."""
     request = {"shots": 1000, "observables": observables, "statevector": not circuit.num_clbits}
@@ -75,6 +87,24 @@ def check_same_bits(limit):
             if cpu[:2] != cuda[:2] or not abs(cpu[2] - cuda[2]).max() <= 1e-12:
                 sys.exit(f"FAILED: {name} on {qubits} qubits in {precision} precision differs from the CPU.")
         print(f"  {precision}: {len(cases)} circuits of up to {largest} qubits agree", flush=True)
+
+
+def check_lanes(limit):
+    print("Same bits as the CPU in flat programs")
+    rng = np.random.default_rng(2)
+    for qubits in (width for width in (3, 8, 12) if width <= limit):
+        for name, family in STANDARD.items():
+            circuit, observables = family(qubits, rng), ["".join(rng.choice(list("IXYZ"), qubits))]
+            cpu, cuda = (outputs(circuit, observables, "double", backend) for backend in ("cpu", "cuda"))
+            if cpu != cuda:
+                sys.exit(f"FAILED: the flat program of {name} on {qubits} qubits differs from the CPU.")
+        device, circuit = GenericBackendV2(qubits, seed=1), many_outcomes(qubits, rng)
+        noisy = transpile(circuit, device, seed_transpiler=1)
+        for own, request in ((circuit, {"engine": "dense"}), (noisy, {"engine": "trajectories", "noise": device})):
+            cpu, cuda = (ql.run(own, shots=40, seed=1, backend=backend, **request) for backend in ("cpu", "cuda"))
+            if cpu.counts != cuda.counts:
+                sys.exit(f"FAILED: the shots of {request['engine']} on {qubits} qubits differ from the CPU's.")
+        print(f"  {qubits} qubits agree", flush=True)
 
 
 def check_noise(limit):
@@ -165,8 +195,11 @@ def main(arguments=None):
         gpu = find_gpu()
         print(f"{gpu.name}, sm_{gpu.compute_capability}, {gpu.free_memory() / 2**30:.1f} GiB free")
         if options.engine != "frames":
-            check_same_bits(limit)
-            check_noise(limit)
+            # Small circuits are to check the tile kernels too, and would take flat programs.
+            with patch.multiple(limits, MAX_QUBITS=-1, MAX_SHOT_QUBITS=-1):
+                check_same_bits(limit)
+                check_noise(limit)
+            check_lanes(limit)
             report_bandwidth(limit)
             report_times(limit)
         if options.engine != "dense":

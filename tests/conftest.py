@@ -4,6 +4,7 @@ from importlib.util import module_from_spec
 
 import pytest
 from emulation.stand_in import EmulatedCuda, Toolchain
+from paths import lanes_off
 
 from qlockstep.hardware import gpu_search
 
@@ -19,6 +20,18 @@ def _not_the_users_cache_folder(tmp_path_factory):
 @pytest.fixture(autouse=True)
 def _own_cache_folder(tmp_path_factory, monkeypatch):
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
+
+
+@pytest.fixture
+def without_lanes():
+    with lanes_off():
+        yield
+
+
+@pytest.fixture(params=["lanes", "tiles"])
+def on_both_paths(request):
+    if request.param == "tiles":
+        request.getfixturevalue("without_lanes")
 
 
 @pytest.fixture(scope="session")

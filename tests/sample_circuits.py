@@ -2,8 +2,11 @@
 
 import numpy as np
 from qiskit import ClassicalRegister, QuantumCircuit, QuantumRegister
+from qiskit.circuit import Gate, library
 from qiskit.circuit.classical import expr
-from qiskit.quantum_info import SparsePauliOp
+from qiskit.quantum_info import SparsePauliOp, random_unitary
+
+_STANDARD_GATES = [gate for gate in library.get_standard_gate_name_mapping().values() if isinstance(gate, Gate)]
 
 
 def layered(qubits, layers, seed=0):
@@ -15,6 +18,33 @@ def layered(qubits, layers, seed=0):
             circuit.u(*rng.uniform(0, 3, 3), qubit)
         for qubit in range(layer % 2, qubits - 1, 2):
             circuit.cx(qubit, qubit + 1)
+    return circuit
+
+
+def any_gates(qubits, count, rng, open_angles=()):
+    """Standard gates, some with further controls, and matrices on up to three qubits. Runs and CX are common."""
+
+    def angle():
+        if open_angles and rng.integers(3):
+            return open_angles[rng.integers(len(open_angles))] * rng.uniform(-2, 2)
+        return rng.uniform(-7, 7) if rng.integers(5) else rng.integers(-4, 5) * np.pi / 2
+
+    circuit = QuantumCircuit(qubits, global_phase=angle())
+    while len(circuit) < count:
+        kind, width = rng.integers(12), int(rng.integers(1, 4))
+        if kind == 0:
+            gate = library.UnitaryGate(random_unitary(2**width, seed=rng))
+        elif kind == 1:
+            gate = library.DiagonalGate(np.exp(1j * rng.uniform(-3, 3, 2**width)).tolist())
+        else:
+            gate = _STANDARD_GATES[rng.integers(len(_STANDARD_GATES))]
+            gate = {2: library.CXGate(), 3: library.CXGate(), 4: library.RYGate(0)}.get(kind, gate)
+            gate = gate.base_class(*(angle() for _ in gate.params))
+        # Under further controls, an open angle would have the circuit read again for each value.
+        if rng.integers(8) == 0 and gate.num_qubits and not gate.is_parameterized():
+            gate = gate.control(width, ctrl_state=int(rng.integers(2**width)), annotated=True)
+        if gate.num_qubits <= qubits:
+            circuit.append(gate, rng.permutation(qubits)[: gate.num_qubits].tolist())
     return circuit
 
 
@@ -93,6 +123,19 @@ def with_feedback(qubits, measurements):
     circuit.reset(1)
     circuit.compose(layered(qubits, 1, seed=1), inplace=True)
     circuit.measure(range(measurements, qubits), range(measurements, qubits))
+    return circuit
+
+
+def many_outcomes(qubits, rounds):
+    """Nearly every shot takes a way of its own."""
+    circuit = QuantumCircuit(qubits, rounds)
+    for turn in range(rounds):
+        circuit.ry(1.1 + 0.1 * turn, range(qubits))
+        circuit.cx(range(qubits - 1), range(1, qubits))
+        circuit.measure(turn % qubits, turn)
+        with circuit.if_test((circuit.clbits[turn], 1)):
+            circuit.rx(0.7, (turn + 1) % qubits)
+    circuit.measure(0, 0)
     return circuit
 
 

@@ -14,10 +14,11 @@ def gpu_check(emulated_gpu, monkeypatch):
     return import_module("gpu_check")
 
 
-def test_it_checks_and_reports(gpu_check, capsys):
+def test_it_checks_and_reports(gpu_check, emulated_gpu, capsys):
     gpu_check.main(["--engine", "dense", "--max-qubits", "10"])
     report = capsys.readouterr().out
     assert report.count("agree") >= 2
+    assert {"apply_to_tiles", "apply_matrix", "lane_state", "lane_shots"} <= set(emulated_gpu.launches)
     assert all(part in report for part in ("Share of copy bandwidth", "x the CPU", "Crossover"))
 
 

@@ -20,6 +20,7 @@ from qiskit.quantum_info import (
 from sample_circuits import layered, random_dynamic
 
 import qlockstep as ql
+from qlockstep.errors import NotEnoughMemoryError
 from qlockstep.kernels import _native
 
 
@@ -81,6 +82,21 @@ def test_a_marginal_of_a_wide_shallow_circuit():
     circuit.cx(range(99), range(1, 100))
     result = ql.run(circuit, probabilities=[99, 3])
     assert result.probabilities == pytest.approx([np.cos(0.5) ** 2, 0, 0, np.sin(0.5) ** 2], abs=1e-13)
+
+
+def test_a_later_pass_leaves_room_for_the_outputs_of_earlier_ones():
+    circuit, matrix_bytes = layered(10, 2), 16 * 4**10
+    alone = max(ql.plan(circuit, **{output: True}).memory_bytes for output in ("density_matrix", "unitary"))
+    both = {"density_matrix": True, "unitary": True}
+    needed = ql.plan(circuit, **both).memory_bytes
+    assert needed >= ql.plan(circuit, unitary=True).memory_bytes + matrix_bytes
+    assert needed > alone
+    reports = []
+    with pytest.raises(NotEnoughMemoryError, match="The unitary needs"):
+        ql.run(circuit, memory_limit=needed - 1, progress=reports.append, **both)
+    assert not reports
+    result = ql.run(circuit, memory_limit=needed, **both)
+    assert result.unitary.nbytes == result.density_matrix.nbytes == matrix_bytes
 
 
 @pytest.mark.parametrize("precision", ["single", "double"])

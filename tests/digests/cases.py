@@ -1,4 +1,4 @@
-"""The recorded cases, and their digests. This folder uses no other test helper, whose edits would change them."""
+"""The recorded cases, and their digests. This folder uses no circuit of other tests, whose edits would change them."""
 
 import hashlib
 import json
@@ -12,6 +12,7 @@ from digests import clifford_circuits as clifford
 from digests import gate_circuits as gates
 from digests import stim_texts
 from digests.draws import Draws
+from paths import lanes_off
 from qiskit.circuit import library
 from qiskit.quantum_info import SparsePauliOp
 
@@ -22,9 +23,20 @@ _DIGITS = 16
 
 
 def digests():
-    """For each case, how it ran in words, and then a digest of its outputs and of the qubits of its regions."""
+    """For each case, how it ran in words, and then a digest of its outputs and of the qubits of its regions.
+
+    Most cases are small, so that they are quick. They run once as large ones do, and then as a user's would. The second
+    line is kept under "lanes/" where it differs.
+    """
+    with lanes_off():
+        lines = _lines(_gates, _dynamic, _strategies, _compiled, _clifford, _stim, _noise, _mbqc)
+    again = _lines(_gates, _dynamic, _strategies, _compiled, _clifford, _noise, _mbqc)
+    return lines | {f"lanes/{name}": line for name, line in again.items() if line != lines[name]}
+
+
+def _lines(*families):
     lines = {}
-    for family in (_gates, _dynamic, _strategies, _compiled, _clifford, _stim, _noise, _mbqc):
+    for family in families:
         for name, output in family():
             assert name not in lines
             lines[name] = " ".join([*_words(output), _digest(output)])
@@ -207,6 +219,8 @@ def _noise():
         request = {"noise": model, "statevector": False}
         yield from _all_outputs(f"density/{name}", circuit, engine="density", density_matrix=[2, 0], **request)
         yield from _all_outputs(f"trajectories/{name}", circuit, engine="trajectories", trajectories=50, **request)
+        counts_alone = request | {"observables": None, "engine": "trajectories"}
+        yield from _all_outputs(f"trajectories/{name}/counts", circuit, **counts_alone)
     yield from _all_outputs("trajectories/wide", gates.layered(_draws("wide"), 15, 3), trajectories=20, **request)
 
 

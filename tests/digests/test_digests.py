@@ -29,6 +29,9 @@ def test_every_result_has_its_recorded_bits(computed):
         (("clifford/gates", "clifford/angles", "clifford/matrices", "clifford/prepared"), "direct frames"),
         (("clifford/feedback", "clifford/qasm", "clifford/measurements", "clifford/remeasured"), "direct frames"),
         ("clifford/beside_dense", "factorized dense frames"),
+        ("lanes/gate/", "direct dense"),
+        ("lanes/dynamic/", "direct dense"),
+        ("lanes/trajectories/", "direct trajectories"),
     ],
 )
 def test_the_cases_reach_the_strategy_and_the_engines_that_they_are_for(computed, prefix, how):

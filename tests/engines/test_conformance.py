@@ -4,14 +4,24 @@ from dataclasses import replace
 
 import pytest
 from conformance import CASES, answer, check_answer, check_conformance, engine_names, takes
+from paths import flat_jobs, lanes_for_all_shots, lanes_off
 
 every_engine = pytest.mark.parametrize("engine", engine_names())
 
 
 @every_engine
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case.name)
-def test_an_engine_refuses_a_case_or_gets_it_right(engine, case):
-    check_conformance(engine, case)
+def test_an_engine_refuses_a_case_or_gets_it_right_on_each_path(engine, case):
+    with flat_jobs() as made:
+        check_conformance(engine, case)
+    if made:
+        with lanes_off():
+            check_conformance(engine, case)
+    if "shots" not in made and (case.is_dynamic or case.is_noisy):
+        with lanes_for_all_shots(), flat_jobs() as made:
+            takes(engine, case)
+            if "shots" in made:
+                check_conformance(engine, case)
 
 
 @every_engine

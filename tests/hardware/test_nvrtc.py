@@ -34,6 +34,15 @@ def test_the_dense_kernels_compile_and_spill_nothing(nvrtc, architecture, real):
     assert spills == [("0", "0", "0")] * len(kernels)
 
 
+@pytest.mark.parametrize("architecture", ["80", "90", "120"])
+def test_the_kernels_of_flat_programs_compile(nvrtc, architecture):
+    cubin, log = compile_cubin(nvrtc, "lanes/cuda/lanes.cu", architecture, ["--ptxas-options=-v", "--no-cache"])
+    assert cubin.startswith(b"\x7fELF")
+    assert "warning" not in log
+    assert sorted(re.findall(r"Compiling entry function '(\w+)'", log)) == ["lane_shots", "lane_state"]
+    assert set(re.findall(r"(\d+) bytes spill", log)) == {"0"}
+
+
 def test_nothing_is_fused_or_flushed(nvrtc, tmp_path):
     source = tmp_path / "kernel.cu"
     source.write_text('extern "C" __global__ void kernel(float* x) { x[0] = x[1] * x[2] + x[3]; }')

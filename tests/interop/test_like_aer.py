@@ -293,7 +293,7 @@ def test_every_option_of_aer_is_taken():
 def test_aers_names_reach_the_simulation():
     circuit = plain(0, 3)
     circuit.save_statevector()
-    single = ql.run(plain(0, 3), statevector=True, precision="single").statevector
+    single = ql.run(circuit, saved=True, precision="single").saved["statevector"]
     backend = Backend(float_precision="double", max_parallel_threads=3)
     result = backend.run(circuit, precision="single").result()
     assert np.array_equal(result.get_statevector(), single)

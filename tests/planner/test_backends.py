@@ -21,6 +21,8 @@ from qlockstep.hardware import simd_level
 from qlockstep.runtime import machine
 from qlockstep.runtime.calibration import current_calibration
 
+pytestmark = pytest.mark.usefixtures("without_lanes")
+
 GIB = 2**30
 CIRCUIT = layered(12, 4)
 # A second for each multiply-add of the circuit, on the CPU.

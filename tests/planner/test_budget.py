@@ -87,10 +87,11 @@ def test_no_limit_buys_more_qubits_than_an_index_holds():
         ql.plan(joined(70), engine="dense", memory_limit=2**100)
 
 
-def test_an_allocation_that_the_system_refuses_is_an_error_of_ours(monkeypatch):
+@pytest.mark.parametrize("driven", [3, 13])
+def test_an_allocation_that_the_system_refuses_is_an_error_of_ours(monkeypatch, driven):
     def refuse(*_):
         raise MemoryError
 
     monkeypatch.setattr(_native, "zero_state", refuse)
     with pytest.raises(NotEnoughMemoryError, match="refused"):
-        ql.run(joined(3), shots=1)
+        ql.run(QuantumCircuit(14).compose(joined(driven)), statevector=True)

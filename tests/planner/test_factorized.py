@@ -70,7 +70,7 @@ def test_two_dynamic_circuits_side_by_side_are_independent(seed, eager):
         ("ctrl @ gphase(1) q[1]; gphase(2);", [(0,), (1,), (2,)]),
     ],
 )
-def test_conditions_stores_and_shared_clbits_join_regions(middle, regions, eager):
+def test_conditions_stores_and_shared_clbits_join_regions(middle, regions, eager, without_lanes):
     assert regions_of(ql.plan(qasm3(f"h q; {middle} c = measure q;", 3, 3), shots=10, engine="dense")) == regions
 
 

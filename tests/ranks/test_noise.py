@@ -6,6 +6,7 @@ import pytest
 from noisy_circuits import damping_model, random_noisy, tangle
 from qiskit import QuantumCircuit
 from rank_launch import on_ranks
+from sample_circuits import many_outcomes
 
 import qlockstep as ql
 
@@ -38,6 +39,7 @@ CASES = {
     "small": (partial(tangle, 3, 3), {"shots": 50, "density_matrix": [1]}),
     "shared": (partial(tangle, 3, 3), ESTIMATED),
     "shared dynamic": (lambda: random_noisy(1, 3, 20).compose(tangle(3, 1)), ESTIMATED),
+    "shared lanes": (partial(many_outcomes, 4, 12), {"shots": 301, "engine": "trajectories"}),
     "shared few": (partial(tangle, 14, 6), {"shots": 2}),
     "shared frames": (_clifford, {"shots": 9000}),
     "shared frames with means": (_clifford, {"shots": 9000, "observables": "X" * 40}),

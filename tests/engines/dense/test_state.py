@@ -6,6 +6,8 @@ from sample_circuits import layered
 
 import qlockstep as ql
 
+pytestmark = pytest.mark.usefixtures("on_both_paths")
+
 
 @pytest.mark.parametrize("active", [[], [9], [0, 1, 2], [1, 4, 5, 8], [9, 2, 7, 0, 3, 6, 5], list(range(10))])
 @pytest.mark.parametrize(("precision", "dtype", "tolerance"), [("double", "c16", 1e-13), ("single", "c8", 1e-6)])

@@ -12,6 +12,8 @@ from sample_circuits import qasm3
 import qlockstep as ql
 from qlockstep.engines.trajectories import layout
 
+pytestmark = pytest.mark.usefixtures("without_lanes")
+
 run = partial(ql.run, engine="trajectories", seed=1)
 
 

@@ -1,6 +1,5 @@
 """A task on one small state that nothing collapses, as a flat program."""
 
-from collections.abc import Sequence
 from functools import cached_property
 from typing import Self
 
@@ -64,10 +63,8 @@ class SmallJob(DenseJob):
         means = self._program.means_of_each(angle_sets, self._means, self.site.simd, where.threads, progress)
         return means.reshape(len(angle_sets), -1)
 
-    def run(
-        self, angle_sets: Sequence[Angles], seeds: Sequence[int], where: Placement, progress: Progress
-    ) -> list[Answers]:
-        angles, simd, program = angle_sets[0], self.site.simd, self._program
+    def _run_one(self, angles: Angles, seed: int, where: Placement, progress: Progress) -> Answers:
+        simd, program = self.site.simd, self._program
         array = self._new_array() if self._reads_state or self.task.shots else None
         if where.backend == "cuda":
             means = program.finish(
@@ -77,8 +74,8 @@ class SmallJob(DenseJob):
             means = program.run(angles, self._means, array, simd, where.threads, progress)
         answers = Answers(None, means)
         if array is not None:
-            self._read(array, seeds[0], where.threads, answers)
-        return [answers]
+            self._read(array, seed, where.threads, answers)
+        return answers
 
     def _new_array(self) -> Amplitudes:
         qubits, single = self._simulation.allocated_qubits, self.site.single

@@ -112,7 +112,8 @@ bool add_shots(const Program& program, const Values& values, Bits key, Bits firs
 
 nb::dict counts_of(const Tallies& tallies) {
     nb::dict counts;
-    for (const auto& [key, shots] : tallies.sorted()) counts[nb::str(key.data(), key.size())] = shots;
+    tallies.for_each(
+        [&](std::string_view key, std::uint64_t shots) { counts[nb::str(key.data(), key.size())] = shots; });
     return counts;
 }
 

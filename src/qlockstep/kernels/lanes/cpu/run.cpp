@@ -1,7 +1,6 @@
 #include "lanes/cpu/run.h"
 
 #include <algorithm>
-#include <cstring>
 
 namespace qlockstep::lanes {
 namespace {
@@ -143,37 +142,6 @@ void Means::of_sets(const Program& program, const double* sets, std::size_t widt
         }
         for (std::size_t set = first; set < end; set++) set_identities(means + set * size());
     });
-}
-
-Tallies::Tallies(std::vector<long long> columns, unsigned memory_words)
-    : columns_(std::move(columns)), shown_(memory_words) {
-    for (const long long clbit : columns_) {
-        if (clbit >= 0) shown_.at(clbit / 64) |= bit(clbit % 64);
-    }
-}
-
-void Tallies::add(std::span<Bits> memories) {
-    std::string bytes;
-    for (std::size_t first = 0; first < memories.size(); first += shown_.size()) {
-        for (std::size_t word = 0; word < shown_.size(); word++) memories[first + word] &= shown_[word];
-        by_memory_[bytes.assign(reinterpret_cast<const char*>(&memories[first]), sizeof(Bits) * shown_.size())]++;
-    }
-}
-
-std::vector<std::pair<std::string, std::uint64_t>> Tallies::sorted() const {
-    std::vector<std::pair<std::string, std::uint64_t>> counts;
-    std::vector<Bits> memory(shown_.size());
-    counts.reserve(by_memory_.size());
-    for (const auto& [bytes, shots] : by_memory_) {
-        std::memcpy(memory.data(), bytes.data(), bytes.size());
-        std::string& key = counts.emplace_back(std::string(columns_.size(), ' '), shots).first;
-        for (std::size_t column = 0; column < columns_.size(); column++) {
-            const long long clbit = columns_[column];
-            if (clbit >= 0) key[column] = char('0' + (memory[clbit / 64] >> clbit % 64 & 1));
-        }
-    }
-    std::ranges::sort(counts);
-    return counts;
 }
 
 bool run_shots(const Program& program, const double* slots, const Loops& loops, Bits key, Bits first, Bits count,

@@ -3,12 +3,11 @@
 
 #include <memory>
 #include <optional>
-#include <string>
 #include <string_view>
-#include <unordered_map>
 
 #include "common/team.h"
 #include "dense/cpu/pauli.h"
+#include "lanes/cpu/tallies.h"
 #include "lanes/program.h"
 
 namespace qlockstep::lanes {
@@ -75,22 +74,6 @@ class Means {
     std::vector<Product> products_;
     std::vector<std::size_t> identities_;
     std::unique_ptr<PauliPlan> wide_;
-};
-
-// How many shots ended with each memory, as bytes.
-class Tallies {
-  public:
-    // The clbit of each character of a key, or -1 for a space.
-    Tallies(std::vector<long long> columns, unsigned memory_words);
-
-    // Clears the clbits that no key shows.
-    void add(std::span<Bits> memories);
-    std::vector<std::pair<std::string, std::uint64_t>> sorted() const;
-
-  private:
-    std::vector<long long> columns_;
-    std::vector<Bits> shown_;
-    std::unordered_map<std::string, std::uint64_t> by_memory_;
 };
 
 // The clbits of this many bytes' worth of shots are held at once.
