@@ -5,7 +5,7 @@ VENV ?= .venv
 NATIVE_SOURCES := CMakeLists.txt $(shell find src -name '*.cpp' -o -name '*.h' -o -name CMakeLists.txt)
 CPP_FILES := $(shell find $(wildcard src tests benchmarks) -name '*.cpp' -o -name '*.h' -o -name '*.cu')
 
-.PHONY: install demo test digests dist package-check bench-check exporters-check gpu-check lint format clean
+.PHONY: install demo test digests dist package-check bench-check exporters-check fronts-check gpu-check lint format clean
 
 install: $(VENV)/.installed
 
@@ -35,6 +35,11 @@ bench-check: $(VENV)/.installed build/sdks/.installed
 exporters-check: export QLOCKSTEP_EXPORTERS_PYTHON = $(abspath build/exporters/bin/python)
 exporters-check: $(VENV)/.installed build/exporters/.installed
 	$(VENV)/bin/python -m pytest -m exporters tests/exporters
+
+# Tests the front ends for Cirq and PennyLane against those libraries' own simulators, and runs pl-device-test.
+fronts-check: $(VENV)/.installed build/fronts/.installed
+	build/fronts/bin/python -m pytest --numprocesses 2 --dist worksteal -m fronts \
+		tests/fronts tests/test_examples.py tests/test_shell_examples.py
 
 # Needs no network: it builds against the packages that $(PYTHON) already has, and installs nothing into it.
 gpu-check:
@@ -89,6 +94,14 @@ $(VENV)/.bench-test: pyproject.toml | $(VENV)/.installed
 build/exporters/.installed: tests/exporters/writers/requirements.txt | $(VENV)/.bench-test
 	$(VENV)/bin/python -m venv --clear --without-pip $(@D)
 	$(VENV)/bin/python -m uv pip install --quiet --python $(@D)/bin/python -r $<
+	touch $@
+
+# Cirq needs an mpmath that is older than the one in $(VENV). All that this environment lacks comes from there.
+site_packages = "$$($(1)/bin/python -c 'import site; print(site.getsitepackages()[0])')"
+build/fronts/.installed: tests/fronts/requirements.txt | $(VENV)/.installed
+	$(VENV)/bin/python -m venv --clear $(@D)
+	$(@D)/bin/python -m pip install --quiet --disable-pip-version-check --no-compile -r $<
+	echo "import site; site.addsitedir('"$(call site_packages,$(VENV))"')" > $(call site_packages,$(@D))/base.pth
 	touch $@
 
 build/sdks/.installed: src/qlockstep/bench/environments.py $(VENV)/.bench-test

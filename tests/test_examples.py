@@ -17,11 +17,15 @@ PYTHON_BLOCK = re.compile(r"^```(python|pycon)\n(.*?)^```", re.DOTALL | re.MULTI
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
 
+def marked(page):
+    return pytest.param(page, id=page.name, marks=[pytest.mark.fronts] * (page.stem in ("cirq", "pennylane")))
+
+
 def blocks_of(page):
     return PYTHON_BLOCK.findall(page.read_text(encoding="utf-8"))
 
 
-@pytest.mark.parametrize("page", list(filter(blocks_of, PAGES)), ids=lambda page: page.name)
+@pytest.mark.parametrize("page", [marked(page) for page in PAGES if blocks_of(page)])
 def test_the_examples_of_a_page_run_in_order(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     names = {}

@@ -31,7 +31,8 @@ def commands_of(page):
 
 def case_of(page):
     needs_sdks = any(re.search("bench (install|run .*-b )", command) for command, _ in commands_of(page))
-    return pytest.param(page, id=page.name, marks=[pytest.mark.sdks] * needs_sdks)
+    marks = [pytest.mark.sdks] * needs_sdks + [pytest.mark.fronts] * (page.stem == "pennylane")
+    return pytest.param(page, id=page.name, marks=marks)
 
 
 @pytest.mark.parametrize("page", [case_of(page) for page in PAGES if commands_of(page)])

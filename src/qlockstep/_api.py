@@ -67,7 +67,7 @@ def run(circuit: CircuitSource, **options: Unpack[RunOptions]) -> Result:
     """Simulates a circuit and returns any combination of counts, expectations and the state.
 
     Args:
-        circuit: A Qiskit circuit, or OpenQASM 2 or 3 as a path or as text. Or, for counts alone, a
+        circuit: A Qiskit or Cirq circuit, or OpenQASM 2 or 3 as a path or as text. Or, for counts alone, a
             `stim.Circuit` or a path that ends in .stim.
         shots: How many samples to count. A circuit with no measurement has all its qubits sampled.
         observables: Pauli labels or `SparsePauliOp`s, in Qiskit's order, taken before the final measurements.

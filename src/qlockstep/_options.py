@@ -16,11 +16,12 @@ from qlockstep.errors import RequestError
 from qlockstep.hardware import usable_cores
 
 if TYPE_CHECKING:
+    import cirq
     import stim
     from qiskit import QuantumCircuit
     from qiskit.quantum_info import SparsePauliOp
 
-    CircuitSource: TypeAlias = QuantumCircuit | stim.Circuit | os.PathLike[str] | str
+    CircuitSource: TypeAlias = QuantumCircuit | cirq.AbstractCircuit | stim.Circuit | os.PathLike[str] | str
     Observables: TypeAlias = Sequence[str | SparsePauliOp] | str | SparsePauliOp
     Parameters: TypeAlias = Mapping[Any, float] | Sequence[float] | NDArray[np.floating[Any]]
 

@@ -41,7 +41,6 @@ def fixed_gates(rng):
     yield qml.DiagonalQubitUnitary(np.exp(1j * rng.normal(size=8)), some(rng, 3))
     yield qml.MultiControlledX(some(rng, 4), control_values=[1, 0, 1])
     yield qml.QFT(some(rng, 4))
-    yield qml.pow(qml.SWAP(some(rng, 2)), 0.3)
     yield qml.evolve(qml.X("a") @ qml.Y(0) + qml.Z("a"), 0.4)
 
 

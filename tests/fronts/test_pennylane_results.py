@@ -95,9 +95,11 @@ def test_prepared_states(start):
 
 
 def test_wide_observables_that_are_no_pauli_sums():
+    matrix = (qml.X(0) @ qml.X(7) + qml.Z(3)).sparse_matrix(range(8))
+
     def circuit():
         qml.BasicEntanglerLayers(np.random.default_rng(1).normal(size=(2, 8)), range(8))
-        sparse = qml.SparseHamiltonian((qml.X(0) @ qml.X(7) + qml.Z(3)).sparse_matrix(range(8)), range(8))
+        sparse = qml.SparseHamiltonian(matrix, range(8))
         others = (sparse + qml.Y(2), qml.Projector([0, 1] * 4, range(8)), qml.prod(*map(qml.Hadamard, range(8))))
         return qml.expval(sparse), *map(qml.expval, others), qml.var(hermitian(range(7)))
 
@@ -127,8 +129,8 @@ def dynamic(postselect):
     qml.cond(first & ~first, qml.RX)(0.2, 3)
     third = qml.measure(2)
     qml.CRY(0.4, [3, 1])
-    statistics = qml.expval(2 * first - third), qml.var(third), qml.probs(op=[third, first]), qml.expval(second)
-    return qml.expval(qml.Z(0) @ qml.Y(3)), qml.var(qml.X(1)), qml.probs(wires=[3, 1]), *statistics
+    of_wires = qml.expval(qml.Z(0) @ qml.Y(3)), qml.var(qml.X(1)), qml.probs(wires=[3, 1])
+    return *of_wires, qml.expval(2 * first - third), qml.var(third), qml.probs(op=[third, first]), qml.expval(second)
 
 
 @pytest.mark.parametrize("postselect", [None, 0, 1])
@@ -180,7 +182,7 @@ def test_a_postselected_density_matrix_and_a_deferred_projector():
         qml.cond(outcome := qml.measure(0, postselect=1), qml.Hadamard)(2)
         return qml.density_matrix([2, 1]), qml.expval(outcome)
 
-    expected = on("default.qubit", circuit, wires=3)
+    expected = on("default.qubit", circuit, wires=None)
     assert_close(on("qlockstep.qubit", circuit, wires=3), expected)
     assert_close(qml.defer_measurements(qml.QNode(circuit, qml.device("qlockstep.qubit")))(), expected)
 
@@ -189,7 +191,12 @@ def test_samples_that_commute_come_from_the_same_shots_and_a_seed_repeats_them()
     def circuit():
         qml.Hadamard("a")
         qml.CNOT(["a", 0])
-        return qml.sample(wires=["a", 3]), qml.sample(qml.Z(0)), qml.counts(wires=[0]), qml.sample(qml.X(0) @ qml.X("a"))
+        return (
+            qml.sample(wires=["a", 3]),
+            qml.sample(qml.Z(0)),
+            qml.counts(wires=[0]),
+            qml.sample(qml.X(0) @ qml.X("a")),
+        )
 
     bits, signs, counts, parities = on("qlockstep.qubit", circuit, shots=200)
     assert (1 - 2 * bits[:, 0] == signs).all()

@@ -3,12 +3,17 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-import cirq
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 from qiskit.quantum_info import SparsePauliOp
 
 import qlockstep as ql
+
+try:
+    import cirq
+except ModuleNotFoundError as error:
+    message = f'{error}. Install it with: pip install ".[cirq]" (in a clone of qlockstep)'
+    raise ModuleNotFoundError(message, name=error.name) from None
 
 __all__ = ["Simulator"]
 
@@ -38,7 +43,7 @@ class Simulator(cirq.SimulatesSamples, cirq.SimulatesFinalState, cirq.SimulatesE
         self._dtype = np.dtype(dtype)
         if self._dtype.name not in _PRECISIONS:
             raise _InvalidValueError(f"dtype must be complex64 or complex128, not {self._dtype}.")
-        self._options = options | {"precision": _PRECISIONS[self._dtype.name]}
+        self._options: dict[str, Any] = options | {"precision": _PRECISIONS[self._dtype.name]}
         self._noise = cirq.NoiseModel.from_noise_model_like(noise)
         self._generator = np.random.default_rng(seed)
 

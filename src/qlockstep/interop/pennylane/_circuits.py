@@ -120,10 +120,12 @@ class _Builder:
 
     def _append(self, parts: list[Part]) -> None:
         for gate, targets, controls in parts:
+            if controls and gate.name == "kraus":
+                raise UnsupportedError('A channel under a condition has no adjoint. Use diff_method="finite-diff".')
             if controls and not targets:
-                *controls, (last, value) = controls  # type: ignore[assignment]
-                flips = [] if value else [Part(library.XGate(), (last,))]
-                self._append([*flips, Part(library.PhaseGate(*gate.params), (last,), tuple(controls)), *flips])
+                (first, value), others = controls[0], controls[1:]
+                flips = [] if value else [Part(library.XGate(), (first,))]
+                self._append([*flips, Part(library.PhaseGate(*gate.params), (first,), others), *flips])
             elif controls:
                 qubits, values = zip(*controls, strict=True)
                 self.circuit.append(_under_controls(gate, values), qubits + targets, copy=False)

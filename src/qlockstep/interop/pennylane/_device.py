@@ -147,25 +147,25 @@ class Device(qml.devices.Device):  # type: ignore[misc]
         return [Derivatives(own, self._options) for own in tapes]
 
     def compute_vjp(self, circuits: Any, cotangents: Any, execution_config: Any = None) -> Any:
-        keeps_batch = execution_config is not None and execution_config.interface in _JAX
+        is_jax = execution_config is not None and execution_config.interface in _JAX
         with qml.QueuingManager.stop_recording():
-            return tuple(self._vjp(tape, own, keeps_batch) for tape, own in zip(circuits, cotangents, strict=True))
+            return tuple(self._vjp(tape, own, is_jax) for tape, own in zip(circuits, cotangents, strict=True))
 
-    def _vjp(self, tape: Any, cotangents: Any, keeps_batch: bool) -> Any:
+    def _vjp(self, tape: Any, cotangents: Any, is_jax: bool) -> Any:
         if not tape.trainable_params:
             return ()
         listed = cotangents if len(tape.measurements) > 1 or isinstance(cotangents, tuple) else [cotangents]
         weights = np.array(np.broadcast_arrays(*listed), np.float64)
         columns, parts = weights.reshape(len(weights), -1), self._derivatives(tape)
-        each = (
-            [columns]
-            if len(parts) == 1
-            else np.hsplit(np.broadcast_to(columns, (len(columns), len(parts))), len(parts))
-        )
-        products = np.concatenate([it.vector_jacobian_product(own) for it, own in zip(parts, each, strict=True)])
+        if len(parts) > 1:
+            rows = zip(parts, np.broadcast_to(columns.T, (len(parts), len(columns))), strict=True)
+            products = np.concatenate([part.vector_jacobian_product(row[:, None]) for part, row in rows])
+        else:
+            products = parts[0].vector_jacobian_product(columns)
+        # JAX sends a batch of cotangents, or of whole circuits, and wants a product for each.
         is_broadcast = parts[0].is_broadcast or has_broadcast_matrix(tape)
-        is_mapped = keeps_batch if is_broadcast else False
-        return tuple(products.T if is_mapped or (weights.ndim > 1 and not is_broadcast) else products.sum(axis=0))
+        is_mapped = is_jax if is_broadcast else weights.ndim > 1
+        return tuple(products.T if is_mapped else products.sum(axis=0))
 
 
 def _postselects(tape: Any) -> bool:
@@ -176,7 +176,7 @@ def _postselects(tape: Any) -> bool:
     )
 
 
-def _unless_one(results: Sequence[Any]) -> Any:
+def _unless_one(results: Any) -> Any:
     return results[0] if len(results) == 1 else tuple(results)
 
 

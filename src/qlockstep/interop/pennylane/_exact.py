@@ -55,8 +55,9 @@ def means_of(program: Program, sentences: list[Any], gradients: bool = False) ->
     if program.postselected:
         kept = projector(program.postselected)
         sentences = [*(sentence @ kept for sentence in sentences), kept]
-    request = {"gradients": True} if gradients else {}
-    results = program.run(observables=[pauli_sum(sentence, program.wires) for sentence in sentences], **request)
+    results = program.run(
+        observables=[pauli_sum(sentence, program.wires) for sentence in sentences], gradients=gradients
+    )
     means = np.array([result.expectations for result in results])
     slopes = np.array([result.gradients for result in results]) if gradients else None
     if not program.postselected:
@@ -71,20 +72,22 @@ def _possible(chances: Any, result: Any) -> Any:
     return np.where(chances > _LEAST_CHANCE[result.plan.precision], chances, np.nan)
 
 
-def _with_postselected(program: Program, wires: Sequence[Hashable]) -> tuple[list[Hashable], NDArray[np.bool_]]:
-    """These wires and the postselected ones, and which of their values are kept."""
-    every = list(dict.fromkeys([*wires, *program.postselected])) or [program.wires[0]]
-    is_kept = np.zeros((2,) * len(every), bool)
-    is_kept[tuple(program.postselected.get(wire, slice(None)) for wire in every)] = True
-    return every, is_kept.ravel()
+def _with_postselected(program: Program, wires: Sequence[Hashable]) -> list[Hashable]:
+    return list(dict.fromkeys([*wires, *program.postselected])) or [program.wires[0]]
+
+
+def _kept_values(program: Program, wires: Sequence[Hashable]) -> NDArray[np.bool_]:
+    is_kept = np.zeros((2,) * len(wires), bool)
+    is_kept[tuple(program.postselected.get(wire, slice(None)) for wire in wires)] = True
+    return is_kept.ravel()
 
 
 def _probabilities(program: Program, rotations: list[Any], wires: Sequence[Hashable]) -> tuple[list[Any], Any]:
-    every = list(dict.fromkeys([*wires, *program.postselected])) or [program.wires[0]]
+    every = _with_postselected(program, wires)
     results = program.run(rotations, probabilities=program.qubits(every))
-    rows = [np.maximum(result.probabilities, 0) for result in results]  # type: ignore[arg-type]
+    rows = [np.asarray(result.probabilities).clip(0) for result in results]
     if program.postselected:
-        is_kept = _with_postselected(program, wires)[1]
+        is_kept = _kept_values(program, every)
         rows = [row * is_kept / _possible(row[is_kept].sum(), results[0]) for row in rows]
     return rows, Wires(every)
 
@@ -120,10 +123,11 @@ def _moment(measurement: Any, matrix: Any, state: Any) -> Any:
 
 
 def _from_density_matrix(program: Program, measurement: Any) -> list[Any]:
-    every, is_kept = _with_postselected(program, measurement.wires)
+    every = _with_postselected(program, measurement.wires)
     results = program.run(density_matrix=program.qubits(every))
     matrices: list[Any] = [result.density_matrix for result in results]
     if program.postselected:
+        is_kept = _kept_values(program, every)
         matrices = [matrix * np.outer(is_kept, is_kept) for matrix in matrices]
         matrices = [matrix / _possible(matrix.trace().real, results[0]) for matrix in matrices]
     # Some of them take their labels for positions.

@@ -28,12 +28,14 @@ class Outcome:
 
 
 class Program:
-    """Attributes:
-    wires: Those of the tape and those that hold outcomes. The first is the highest bit of an index.
-    measurements: The tape's, with statistics of outcomes moved to the wires that hold those.
-    postselected: The value that some of those wires must have.
-    angles: With a row for each entry of the batch, if the tape is broadcast.
-    places: The number of each angle among the tape's parameters.
+    """If it `is_deferred`, each mid-circuit outcome stays on a wire, so that gradients meet gates alone.
+
+    Attributes:
+        wires: Those of the tape and those that hold outcomes. The first is the highest bit of an index.
+        measurements: The tape's, with statistics of outcomes moved to the wires that hold those.
+        postselected: The value that some of those wires must have.
+        angles: With a row for each entry of the batch, if the tape is broadcast.
+        places: The number of each angle among the tape's parameters.
     """
 
     def __init__(self, tape: Any, options: Mapping[str, Any], is_deferred: bool = False) -> None:

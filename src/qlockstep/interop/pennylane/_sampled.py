@@ -25,9 +25,9 @@ _PAULIS = {"X": qml.X, "Y": qml.Y, "Z": qml.Z}
 
 
 class _Term(NamedTuple):
-    """A part of the measurement of that index. A Pauli string has no `measurement`, and is a parity of its wires."""
+    """A part of the measurement at that place. A Pauli string has no `measurement`, and is a parity of its wires."""
 
-    index: int  # type: ignore[assignment]
+    place: int
     weight: float | None
     wires: tuple[Hashable, ...]
     rotations: Sequence[Any]
@@ -74,11 +74,11 @@ class Sampler:
                 for term in group.terms:
                     if self._mode == "pad-invalid-samples" and isinstance(term.measurement, kinds.SampleMP):
                         values = term.measurement.process_samples(distinct[own].astype(np.int64), columns)
-                        results[term.index] = np.where(is_kept[own], values.T, _PADDING).T
+                        results[term.place] = np.where(is_kept[own], values.T, _PADDING).T
                     elif term.weight is None:
-                        results[term.index] = _value(term, distinct, kept, columns)
+                        results[term.place] = _value(term, distinct, kept, columns)
                     else:
-                        results[term.index] += term.weight * _value(term, distinct, kept, columns)
+                        results[term.place] += term.weight * _value(term, distinct, kept, columns)
         for index, measurement in enumerate(self._program.measurements):
             if isinstance(measurement, SHADOWS):
                 for results, shadow in zip(table, self._shadows(measurement, row), strict=True):
@@ -117,7 +117,7 @@ class Sampler:
                 "A classical shadow needs a circuit without channels or mid-circuit measurements. Sample the Pauli "
                 "observables instead."
             )
-        state = np.reshape(program.run(row=row, statevector=True)[0].statevector, (2,) * len(program.wires))  # type: ignore[arg-type]
+        state = np.asarray(program.run(row=row, statevector=True)[0].statevector).reshape((2,) * len(program.wires))
         for shots in self._shots:
             yield measurement.process_state_with_shots(state, Wires(program.wires), shots, rng=self._generator)
 
@@ -146,7 +146,10 @@ def _to_z_basis(wire: Hashable, letter: str) -> Any:
 
 def _value(term: _Term, distinct: NDArray[np.uint8], shots: NDArray[np.intp], columns: Any) -> Any:
     measurement = term.measurement
-    if not len(shots) and not isinstance(measurement, kinds.SampleMP | kinds.CountsMP):
+    if not len(shots) and isinstance(measurement, kinds.CountsMP):
+        keys = measurement.process_samples(distinct[:1].astype(np.int64), columns) if measurement.all_outcomes else ()
+        return dict.fromkeys(keys, 0)
+    if not len(shots) and not isinstance(measurement, kinds.SampleMP):
         is_table = isinstance(measurement, kinds.ProbabilityMP)
         return np.full(1 << len(term.wires), np.nan) if is_table else np.float64(np.nan)
     if measurement is not None:

@@ -1,6 +1,8 @@
 #include "dense/binding/binding.h"
 
 NB_MODULE(_native, module) {
+    // JAX and Torch keep modules alive past the end of Python, and with them our compiled circuits.
+    nanobind::set_leak_warnings(false);
     module.attr("MAX_QUBITS") = qlockstep::kMaxQubits;
     qlockstep::bind_programs(module);
     qlockstep::bind_slices(module);
