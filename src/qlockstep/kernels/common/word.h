@@ -17,6 +17,9 @@ struct Word {
     static constexpr int kLaneBits = __builtin_ctz(kLanes);
     typedef Real Wide __attribute__((vector_size(sizeof(Real) * kLanes)));
     typedef Integer Flags __attribute__((vector_size(sizeof(Real) * kLanes)));
+    // GCC only sizes a vector by a template's parameters if the type of its elements depends on them too.
+    typedef std::conditional_t<kLanes != 0, int, void> Pieces __attribute__((vector_size(sizeof(Real) * kLanes)));
+    typedef std::conditional_t<kLanes != 0, float, void> Floats __attribute__((vector_size(sizeof(Real) * kLanes)));
     using Lanes = std::make_integer_sequence<int, kLanes>;
 
     Wide lanes;
@@ -56,6 +59,22 @@ struct Word {
     template <int kMask>
     QLOCKSTEP_INLINE Word exchanged() const {
         return shuffle<Exchange<kMask>>(*this, *this, Lanes{});
+    }
+
+    // The same for a mask that is not a constant. Every instruction set can move pieces of four bytes so.
+    static QLOCKSTEP_INLINE Pieces exchange_by(unsigned mask) {
+        constexpr int kPerLane = sizeof(Real) / sizeof(int);
+        return [&]<int... kPiece>(std::integer_sequence<int, kPiece...>) {
+            return Pieces{kPiece...} ^ int(mask * kPerLane);
+        }(std::make_integer_sequence<int, kLanes * kPerLane>{});
+    }
+
+    QLOCKSTEP_INLINE Word exchanged(Pieces sources) const {
+#ifdef __clang__
+        return {Wide(__builtin_shufflevector(Floats(lanes), sources))};
+#else
+        return {Wide(__builtin_shuffle(Floats(lanes), sources))};
+#endif
     }
 
     // Between (re, im) pairs in memory and a word of each part.

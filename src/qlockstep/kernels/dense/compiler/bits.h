@@ -15,6 +15,8 @@ constexpr Mask bit(int position) { return Mask{1} << position; }
 constexpr Mask bits_below(int position) { return bit(position) - 1; }
 constexpr int count(Mask mask) { return std::popcount(mask); }
 constexpr int lowest(Mask mask) { return std::countr_zero(mask); }
+constexpr int highest(Mask mask) { return 63 - std::countl_zero(mask); }
+constexpr bool parity(Mask mask) { return __builtin_parityll(mask); }
 constexpr Mask lowest_bit(Mask mask) { return mask & -mask; }
 constexpr bool within(Mask part, Mask whole) { return (part & ~whole) == 0; }
 

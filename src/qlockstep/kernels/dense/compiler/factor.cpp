@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <utility>
 
 #include "dense/compiler/stages.h"
@@ -33,6 +34,7 @@ class Factoring {
         if (!resolve_controls(operation.controls)) return;
         if (operation.action == Action::kMatrix) return add_matrix(operation);
         if (operation.action == Action::kFlip) return add_flip(operation.qubits, operation.controls);
+        if (operation.action == Action::kPauliRotation) return add_pauli_rotation(operation);
         add_diagonal(operation);
     }
 
@@ -77,6 +79,25 @@ class Factoring {
             diagonal.qubits = kept;
         }
         emit(std::move(diagonal));
+    }
+
+    // A selector whose qubits are all still 0 has only one value.
+    void add_pauli_rotation(Operation& rotation) {
+        const Parities given = rotation.parities;
+        const Mask flipped = settle(rotation.involved()), awake = live_ | rotation.qubits;
+        Mask varying = 0;
+        rotation.parities = {given.side & awake};
+        for (int i = 0; i < kMaxSelectors; i++) {
+            if (!(given.selectors[i] & live_)) continue;
+            rotation.parities.selectors[count(varying)] = given.selectors[i] & awake;
+            varying |= bit(i);
+        }
+        if (flipped || bit(count(varying)) != rotation.entries.size()) {
+            const double sign = parity(flipped & given.side) ? -1 : 1;
+            rotation.entries =
+                tabulate(varying, [&](Mask number) { return rotation.entries[number ^ given.selected(flipped)] * sign; });
+        }
+        if (std::ranges::any_of(rotation.entries, &Complex::re)) emit(std::move(rotation));
     }
 
     void add_matrix(Operation& matrix) {

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <utility>
 
 #include "dense/compiler/stages.h"
 
@@ -9,11 +10,24 @@ namespace {
 constexpr int kRotationsPerMatrix = 4;
 
 int cost_in_rotations(const Operation& operation) {
+    if (operation.action == Action::kPauliRotation) return 1;
     if (operation.action != Action::kMatrix) return 0;
     if (count(operation.qubits) == 2) return kRotationsPerMatrix;
     const Matrix2 matrix = as_matrix2(operation.entries);
-    if (operation.is_unitary && (is_diagonal(matrix) || is_antidiagonal(matrix))) return 0;
+    if (operation.is_unitary && is_monomial(matrix)) return 0;
     return operation.controls.qubits ? 2 : 1;
+}
+
+// Split, a block costs two rotations with the one-qubit gates around it. A Pauli rotation loses nothing by it, and
+// lets its neighbours hand such gates on.
+bool is_worth_splitting(const std::vector<Operation*>& run) {
+    int inner = 0, trailing = 0;
+    for (const Operation* operation : run) {
+        if (operation->action == Action::kPauliRotation) return true;
+        trailing += cost_in_rotations(*operation);
+        if (count(operation->involved()) == 2) inner += std::exchange(trailing, 0);
+    }
+    return inner >= 2 && inner + trailing >= 3;
 }
 
 }  // namespace
@@ -33,6 +47,12 @@ std::array<Complex, 16> multiplied(const Operation& operation, Mask pair, const 
             add({1, 0}, row);
         } else if (operation.action == Action::kDiagonal) {
             add(operation.entries[own], row);
+        } else if (operation.action == Action::kPauliRotation) {
+            const Mask index = deposit(row, pair);
+            const double tangent = operation.entries[operation.parities.selected(index)].re;
+            const double cosine = 1 / std::sqrt(1 + tangent * tangent);
+            add({cosine, 0}, row);
+            add({parity(index & operation.parities.side) ? tangent * cosine : -tangent * cosine, 0}, row ^ places);
         } else if (operation.action == Action::kFlip) {
             add({1, 0}, row ^ places);
         } else {
@@ -47,7 +67,7 @@ namespace {
 
 class PairFusion {
   public:
-    explicit PairFusion(std::size_t expected) { fused_.reserve(expected); }
+    PairFusion(std::size_t expected, bool will_split) : will_split_(will_split) { fused_.reserve(expected); }
 
     void add(Operation& operation) {
         const Mask involved = operation.involved();
@@ -83,7 +103,8 @@ class PairFusion {
     void emit(Mask pair, const std::vector<Operation*>& run) {
         std::size_t cost = 0;
         for (const Operation* operation : run) cost += cost_in_rotations(*operation);
-        if (cost < kRotationsPerMatrix || run.size() == 1) {
+        const bool fuses = (cost >= kRotationsPerMatrix && run.size() > 1) || (will_split_ && is_worth_splitting(run));
+        if (!fuses) {
             for (Operation* operation : run) fused_.push_back(std::move(*operation));
             return;
         }
@@ -94,6 +115,7 @@ class PairFusion {
         fused_.push_back({Action::kMatrix, pair, {}, {matrix.begin(), matrix.end()}, 0, is_unitary});
     }
 
+    bool will_split_;
     std::array<Mask, kMaxQubits> pair_of_{};                // the open run that each qubit is in
     std::array<std::vector<Operation*>, kMaxQubits> runs_;  // by the pair's lower qubit
     Operations fused_;
@@ -101,8 +123,8 @@ class PairFusion {
 
 }  // namespace
 
-Operations fuse_pairs(Operations operations) {
-    PairFusion fusion(operations.size());
+Operations fuse_pairs(Operations operations, bool will_split) {
+    PairFusion fusion(operations.size(), will_split);
     for (Operation& operation : operations) fusion.add(operation);
     return fusion.finish();
 }

@@ -1,6 +1,7 @@
 #include <numbers>
 #include <numeric>
 
+#include "dense/compiler/rotations.h"
 #include "dense/compiler/stages.h"
 
 namespace qlockstep {
@@ -53,6 +54,25 @@ Matrix2 one_qubit_matrix(const Gate& gate) {
     return {Complex{cosine, 0}, before * -sine, after * sine, after * before * cosine};
 }
 
+// The root of the ratio of a phase gate's two entries.
+Complex half_turn_of(const Gate& gate) {
+    constexpr double kEighth = std::numbers::pi / 8;
+    switch (gate.kind) {
+        case GateKind::kZ:
+            return {0, 1};
+        case GateKind::kS:
+            return {kRootHalf, kRootHalf};
+        case GateKind::kSdg:
+            return {kRootHalf, -kRootHalf};
+        case GateKind::kT:
+            return phase(kEighth);
+        case GateKind::kTdg:
+            return phase(-kEighth);
+        default:
+            return phase(gate.angles[0] / 2);
+    }
+}
+
 // Wider than the readers' tolerance, and narrow enough that the product of all the gates in a part is well conditioned.
 constexpr double kUnitarySlack = 1e-4;
 
@@ -77,7 +97,7 @@ bool is_nearly_unitary(const Gate& gate) {
 class Lowering {
   public:
     // While all qubits are 0, their order is free. Starting from the order that the swaps undo makes swaps free.
-    Lowering(std::span<const Gate> gates, Mask live) : swaps_are_free_(live == 0) {
+    Lowering(std::span<const Gate> gates, Mask live, bool finds_strings) : swaps_are_free_(live == 0), finds_strings_(finds_strings) {
         std::iota(position_.begin(), position_.end(), 0);
         open_run_.fill(kNone);
         for (auto gate = gates.rbegin(); gate != gates.rend(); ++gate) relabel(*gate);
@@ -104,6 +124,13 @@ class Lowering {
             default:
                 return add_array(gate, controls, true);
         }
+    }
+
+    void add_on_parity(const Gate& gate, Mask qubits) {
+        const Matrix2 matrix = one_qubit_matrix(gate);
+        if (count(qubits) == 1) return add_one_qubit(position_[lowest(qubits)], matrix);
+        const Complex half_turn = gate.kind == GateKind::kRz ? matrix[3] : half_turn_of(gate);
+        emit({Action::kParityPhase, placed(qubits), {}, {matrix[0], matrix[3], half_turn}});
     }
 
     Operations finish() { return std::move(operations_); }
@@ -136,7 +163,7 @@ class Lowering {
             if (is_diagonal(matrix)) return emit({Action::kDiagonal, bit(qubit), controls, {matrix[0], matrix[3]}});
             return emit({Action::kMatrix, bit(qubit), controls, {matrix.begin(), matrix.end()}});
         }
-        if (open_run_[qubit] == kNone) {
+        if (open_run_[qubit] == kNone || may_start_string(matrix, operations_[open_run_[qubit]])) {
             emit({Action::kMatrix, bit(qubit), {}, {matrix.begin(), matrix.end()}});
             open_run_[qubit] = operations_.size() - 1;
             return;
@@ -144,6 +171,13 @@ class Lowering {
         std::vector<Complex>& run = operations_[open_run_[qubit]].entries;
         const Matrix2 product = matrix * as_matrix2(run);
         run.assign(product.begin(), product.end());
+    }
+
+    // A change of basis stays apart from an arbitrary gate before it, where `carry_bases` can still see it.
+    bool may_start_string(const Matrix2& matrix, const Operation& run) const {
+        if (!finds_strings_ || !is_balanced(matrix)) return false;
+        const Matrix2 before = as_matrix2(run.entries);
+        return !is_monomial(before) && !is_balanced(before);
     }
 
     void add_swap(const Gate& gate, Controls controls) {
@@ -155,7 +189,9 @@ class Lowering {
 
     void add_zz(const Gate& gate, Controls controls) {
         const Complex odd = phase(gate.angles[0] / 2), even = conjugate(odd);
-        emit({Action::kDiagonal, target(gate, 0) | target(gate, 1), controls, {even, odd, odd, even}});
+        const Mask pair = target(gate, 0) | target(gate, 1);
+        if (finds_strings_ && !controls.qubits) return emit({Action::kParityPhase, pair, {}, {even, odd, odd}});
+        emit({Action::kDiagonal, pair, controls, {even, odd, odd, even}});
     }
 
     void add_pair_rotation(const Gate& gate, Controls controls, const Matrix2& to_z, const Matrix2& from_z) {
@@ -183,7 +219,7 @@ class Lowering {
         emit({is_matrix ? Action::kMatrix : Action::kDiagonal, qubits, controls, std::move(entries), 0, is_unitary});
     }
 
-    bool swaps_are_free_;
+    bool swaps_are_free_, finds_strings_;
     std::array<int, kMaxQubits> position_;
     std::array<std::size_t, kMaxQubits> open_run_;  // the one-qubit matrix that was last on each qubit
     Operations operations_;
@@ -191,9 +227,15 @@ class Lowering {
 
 }  // namespace
 
-Operations lower(std::span<const Gate> gates, Mask live) {
-    Lowering lowering(gates, live);
-    for (const Gate& gate : gates) lowering.add(gate);
+Operations lower(std::span<const Gate> gates, Mask live, std::span<const Mask> ladders) {
+    Lowering lowering(gates, live, !ladders.empty());
+    for (std::size_t i = 0; i < gates.size(); i++) {
+        if (ladders.empty() || !ladders[i]) {
+            lowering.add(gates[i]);
+        } else if (ladders[i] != kRung) {
+            lowering.add_on_parity(gates[i], ladders[i]);
+        }
+    }
     return lowering.finish();
 }
 

@@ -10,6 +10,9 @@ namespace {
 // The stages take a long circuit in parts, which keeps their lists in the cache.
 constexpr std::size_t kGatesAtOnce = 1 << 14;
 
+// On fewer qubits, these stages take longer than the arithmetic that they save.
+constexpr int kMinQubitsForStrings = 13, kMinQubitsToSplit = 16, kMinQubitsToJoin = 16;
+
 // Multiplies a table by a term whose qubits are the bits `places` of the table's index.
 void multiply(std::span<Complex> table, Mask places, const std::vector<Complex>& entries) {
     const Mask others = (table.size() - 1) & ~places;
@@ -25,12 +28,31 @@ void multiply(std::span<Complex> table, Mask places, const std::vector<Complex>&
     }
 }
 
-void add_gates(std::span<const Gate> gates, Program& program) {
-    Operations operations = fuse_pairs(lower(gates, program.live_after));
+void add_part(Operations operations, Program& program) {
+    const bool is_large = program.num_qubits >= kMinQubitsToSplit;
+    operations = fuse_pairs(std::move(operations), is_large);
+    if (is_large) split_pairs(operations, program.live_after);
     operations = factor(std::move(operations), program.live_after, program.precision);
     operations = merge_phases(std::move(operations));
     if (recover_flips(operations)) operations = merge_phases(std::move(operations), true);
+    if (program.num_qubits >= kMinQubitsToJoin && join_rotations(operations) && !getenv("NM"))
+        operations = merge_phases(std::move(operations));
     schedule(std::move(operations), program);
+}
+
+void add_gates(std::span<const Gate> gates, Program& program, const std::function<void()>& poll) {
+    const std::vector<Mask> all_ladders =
+        program.num_qubits >= kMinQubitsForStrings ? find_ladders(gates) : std::vector<Mask>{};
+    OwedBases bases;
+    for (std::size_t first = 0; first < gates.size(); first += kGatesAtOnce) {
+        if (first && poll) poll();
+        const std::size_t size = std::min(kGatesAtOnce, gates.size() - first);
+        std::span<const Mask> ladders = all_ladders;
+        if (!ladders.empty()) ladders = ladders.subspan(first, size);
+        Operations operations = lower(gates.subspan(first, size), program.live_after | bases.qubits(), ladders);
+        carry_bases(operations, bases, first + size == gates.size());
+        add_part(std::move(operations), program);
+    }
 }
 
 void add_evolution(const Gate& gate, Program& program) {
@@ -50,9 +72,8 @@ Program compile(std::span<const Gate> gates, int num_qubits, Mask live, Precisio
                 const std::function<void()>& poll) {
     Program program{num_qubits, precision, live};
     while (!gates.empty()) {
-        const std::span<const Gate> most = gates.first(std::min(kGatesAtOnce, gates.size()));
-        const std::size_t plain = std::ranges::find(most, GateKind::kEvolution, &Gate::kind) - most.begin();
-        plain ? add_gates(most.first(plain), program) : add_evolution(gates.front(), program);
+        const std::size_t plain = std::ranges::find(gates, GateKind::kEvolution, &Gate::kind) - gates.begin();
+        plain ? add_gates(gates.first(plain), program, poll) : add_evolution(gates.front(), program);
         gates = gates.subspan(std::max<std::size_t>(plain, 1));
         if (!gates.empty() && poll) poll();
     }
@@ -81,6 +102,7 @@ double multiply_adds(Action action, Mask qubits, Controls controls) {
         case Action::kDiagonal:
             return 4 * share;
         case Action::kRotation:
+        case Action::kPauliRotation:
             return 2;
         case Action::kMatrix:
             return 3 * double(bit(count(qubits))) * share;
@@ -89,6 +111,7 @@ double multiply_adds(Action action, Mask qubits, Controls controls) {
         case Action::kMatrixOnParts:
             return 4 * double(bit(count(qubits))) * share;
         case Action::kFlip:
+        case Action::kParityPhase:
         case Action::kEvolution:
             break;
     }

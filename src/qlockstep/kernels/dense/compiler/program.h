@@ -22,8 +22,8 @@ constexpr Mask contiguous_qubits(Precision precision) { return bits_below(precis
 constexpr double kPassCost = 24;
 
 // A rotation step leaves out its cosine (see arithmetic.h). A diagonal step multiplies by one table: the product of
-// `factor`, which restores those cosines, and its terms. A matrix step has one term, which holds its entries.
-// For an evolution, `first_term` is its number.
+// `factor`, which restores those cosines, and its terms. A matrix or a Pauli rotation has one term, which holds its
+// entries. For an evolution, `first_term` is its number.
 struct Step {
     Action action;
     Mask qubits;
@@ -31,6 +31,7 @@ struct Step {
     double tangent = 0;
     Complex factor = {1, 0};
     std::size_t first_term = 0, num_terms = 0;
+    Parities parities = {};
 
     Mask targets() const { return action == Action::kDiagonal ? 0 : qubits; }
 };

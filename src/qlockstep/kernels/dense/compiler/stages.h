@@ -6,11 +6,36 @@
 
 namespace qlockstep {
 
-// Gives each gate its numbers. Each run of one-qubit gates becomes one matrix.
-Operations lower(std::span<const Gate> gates, Mask live);
+// For each gate: `kRung` for a CX that another undoes, with only phases in its way; the qubits on whose parity a phase
+// acts, if such CX gates change them; or else 0.
+constexpr Mask kRung = ~Mask{0};
+std::vector<Mask> find_ladders(std::span<const Gate> gates);
 
-// Multiplies a run of gates on one pair of qubits into a 4x4 matrix, where that is cheaper than the run.
-Operations fuse_pairs(Operations operations);
+// Gives each gate its numbers. Each run of one-qubit gates becomes one matrix. With `ladders`, it makes parity phases.
+Operations lower(std::span<const Gate> gates, Mask live, std::span<const Mask> ladders = {});
+
+// The one-qubit gates that one part of a long circuit leaves to the next.
+struct OwedBases {
+    OwedBases() { matrices.fill(kIdentity); }
+
+    Mask qubits() const {
+        Mask owed = 0;
+        for (int qubit = 0; qubit < kMaxQubits; qubit++) owed |= matrices[qubit] == kIdentity ? 0 : bit(qubit);
+        return owed;
+    }
+
+    std::array<Matrix2, kMaxQubits> matrices;
+};
+
+// Turns parity phases into Pauli rotations where that saves their changes of basis, and the others into diagonals.
+void carry_bases(Operations& operations, OwedBases& bases, bool is_last);
+
+// Multiplies a run of gates on one pair of qubits into a 4x4 matrix, where that is cheaper than the run. Shorter runs
+// are worth it if `split_pairs` follows.
+Operations fuse_pairs(Operations operations, bool will_split);
+
+// Writes 4x4 matrices as one or two Pauli rotations, where that is cheaper.
+void split_pairs(Operations& operations, Mask live);
 
 // The operation times a 4x4 matrix on `pair`, which holds all its qubits.
 std::array<Complex, 16> multiplied(const Operation& operation, Mask pair, const std::array<Complex, 16>& matrix);
@@ -27,6 +52,9 @@ constexpr double kFlipRounding = 4 * kRounding;
 
 // Turns phases between two rotations of a qubit into a flip and phases, where they are that. Returns whether any were.
 bool recover_flips(Operations& operations);
+
+// Makes one Pauli rotation of two rotations of a qubit and what lies between them. Returns whether it made any.
+bool join_rotations(Operations& operations);
 
 // Cuts the operations into passes, orders the steps of each, and adds them to the program.
 void schedule(Operations operations, Program& program);

@@ -27,9 +27,13 @@ void StepOrder::add_pass(std::span<Operation* const> operations, bool is_last) {
     link(operations);
     while (!ready_.empty()) {
         if (emit_free_gates()) continue;
-        Mask free = 0, blocked = 0;
-        for (const int node : ready_) (operation(node).qubits & pooled_ ? blocked : free) |= operation(node).qubits;
-        if (blocked && count(free & ~inner_qubits(program_.precision)) < kRotationsPerGroup) {
+        if (pooled_cosine_ * pooled_cosine_ < kMinOwedNorm) empty_pool();
+        int free = 0, blocked = 0;
+        for (const int node : ready_) {
+            const Mask qubits = operation(node).qubits;
+            qubits & pooled_ ? blocked++ : free += !within(qubits, inner_qubits(program_.precision));
+        }
+        if (blocked && free < kRotationsPerGroup) {
             emit_table(choose_table());
         } else if (norm(owed_) < kMinOwedNorm) {
             emit_table(0);
@@ -87,7 +91,7 @@ void StepOrder::link(std::span<Operation* const> operations) {
         for (int edge = nodes_[node].first_edge; edge >= 0; edge = edges_[edge].next) {
             longest = std::max(longest, nodes_[edges_[edge].successor].urgency);
         }
-        nodes_[node].urgency = longest + (operation(node).action == Action::kRotation);
+        nodes_[node].urgency = longest + is_rotation(operation(node).action);
         if (!nodes_[node].unmet) roots.push_back(node);
     }
     for (auto root = roots.rbegin(); root != roots.rend(); ++root) admit(*root);
@@ -121,6 +125,10 @@ void StepOrder::emit(int node) {
     Operation& emitted = operation(node);
     Step step{emitted.action, emitted.qubits, emitted.controls, emitted.tangent};
     if (emitted.action == Action::kRotation) owed_ = owed_ * (1 / std::sqrt(1 + step.tangent * step.tangent));
+    if (emitted.action == Action::kPauliRotation) {
+        step.parities = emitted.parities;
+        owe_cosines(emitted);
+    }
     if (!emitted.entries.empty()) {
         step.first_term = program_.terms.size();
         step.num_terms = 1;
@@ -128,6 +136,27 @@ void StepOrder::emit(int node) {
     }
     emit_step(step);
     release(node);
+}
+
+// Cosines come from the rounded tangents, so that the rounding does not change the norm. Where they differ, their
+// ratios are a term like any other.
+void StepOrder::owe_cosines(Operation& rotation) {
+    std::array<double, 1 << kMaxSelectors> storage;
+    const std::span<double> cosines(storage.data(), rotation.entries.size());
+    for (std::size_t i = 0; i < cosines.size(); i++) {
+        double& tangent = rotation.entries[i].re;
+        if (program_.precision == Precision::kSingle) tangent = float(tangent);
+        cosines[i] = 1 / std::sqrt(1 + tangent * tangent);
+    }
+    const auto [least, most] = std::ranges::minmax(cosines);
+    owed_ = owed_ * most;
+    if (least == most) return;
+    const Mask qubits = rotation.parities.selecting();
+    const auto ratio = [&](Mask index) { return Complex{cosines[rotation.parities.selected(index)] / most, 0}; };
+    cosines_.push_back({Action::kDiagonal, qubits, {}, tabulate(qubits, ratio), least / most});
+    pool_.push_back(&cosines_.back());
+    pooled_ |= qubits;
+    pooled_cosine_ *= least / most;
 }
 
 void StepOrder::emit_step(const Step& step) {
@@ -142,24 +171,25 @@ void StepOrder::emit_step(const Step& step) {
 
 bool StepOrder::emit_free_gates() {
     const auto free = std::ranges::find_if(ready_, [&](int node) {
-        return operation(node).action != Action::kRotation && !(operation(node).targets() & pooled_);
+        return !is_rotation(operation(node).action) && !(operation(node).targets() & pooled_);
     });
     if (free == ready_.end()) return false;
     emit(*free);
     return true;
 }
 
-// In ascending order of qubits, so that those inside a SIMD word come first whatever its width.
+// In ascending order of their highest qubits, so that those inside a SIMD word come first whatever its width.
 void StepOrder::emit_rotations() {
     std::array<int, kMaxQubits> node_of;
     Mask group = 0;
     const Mask inner = inner_qubits(program_.precision);
     for (const int node : ready_) {
-        const Mask qubit = operation(node).qubits;
-        if (operation(node).action != Action::kRotation || qubit & pooled_) continue;
-        if (count((group | qubit) & ~inner) > kRotationsPerGroup) continue;
-        group |= qubit;
-        node_of[lowest(qubit)] = node;
+        const Mask qubits = operation(node).qubits;
+        if (!is_rotation(operation(node).action) || qubits & pooled_) continue;
+        const int qubit = highest(qubits);
+        if (count((group | bit(qubit)) & ~inner) > kRotationsPerGroup) continue;
+        group |= bit(qubit);
+        node_of[qubit] = node;
     }
     for (const int qubit : Each{group}) emit(node_of[qubit]);
 }
@@ -208,9 +238,11 @@ void StepOrder::emit_table(Mask qubits) {
     Step step{Action::kDiagonal, qubits, {}, 0, owed_, program_.terms.size()};
     owed_ = {1, 0};
     pooled_ = 0;
+    pooled_cosine_ = 1;
     std::erase_if(pool_, [&](Operation* term) {
         if (!within(term->qubits, qubits)) {
             pooled_ |= term->qubits;
+            if (term->tangent) pooled_cosine_ *= term->tangent;
             return false;
         }
         // In ascending order of masks, which `phase_table` builds fastest.

@@ -1,6 +1,8 @@
 // Orders the operations of each pass into steps, so that few tables serve many rotations.
 #pragma once
 
+#include <deque>
+
 #include "dense/compiler/program.h"
 
 namespace qlockstep {
@@ -30,6 +32,7 @@ class StepOrder {
     void admit(int node);
     void release(int node);
     void emit(int node);
+    void owe_cosines(Operation& rotation);
     void emit_step(const Step& step);
     bool emit_free_gates();
     void emit_rotations();
@@ -48,6 +51,8 @@ class StepOrder {
     std::array<std::vector<int>, kMaxQubits> readers_;
     std::vector<Operation*> pool_;
     Mask pooled_ = 0;     // the qubits of the pool
+    std::deque<Operation> cosines_;  // terms for the pool, each with its least entry in `tangent`
+    double pooled_cosine_ = 1;  // the product of those entries in the pool
     Complex owed_{1, 0};  // the global phase and the cosines that no table has applied yet
 };
 

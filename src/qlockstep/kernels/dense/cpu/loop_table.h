@@ -22,10 +22,16 @@ struct Prefetch {
 template <class Real>
 using Loop = void (*)(const Sweep<Real>& sweep, std::uintptr_t first_slot, const Real* table, Prefetch& prefetch);
 
+// A sweep of Pauli rotations also takes their tangents, and the choices of the tile's first slot.
+template <class Real>
+using PauliRotateLoop = void (*)(const Sweep<Real>& sweep, std::uintptr_t first_slot, const Real* table,
+                                 Prefetch& prefetch, const Real* tangents, std::uint32_t choices);
+
 template <class Real>
 struct Loops {
     int lane_bits;
-    Loop<Real> (*choose)(const Sweep<Real>& sweep);  // none for a relabelling
+    Loop<Real> (*choose)(const Sweep<Real>& sweep);  // none for a relabelling, or for Pauli rotations
+    PauliRotateLoop<Real> (*choose_pauli_rotate)(const Sweep<Real>& sweep);
     void (*gather)(const Walk& walk, std::uintptr_t first_slot, const Real* state);
     void (*scatter)(const Walk& walk, std::uintptr_t first_slot, Real* state, Prefetch& prefetch);
 };

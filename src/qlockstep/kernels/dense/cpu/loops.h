@@ -34,6 +34,24 @@ LoopOf<W> choose_rotate(Table table, int rotations, bool has_lane_rotations) {
     return choose_rotate_with<W, kWordTable<W>>(rotations, has_lane_rotations);
 }
 
+template <class W, Table kTable>
+PauliRotateLoop<typename W::Real> choose_pauli_rotate_with(int rotations, bool exchanges) {
+    PauliRotateLoop<typename W::Real> loop = nullptr;
+    for_constants<kGroupBits + 1>([&](auto count) {
+        if (count != rotations) return;
+        loop = exchanges ? pauli_rotate_loop<W, kTable, count, (W::kLanes > 1)> : pauli_rotate_loop<W, kTable, count, false>;
+    });
+    return loop;
+}
+
+template <class W>
+PauliRotateLoop<typename W::Real> choose_pauli_rotate(const Sweep<typename W::Real>& sweep) {
+    const int rotations = sweep.num_columns;
+    if (sweep.table == Table::kNone) return choose_pauli_rotate_with<W, Table::kNone>(rotations, sweep.lane_targets);
+    if (sweep.table == Table::kNumbers) return choose_pauli_rotate_with<W, Table::kNumbers>(rotations, sweep.lane_targets);
+    return choose_pauli_rotate_with<W, kWordTable<W>>(rotations, sweep.lane_targets);
+}
+
 template <class W>
 LoopOf<W> choose_flip(unsigned lane_target) {
     LoopOf<W> loop = flip_loop<W, 0>;
@@ -75,6 +93,7 @@ LoopOf<W> choose(const Sweep<typename W::Real>& sweep) {
             return sweep.table == Table::kWords ? real_matrix_loop<W, kWordTable<W>>
                                                 : real_matrix_loop<W, Table::kNumbers>;
         case SweepKind::kRelabel:
+        case SweepKind::kPauliRotate:
             break;
     }
     return nullptr;
@@ -82,7 +101,7 @@ LoopOf<W> choose(const Sweep<typename W::Real>& sweep) {
 
 template <class W>
 constexpr Loops<typename W::Real> loops_of() {
-    return {W::kLaneBits, choose<W>, gather<W>, scatter<W>};
+    return {W::kLaneBits, choose<W>, choose_pauli_rotate<W>, gather<W>, scatter<W>};
 }
 
 template <class Target>

@@ -59,7 +59,11 @@ template <class Real>
 struct Trip {
     const Loops<Real>* loops = nullptr;
     TileProgram<Real> tiles;
-    std::vector<Loop<Real>> chosen;  // for each call
+    struct Chosen {
+        Loop<Real> loop;
+        PauliRotateLoop<Real> pauli_rotate;
+    };
+    std::vector<Chosen> chosen;  // for each call; neither for a relabelling
     double cost;
     // Takes the place of the tiles in the trip of an evolution.
     std::optional<Pass> evolution = {};
@@ -108,7 +112,10 @@ struct Trip {
             program, options.slice, pass,
             {loops->lane_bits, filled_bits, swizzled, SIZE_MAX, options.generic_matrices, kRealSpareColumns});
         chosen.clear();
-        for (const auto& call : tiles.calls) chosen.push_back(loops->choose(call.sweep));
+        for (const auto& call : tiles.calls) {
+            const bool is_pauli = call.sweep.kind == SweepKind::kPauliRotate;
+            chosen.push_back({loops->choose(call.sweep), is_pauli ? loops->choose_pauli_rotate(call.sweep) : nullptr});
+        }
         return rest;
     }
 
@@ -126,8 +133,10 @@ struct Trip {
             const auto& call = tiles.calls[i];
             if ((i + 1) % kCallsBetweenPolls == 0 && should_stop()) return;
             if (!call.outer_controls.hold_for(index)) continue;
-            if (chosen[i]) {
-                chosen[i](call.sweep, origin ^ call.origin, tiles.table(call, index), prefetch);
+            if (chosen[i].loop) {
+                chosen[i].loop(call.sweep, origin ^ call.origin, tiles.table(call, index), prefetch);
+            } else if (chosen[i].pauli_rotate) {
+                chosen[i].pauli_rotate(call.sweep, origin, tiles.table(call, index), prefetch, tiles.tangents(call), tiles.choices(call, index));
             } else {
                 origin ^= call.origin;
             }

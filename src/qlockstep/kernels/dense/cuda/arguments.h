@@ -31,6 +31,9 @@ struct Places {
     Other other[kMaxDeviceTileBits];  // the byte offset in a table, or in the state
 };
 
+// With no rotations inside a word, the choices are few enough to share 32 bits with the offset in a table.
+constexpr int kDeviceChoiceShift = 32 - kGroupBits * kChoiceBits;
+
 // A Sweep on words of one lane.
 template <class Real>
 struct alignas(16) DeviceSweep {
@@ -42,6 +45,9 @@ struct alignas(16) DeviceSweep {
     DeviceControls outer_controls;
     Index table_qubits, table_start, table_part;  // the last two in bytes
     Places<unsigned> places;
+    // For Pauli rotations. Their tangents are this many bytes into the data.
+    Index tangents_start[kGroupBits], outer_parities[kGroupBits * kChoiceBits];
+    unsigned fixed_choices;
 };
 
 // Each thread copies the slots of the last kGroupBits columns at once; `places.bits` leaves those out.

@@ -42,6 +42,11 @@ Places<Other> places_of(const Walk& walk) {
     return places;
 }
 
+Walk with_choices_packed(Walk walk) {
+    for (auto& step : walk.other_step) step = std::uint32_t(step) | step >> 32 << kDeviceChoiceShift;
+    return walk;
+}
+
 // Puts first the columns that are independent in their bank bits, so that neighbouring threads use different banks.
 Places<unsigned> without_bank_conflicts(Places<unsigned> places) {
     std::vector<unsigned> basis;
@@ -94,7 +99,12 @@ void add_tiles(Batch& batch, const TileProgram<Real>& tiles) {
                           call.table_qubits,
                           tables + call.table_start * sizeof(Real),
                           call.table_part * sizeof(Real),
-                          without_bank_conflicts(places_of<unsigned>(sweep.walk))});
+                          without_bank_conflicts(places_of<unsigned>(with_choices_packed(sweep.walk)))});
+        DeviceSweep<Real>& added = sweeps.back();
+        for (int i = 0; i < kGroupBits; i++)
+            added.tangents_start[i] = tables + (call.tangents_start + sweep.rotations[i].first_word) * sizeof(Real);
+        std::ranges::copy(tiles.outer_parities(call), added.outer_parities);
+        added.fixed_choices = call.fixed_choices;
     }
     const int tile_bits = count(tiles.tile);
     TileArguments arguments{{},
@@ -201,7 +211,12 @@ void GpuLowering::add_launch(Batch& batch) {
         return;
     }
     if (step.action == Action::kEvolution) return add_evolution<Real>(batch);
-    const Pass run = next_run();
+    Pass run = next_run();
+    if (!run.num_steps && step.action == Action::kPauliRotation) {
+        // Its sleeping targets count as awake, so that the tile needs no others. Their amplitudes are zeros.
+        live_ |= slice_.positions(step.qubits);
+        run = next_run();
+    }
     if (step.action != Action::kMatrix || run.num_steps > 1) {
         const auto max_sweeps = std::max(kMinSweeps, std::size_t(2 * kBatchWork / run.amplitudes()));
         TileProgram<Real> tiles;

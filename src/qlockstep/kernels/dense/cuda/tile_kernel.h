@@ -53,31 +53,54 @@ QLOCKSTEP_INLINE void copy_tile(const Places<Index>& places, unsigned origin, St
     });
 }
 
-QLOCKSTEP_INLINE void rotate_sweep(const DeviceSweep<Real>& sweep, unsigned origin, const unsigned char* table) {
+// `tangent_of(column, offset)` is the tangent of a group's rotation.
+template <class TangentOf>
+QLOCKSTEP_INLINE void rotate_groups(const DeviceSweep<Real>& sweep, unsigned origin, const unsigned char* table,
+                                    TangentOf tangent_of) {
     const unsigned columns[] = {sweep.columns[0], sweep.columns[1], sweep.columns[2]};
-    const Real tangents[] = {sweep.tangents[0], sweep.tangents[1], sweep.tangents[2]};
     const bool has_table = sweep.has_table;
     const int rotations = sweep.num_columns;
     share(sweep.places, origin, [&](unsigned slot, unsigned offset) {
+        const unsigned char* const entries = table + offset % (1u << kDeviceChoiceShift);
         Value values[kGroup];
         QLOCKSTEP_UNROLL
         for (int i = 0; i < kGroup; i++) values[i] = load(shared_memory + (slot ^ offset_of(i, columns)));
         if (has_table) {
             QLOCKSTEP_UNROLL
-            for (int i = 0; i < kGroup; i++) values[i] = phased(values[i], load(table + offset + i * sizeof(Stored)));
+            for (int i = 0; i < kGroup; i++) values[i] = phased(values[i], load(entries + i * sizeof(Stored)));
         }
         QLOCKSTEP_UNROLL
         for (int column = 0; column < kGroupBits; column++) {
             if (column == rotations) break;
+            const Real tangent = tangent_of(column, offset);
             QLOCKSTEP_UNROLL
             for (int i = 0; i < kGroup; i++) {
                 if (i >> column & 1) continue;
-                rotate(values[i].re, values[i | 1 << column].re, tangents[column]);
-                rotate(values[i].im, values[i | 1 << column].im, tangents[column]);
+                rotate(values[i].re, values[i | 1 << column].re, tangent);
+                rotate(values[i].im, values[i | 1 << column].im, tangent);
             }
         }
         QLOCKSTEP_UNROLL
         for (int i = 0; i < kGroup; i++) store(shared_memory + (slot ^ offset_of(i, columns)), values[i]);
+    });
+}
+
+QLOCKSTEP_INLINE void rotate_sweep(const DeviceSweep<Real>& sweep, unsigned origin, const unsigned char* table) {
+    const Real tangents[] = {sweep.tangents[0], sweep.tangents[1], sweep.tangents[2]};
+    rotate_groups(sweep, origin, table, [&](int column, unsigned) { return tangents[column]; });
+}
+
+// A group's first slot may be on either side of a rotation. Its signed tangent is the one that `rotate` negates.
+QLOCKSTEP_INLINE void pauli_rotate_sweep(const DeviceSweep<Real>& sweep, unsigned origin, const unsigned char* table,
+                                         const unsigned char* data, Index tile_index) {
+    unsigned first_choices = sweep.fixed_choices;
+    QLOCKSTEP_UNROLL
+    for (int i = 0; i < kGroupBits * kChoiceBits; i++)
+        first_choices ^= (__popcll(tile_index & sweep.outer_parities[i]) & 1) << i;
+    rotate_groups(sweep, origin, table, [&](int column, unsigned offset) {
+        const unsigned choices = first_choices ^ offset >> kDeviceChoiceShift;
+        const auto* const tangents = reinterpret_cast<const Real*>(data + sweep.tangents_start[column]);
+        return -tangents[(choices >> kChoiceBits * column) % (1 << kChoiceBits)];
     });
 }
 
@@ -174,7 +197,11 @@ QLOCKSTEP_KERNEL(apply_to_tiles, TileArguments, 1 << kTileThreadBits<Real>, 1) {
         const unsigned char* const table =
             data + sweep.table_start + extract_bits(index, sweep.table_qubits) * sweep.table_part;
         __syncthreads();
-        apply_sweep(sweep, origin ^ sweep.origin, table);
+        if (sweep.kind == SweepKind::kPauliRotate) {
+            pauli_rotate_sweep(sweep, origin, table, data, index);
+        } else {
+            apply_sweep(sweep, origin ^ sweep.origin, table);
+        }
     }
     __syncthreads();
     copy_tile<false>(arguments.store, origin, start);

@@ -26,6 +26,7 @@ enum class SweepKind : unsigned char {
     kSmallMatrix,  // the table has a word for each weight
     kMatrix,       // the same, but numbers if no target is a lane qubit
     kRealMatrix,   // on words, not slots: the choice of part has a column too. The table starts with `RealTerms`
+    kPauliRotate,  // as kRotate, but a rotation may flip lanes and a column at once, and looks its tangent up
 };
 
 // The terms of a real matrix that are not 0 in every lane. Their weights follow it, in the same order.
@@ -43,6 +44,16 @@ struct Walk {
     unsigned long long other_step[kMaxTileBits + 1];  // the byte offset in a table, or in the state
 };
 
+// A Pauli rotation has a word of signed tangents for each value of its parities. The bits of that value, its choice,
+// are linear in the index. So they travel in the upper half of a walk's other offset, this many for each seat.
+constexpr int kChoiceBits = 4, kSeats = kGroupBits + kMaxLaneBits;
+
+struct SeatedRotation {
+    unsigned short first_word;  // among the sweep's tangents
+    unsigned char lane_mask;
+    unsigned char partner_choice;  // what flipping its column does to its choice
+};
+
 template <class Real>
 struct Sweep {
     SweepKind kind;
@@ -54,6 +65,8 @@ struct Sweep {
     unsigned lane_targets;
     unsigned lane_controls, lane_control_values;
     Real lane_tangents[kMaxLaneBits], tangents[kGroupBits];
+    SeatedRotation rotations[kSeats];  // first those of the columns, and from kGroupBits on those inside a word
+    int num_in_lanes;
 };
 
 }  // namespace qlockstep

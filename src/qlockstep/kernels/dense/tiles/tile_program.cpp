@@ -21,6 +21,7 @@ Pass TileProgram<Real>::build(const Program& program, const Slice& slice, Pass p
     lanes_ = bits_below(shape.lane_bits);
     real_spare_columns_ = shape.real_spare_columns;
     calls.clear();
+    outer_parities_.clear();
     tables_used_ = 0;
     choose_tile(program, pass, shape.filled_bits);
     int address_bit = lowest(2 * sizeof(Real)) + shape.lane_bits;
@@ -44,7 +45,8 @@ Pass TileProgram<Real>::build(const Program& program, const Slice& slice, Pass p
         } else if (step.controls.qubits || count(step.qubits) > kMaxGroupedTableQubits) {
             add_phase(step);
         } else {
-            taken = add_rotations(steps);
+            taken = add_pauli_rotations(steps);
+            if (!taken) taken = add_rotations(steps);
         }
         pass.first_step += taken;
         pass.num_steps -= taken;
@@ -105,9 +107,9 @@ Real* TileProgram<Real>::aligned_tables() const {
 }
 
 template <class Real>
-Real* TileProgram<Real>::reserve_table(Call& call, std::size_t size) {
+Real* TileProgram<Real>::reserve(std::size_t& start, std::size_t size) {
     constexpr std::size_t kLine = kCacheLine / sizeof(Real);
-    call.table_start = tables_used_;
+    start = tables_used_;
     const std::size_t needed = tables_used_ + size + 2 * kLine;
     if (needed > tables_.size()) {
         const std::size_t old_start = aligned_tables() - tables_.data();
@@ -115,13 +117,13 @@ Real* TileProgram<Real>::reserve_table(Call& call, std::size_t size) {
         std::copy_n(old.data() + old_start, tables_used_, aligned_tables());
     }
     tables_used_ += (size + kLine - 1) / kLine * kLine;
-    return aligned_tables() + call.table_start;
+    return aligned_tables() + start;
 }
 
 // Lays a step's table out as [outer qubits][walked qubits][group][re, im][lane], and sets the call's walk. The qubits
 // that the table ignores are walked innermost, which keeps its entries in the first-level cache.
 template <class Real>
-void TileProgram<Real>::add_table(Call& call, const Step& step, std::span<const int> group, Mask walked) {
+void TileProgram<Real>::add_table(Call& call, const Step& step, std::span<const Mask> group, Mask walked, const RotationGroup* rotations) {
     const std::vector<Complex> entries = phase_table(*program_, step);
     const Mask qubits = slice_->positions(step.qubits);
     const bool by_lane = (step.qubits | step.controls.qubits) & lanes_;
@@ -138,16 +140,20 @@ void TileProgram<Real>::add_table(Call& call, const Step& step, std::span<const 
     std::array<Mask, kMaxQubits> strides;  // in `entries`, for each bit of the new index
     std::array<std::uint64_t, kMaxQubits> offsets{};
     int bits = 0;
-    const auto add_bit = [&](int qubit) {
-        offsets[qubit] = bit(bits) * 2 * lanes * sizeof(Real);
-        strides[bits] = (bits ? strides[bits - 1] : 0) ^ entry_bits[qubit];
+    const auto add_bit = [&](Mask set) {
+        strides[bits] = bits ? strides[bits - 1] : 0;
+        for (const int qubit : Each{set}) strides[bits] ^= entry_bits[qubit];
         bits++;
     };
-    for (const int qubit : group) add_bit(qubit);
-    for (const int qubit : Each{walked & qubits}) add_bit(qubit);
+    for (const Mask set : group) add_bit(set);
+    for (const int qubit : Each{walked & qubits}) {
+        offsets[qubit] = bit(bits) * 2 * lanes * sizeof(Real);
+        add_bit(bit(qubit));
+    }
     call.table_part = bit(bits) * 2 * lanes;
-    for (const int qubit : Each{call.table_qubits}) add_bit(qubit);
+    for (const int qubit : Each{call.table_qubits}) add_bit(bit(qubit));
     strides[bits] = 0;
+    for (const int qubit : Each{rotations ? walked : 0}) offsets[qubit] |= Mask{rotations->choices(bit(qubit))} << 32;
     call.sweep.walk = walk_over(walked & ~qubits, walked & qubits, offsets);
 
     std::array<Mask, 1 << kMaxLaneBits> lane_index;
@@ -171,7 +177,7 @@ template <class Real>
 std::size_t TileProgram<Real>::add_rotations(std::span<const Step> steps) {
     Call& call = start_call(SweepKind::kRotate, {});
     const bool has_table = steps.front().action == Action::kDiagonal;
-    std::array<int, kGroupBits> group;
+    std::array<Mask, kGroupBits> group;
     int rotations = 0;
     Mask grouped = 0;
     std::size_t taken = has_table;
@@ -186,17 +192,16 @@ std::size_t TileProgram<Real>::add_rotations(std::span<const Step> steps) {
             if (rotations == kGroupBits || target & grouped) break;
             grouped |= target;
             call.sweep.tangents[rotations] = Real(step.tangent);
-            group[rotations++] = lowest(target);
+            group[rotations++] = target;
         }
     }
     awake_ |= grouped;
     const Mask table_qubits = has_table ? slice_->positions(steps.front().qubits) : 0;
     for (int filled = rotations; filled < kGroupBits; filled++) {
         const Mask spare = awake_words() & ~grouped, in_table = spare & table_qubits;
-        group[filled] = lowest(in_table ? in_table : spare);
-        grouped |= bit(group[filled]);
+        grouped |= group[filled] = lowest_bit(in_table ? in_table : spare);
     }
-    for (int i = 0; i < kGroupBits; i++) call.sweep.columns[i] = column_[group[i]];
+    for (int i = 0; i < kGroupBits; i++) call.sweep.columns[i] = column_of(group[i]);
     call.sweep.num_columns = rotations;
     if (has_table) {
         add_table(call, steps.front(), group, awake_words() & ~grouped);
@@ -204,6 +209,97 @@ std::size_t TileProgram<Real>::add_rotations(std::span<const Step> steps) {
         call.sweep.walk = walk_over(awake_words() & ~grouped, 0, {});
     }
     return taken;
+}
+
+// On the positions of the slice.
+template <class Real>
+Parities TileProgram<Real>::parities_of(const Step& step) const {
+    if (step.action == Action::kRotation) return {slice_->positions(step.qubits)};
+    Parities placed = step.parities;
+    placed.side = slice_->positions(placed.side);
+    for (Mask& selector : placed.selectors) selector = slice_->positions(selector);
+    return placed;
+}
+
+template <class Real>
+std::uint32_t TileProgram<Real>::column_of(Mask qubits) const {
+    std::uint32_t column = 0;
+    for (const int qubit : Each{qubits}) column ^= column_[qubit];
+    return column;
+}
+
+// As `add_rotations`, but takes no steps unless one of them is a Pauli rotation.
+template <class Real>
+std::size_t TileProgram<Real>::add_pauli_rotations(std::span<const Step> steps) {
+    const bool has_table = steps.front().action == Action::kDiagonal;
+    RotationGroup group(lanes_);
+    std::array<int, kSeats> seats;
+    Mask awake = awake_;
+    std::size_t taken = 0, words = 0;
+    for (const Step& step : steps.subspan(has_table)) {
+        if (!is_rotation(step.action)) break;
+        const int seat = group.add(slice_->positions(step.qubits), parities_of(step));
+        if (seat < 0) break;
+        seats[taken++] = seat;
+        awake |= slice_->positions(step.qubits);
+        words += step.action == Action::kRotation ? 2 : 2 * program_->terms[step.first_term].entries.size();
+    }
+    const std::span<const Step> rotations = steps.subspan(has_table, taken);
+    if (std::ranges::find(rotations, Action::kPauliRotation, &Step::action) == rotations.end()) return 0;
+    const Mask table_qubits = has_table ? slice_->positions(steps.front().qubits) : 0;
+    // In a small tile the group may stay short of sets. Its slots then repeat, which only a table would notice.
+    if (!group.complete(awake & tile & ~lanes_, table_qubits) && has_table) return 0;
+    awake_ = awake;
+
+    Call& call = start_call(SweepKind::kPauliRotate, {});
+    call.sweep.num_columns = group.num_columns;
+    call.sweep.num_in_lanes = group.num_in_lanes;
+    for (int i = 0; i < kGroupBits; i++) call.sweep.columns[i] = column_of(group.sets[i]);
+    call.first_parity = outer_parities_.size();
+    reserve(call.tangents_start, words * (lanes_ + 1));
+    words = 0;
+    for (std::size_t i = 0; i < taken; i++) add_tangents(call, rotations[i], seats[i], words);
+    const Mask walked = awake_words() & ~group.pivots;
+    if (has_table) {
+        add_table(call, steps.front(), group.sets, walked, &group);
+    } else {
+        std::array<std::uint64_t, kMaxQubits> choices;
+        for (const int qubit : Each{walked}) choices[qubit] = Mask{group.choices(bit(qubit))} << 32;
+        call.sweep.walk = walk_over(walked, 0, choices);
+    }
+    return has_table + taken;
+}
+
+template <class Real>
+void TileProgram<Real>::add_tangents(Call& call, const Step& step, int seat, std::size_t& words) {
+    const Parities parities = parities_of(step);
+    const Mask flipped = slice_->positions(step.qubits);
+    call.sweep.rotations[seat] = {std::uint16_t(words), std::uint8_t(flipped & lanes_),
+                                  std::uint8_t(choice_of(parities, flipped & ~lanes_))};
+    call.sweep.lane_targets |= unsigned(flipped & lanes_);
+    call.fixed_choices |= choice_of(step.parities, slice_->fixed.values) << kChoiceBits * seat;
+    for (int i = 0; i < kChoiceBits; i++) {
+        const Mask qubits = (i ? parities.selectors[i - 1] : parities.side) & outer;
+        if (!qubits) continue;
+        const std::size_t place = kChoiceBits * seat + i;
+        call.num_parities = std::max(call.num_parities, place + 1);
+        outer_parities_.resize(call.first_parity + call.num_parities);
+        outer_parities_[call.first_parity + place] = qubits;
+    }
+
+    const Complex only{step.tangent, 0};
+    const std::span<const Complex> tangents = step.action == Action::kRotation
+                                                  ? std::span(&only, 1)
+                                                  : std::span<const Complex>(program_->terms[step.first_term].entries);
+    Real* const out = aligned_tables() + call.tangents_start + words * (lanes_ + 1);
+    for (Mask lane = 0; lane <= lanes_; lane++) {
+        const Mask own = choice_of(parities, lane);
+        for (Mask choice = 0; choice < 2 * tangents.size(); choice++) {
+            const Real tangent = Real(tangents[(choice ^ own) >> 1].re);
+            out[choice * (lanes_ + 1) + lane] = (choice ^ own) & 1 ? tangent : -tangent;
+        }
+    }
+    words += 2 * tangents.size();
 }
 
 template <class Real>

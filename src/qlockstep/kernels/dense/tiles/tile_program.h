@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "dense/compiler/program.h"
+#include "dense/tiles/rotation_group.h"
 #include "dense/tiles/slice.h"
 #include "dense/tiles/sweep.h"
 
@@ -33,6 +34,8 @@ class TileProgram {
         std::uint32_t origin;     // XORed to the first slot; for good, in a relabelling
         Mask table_qubits;        // the outer qubits that choose a part of the table
         std::size_t table_start, table_part;
+        std::size_t tangents_start, first_parity, num_parities;
+        std::uint32_t fixed_choices;
         Sweep<Real> sweep;
     };
 
@@ -46,6 +49,19 @@ class TileProgram {
         return aligned_tables() + call.table_start + extract(tile_index, call.table_qubits) * call.table_part;
     }
 
+    const Real* tangents(const Call& call) const { return aligned_tables() + call.tangents_start; }
+
+    // For each bit of the choices of a call's Pauli rotations, the outer qubits whose parity it takes in.
+    std::span<const Mask> outer_parities(const Call& call) const {
+        return std::span(outer_parities_).subspan(call.first_parity, call.num_parities);
+    }
+
+    std::uint32_t choices(const Call& call, Mask tile_index) const {
+        std::uint32_t found = call.fixed_choices, place = 0;
+        for (const Mask qubits : outer_parities(call)) found ^= std::uint32_t(parity(tile_index & qubits)) << place++;
+        return found;
+    }
+
     Mask tile, outer;  // the qubits inside a tile, and the live ones outside
     Mask loaded;       // the qubits of the tile that are not still 0
     Walk load, store;
@@ -54,13 +70,18 @@ class TileProgram {
   private:
     void choose_tile(const Program& program, const Pass& pass, int filled_bits);
     std::size_t add_rotations(std::span<const Step> steps);
+    std::size_t add_pauli_rotations(std::span<const Step> steps);
+    void add_tangents(Call& call, const Step& step, int seat, std::size_t& words);
     void add_phase(const Step& step);
     void add_flip(const Step& step);
     void add_matrix(const Step& step, bool generic);
     void add_real_matrix(const Step& step);
     Call& start_call(SweepKind kind, Controls controls);
-    void add_table(Call& call, const Step& step, std::span<const int> group, Mask walked);
-    Real* reserve_table(Call& call, std::size_t size);
+    void add_table(Call& call, const Step& step, std::span<const Mask> group, Mask walked, const RotationGroup* rotations = nullptr);
+    Real* reserve(std::size_t& start, std::size_t size);
+    Real* reserve_table(Call& call, std::size_t size) { return reserve(call.table_start, size); }
+    Parities parities_of(const Step& step) const;
+    std::uint32_t column_of(Mask qubits) const;
     Real* aligned_tables() const;
     Walk walk_over(Mask innermost, Mask rest, std::span<const std::uint64_t> other_columns) const;
     Walk copy_walk() const;
@@ -76,6 +97,7 @@ class TileProgram {
     std::array<std::uint32_t, kMaxQubits + 1> column_;
     mutable std::vector<Real> tables_;
     std::size_t tables_used_;
+    std::vector<Mask> outer_parities_;
 };
 
 }  // namespace qlockstep
