@@ -79,16 +79,26 @@ struct Word {
 
     // Between (re, im) pairs in memory and a word of each part.
     static QLOCKSTEP_INLINE Amplitude<Word> load_pairs(const Real* from) {
-        const Word low = load(from), high = load(from + kLanes);
-        const Word even = shuffle<EverySecondBlock<0>>(low, high, Lanes{}).pinned();
-        const Word odd = shuffle<EverySecondBlock<1>>(low, high, Lanes{}).pinned();
+        const Word even = every_second_block<0>(from).pinned(), odd = every_second_block<1>(from).pinned();
         return {shuffle<EverySecondInBlock<0>>(even, odd, Lanes{}), shuffle<EverySecondInBlock<1>>(even, odd, Lanes{})};
     }
 
     static QLOCKSTEP_INLINE void store_pairs(Amplitude<Word> amplitudes, Real* to) {
-        shuffle<Interleave<0>>(amplitudes.re, amplitudes.im, Lanes{}).store(to);
-        shuffle<Interleave<kLanes>>(amplitudes.re, amplitudes.im, Lanes{}).store(to + kLanes);
+        const auto [re, im] = amplitudes;
+        if constexpr (kHasTwoBlocks) {
+            Target::store_blocks(Floats(shuffle<InterleaveInBlock<0>>(re, im, Lanes{}).lanes), to, to + kLanes);
+            Target::store_blocks(Floats(shuffle<InterleaveInBlock<kBlock>>(re, im, Lanes{}).lanes), to + kBlock,
+                                 to + kLanes + kBlock);
+        } else {
+            shuffle<Interleave<0>>(re, im, Lanes{}).store(to);
+            shuffle<Interleave<kLanes>>(re, im, Lanes{}).store(to + kLanes);
+        }
     }
+
+    // Shuffles are cheapest when they move whole blocks of 16 bytes, or stay inside them.
+    static constexpr int kBlock = kLanes == 1 ? 1 : 16 / sizeof(Real);
+    // Some CPUs with such words take several cycles to move anything between the blocks.
+    static constexpr bool kHasTwoBlocks = kLanes == 2 * kBlock;
 
   private:
     struct __attribute__((packed, may_alias)) InMemory {
@@ -99,8 +109,6 @@ struct Word {
     struct Exchange {
         static constexpr int source(int lane) { return lane ^ kMask; }
     };
-    // Shuffles are cheapest when they move whole blocks of 16 bytes, or stay inside them.
-    static constexpr int kBlock = kLanes == 1 ? 1 : 16 / sizeof(Real);
     template <int kFirst>
     struct EverySecondBlock {
         static constexpr int source(int lane) { return (lane / kBlock * 2 + kFirst) * kBlock + lane % kBlock; }
@@ -116,6 +124,22 @@ struct Word {
     struct Interleave {
         static constexpr int source(int lane) { return (kFirst + lane) / 2 + (kFirst + lane) % 2 * kLanes; }
     };
+
+    template <int kFirst>
+    struct InterleaveInBlock {
+        static constexpr int source(int lane) {
+            return lane / kBlock * kBlock + Interleave<kFirst>::source(lane % kBlock);
+        }
+    };
+
+    template <int kFirst>
+    static QLOCKSTEP_INLINE Word every_second_block(const Real* from) {
+        if constexpr (kHasTwoBlocks) {
+            return {Wide(Target::load_blocks(from + kFirst * kBlock, from + kFirst * kBlock + kLanes))};
+        } else {
+            return shuffle<EverySecondBlock<kFirst>>(load(from), load(from + kLanes), Lanes{});
+        }
+    }
 
     template <int... kLane>
     static QLOCKSTEP_INLINE Flags numbers(std::integer_sequence<int, kLane...>) {

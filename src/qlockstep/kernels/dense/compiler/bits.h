@@ -13,7 +13,13 @@ constexpr int kMaxQubits = 58;
 
 constexpr Mask bit(int position) { return Mask{1} << position; }
 constexpr Mask bits_below(int position) { return bit(position) - 1; }
-constexpr int count(Mask mask) { return std::popcount(mask); }
+// Without the instruction, which baseline x86 lacks, std::popcount is a call into a library.
+constexpr int count(Mask mask) {
+    mask -= mask >> 1 & 0x5555555555555555;
+    mask = (mask & 0x3333333333333333) + (mask >> 2 & 0x3333333333333333);
+    return int(((mask + (mask >> 4)) & 0x0f0f0f0f0f0f0f0f) * 0x0101010101010101 >> 56);
+}
+
 constexpr int lowest(Mask mask) { return std::countr_zero(mask); }
 constexpr int highest(Mask mask) { return 63 - std::countl_zero(mask); }
 constexpr bool parity(Mask mask) { return __builtin_parityll(mask); }

@@ -70,7 +70,8 @@ struct Bundle {
             std::copy_n(turns.begin(), chosen, turns.begin() + chosen);
             parities.selectors[num_selectors++] = difference;
         }
-        for (Mask i = 0; i < bit(num_selectors); i++) turns[i] = turns[i] * (parity(i & chosen) ? conjugate(turn) : turn);
+        for (Mask i = 0; i < bit(num_selectors); i++)
+            turns[i] = turns[i] * (parity(i & chosen) ? conjugate(turn) : turn);
         return true;
     }
 };
@@ -196,7 +197,8 @@ class Carrying {
         }
         // -iP takes i to i ^ flipped, times i^(ys - 1), and negated where i has an odd number of the Y and Z.
         const Complex half_turn = phase.entries[2];
-        add_string(flipped, phase.qubits ^ flipped ^ ys, is_negated == (count(ys) % 4 == 1) ? conjugate(half_turn) : half_turn);
+        add_string(flipped, phase.qubits ^ flipped ^ ys,
+                   is_negated == (count(ys) % 4 == 1) ? conjugate(half_turn) : half_turn);
         if (phase.entries[0] != conjugate(half_turn)) global_ = global_ * (phase.entries[0] * half_turn);
     }
 
@@ -257,7 +259,8 @@ class Carrying {
 }  // namespace
 
 void carry_bases(Operations& operations, OwedBases& bases, bool is_last) {
-    const bool has_strings = std::ranges::find(operations, Action::kParityPhase, &Operation::action) != operations.end();
+    const bool has_strings =
+        std::ranges::find(operations, Action::kParityPhase, &Operation::action) != operations.end();
     if (has_strings || bases.qubits()) Carrying(operations, bases, is_last).run();
 }
 

@@ -94,8 +94,8 @@ class Factoring {
         }
         if (flipped || bit(count(varying)) != rotation.entries.size()) {
             const double sign = parity(flipped & given.side) ? -1 : 1;
-            rotation.entries =
-                tabulate(varying, [&](Mask number) { return rotation.entries[number ^ given.selected(flipped)] * sign; });
+            rotation.entries = tabulate(
+                varying, [&](Mask number) { return rotation.entries[number ^ given.selected(flipped)] * sign; });
         }
         if (std::ranges::any_of(rotation.entries, &Complex::re)) emit(std::move(rotation));
     }

@@ -18,12 +18,10 @@ int cost_in_rotations(const Operation& operation) {
     return operation.controls.qubits ? 2 : 1;
 }
 
-// Split, a block costs two rotations with the one-qubit gates around it. A Pauli rotation loses nothing by it, and
-// lets its neighbours hand such gates on.
+// Split, a block costs two rotations with the one-qubit gates around it.
 bool is_worth_splitting(const std::vector<Operation*>& run) {
     int inner = 0, trailing = 0;
     for (const Operation* operation : run) {
-        if (operation->action == Action::kPauliRotation) return true;
         trailing += cost_in_rotations(*operation);
         if (count(operation->involved()) == 2) inner += std::exchange(trailing, 0);
     }
@@ -103,7 +101,10 @@ class PairFusion {
     void emit(Mask pair, const std::vector<Operation*>& run) {
         std::size_t cost = 0;
         for (const Operation* operation : run) cost += cost_in_rotations(*operation);
-        const bool fuses = (cost >= kRotationsPerMatrix && run.size() > 1) || (will_split_ && is_worth_splitting(run));
+        // A Pauli rotation comes out of `split_pairs` as it went in, and as a block it can take gates from the next.
+        const bool has_string = std::ranges::find(run, Action::kPauliRotation, &Operation::action) != run.end();
+        const bool fuses =
+            has_string || (cost >= kRotationsPerMatrix && run.size() > 1) || (will_split_ && is_worth_splitting(run));
         if (!fuses) {
             for (Operation* operation : run) fused_.push_back(std::move(*operation));
             return;

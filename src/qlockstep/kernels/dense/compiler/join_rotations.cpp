@@ -10,7 +10,7 @@ namespace qlockstep {
 namespace {
 
 // Each widens the phases on both sides of the rotation, and so leaves less room in a table.
-const int kMaxControls = getenv("MC") ? atoi(getenv("MC")) : 2;
+constexpr int kMaxControls = 2;
 
 // A rotation, and the links that are all that has met its qubit since.
 struct Opening {
@@ -35,9 +35,9 @@ class Joining {
   public:
     explicit Joining(Operations& operations) : operations_(operations) {}
 
-    bool run() {
+    void run() {
         for (std::size_t i = 0; i < operations_.size(); i++) visit(i);
-        if (replacements_.empty()) return false;
+        if (replacements_.empty()) return;
         std::ranges::sort(replacements_, {}, &Replacement::place);
         Operations joined;
         joined.reserve(operations_.size());
@@ -51,7 +51,6 @@ class Joining {
             }
         }
         operations_ = std::move(joined);
-        return true;
     }
 
   private:
@@ -110,7 +109,8 @@ class Joining {
         for (const int control : Each{opening.controls}) parities.selectors[selectors++] = bit(control);
         std::array<Matrix2, kMaxSelected> storage;
         const std::span<Matrix2> matrices(storage.data(), bit(selectors));
-        for (Mask i = 0; i < matrices.size(); i++) matrices[i] = product(opening, closing, deposit(i, opening.controls));
+        for (Mask i = 0; i < matrices.size(); i++)
+            matrices[i] = product(opening, closing, deposit(i, opening.controls));
 
         const std::optional<Controls> flip = flip_for(matrices);
         if (!flip) return false;
@@ -157,6 +157,6 @@ class Joining {
 
 }  // namespace
 
-bool join_rotations(Operations& operations) { return Joining(operations).run(); }
+void join_rotations(Operations& operations) { Joining(operations).run(); }
 
 }  // namespace qlockstep

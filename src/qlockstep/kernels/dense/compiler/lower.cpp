@@ -97,7 +97,8 @@ bool is_nearly_unitary(const Gate& gate) {
 class Lowering {
   public:
     // While all qubits are 0, their order is free. Starting from the order that the swaps undo makes swaps free.
-    Lowering(std::span<const Gate> gates, Mask live, bool finds_strings) : swaps_are_free_(live == 0), finds_strings_(finds_strings) {
+    Lowering(std::span<const Gate> gates, Mask live, bool finds_strings)
+        : swaps_are_free_(live == 0), finds_strings_(finds_strings) {
         std::iota(position_.begin(), position_.end(), 0);
         open_run_.fill(kNone);
         for (auto gate = gates.rbegin(); gate != gates.rend(); ++gate) relabel(*gate);

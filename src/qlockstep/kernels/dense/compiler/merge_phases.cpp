@@ -8,9 +8,6 @@ namespace {
 // Diagonals on up to this many qubits, controls included, become terms that can share a table.
 constexpr int kMaxTermQubits = 4;
 
-// A term passes a flip by taking in its controls. Three qubits turn a decomposed Toffoli gate back into one table.
-constexpr int kMaxPassingQubits = 3;
-
 // These bound the searches, and so keep the time linear in the number of gates.
 constexpr std::size_t kMaxWaitingTerms = 512;
 constexpr int kFlipLookBack = 8;
@@ -25,7 +22,10 @@ bool depends_on(const Operation& term, int qubit, double rounding) {
 
 class PhaseMerging {
   public:
-    PhaseMerging(std::size_t expected, bool nests) : nests_(nests) { merged_.reserve(expected); }
+    PhaseMerging(std::size_t expected, int passing_qubits, bool nests)
+        : passing_qubits_(passing_qubits), nests_(nests) {
+        merged_.reserve(expected);
+    }
 
     void add(Operation& operation) {
         if (operation.action == Action::kFlip) return add_flip(operation);
@@ -126,7 +126,7 @@ class PhaseMerging {
     void add_flip(Operation& flip) {
         for (Operation& term : take_terms(flip.qubits)) {
             const Mask widened = term.qubits | flip.controls.qubits;
-            if (count(widened) > kMaxPassingQubits) {
+            if (count(widened) > passing_qubits_) {
                 emit(std::move(term));
                 continue;
             }
@@ -162,17 +162,38 @@ class PhaseMerging {
         history.erase(std::ranges::lower_bound(history, index));
     }
 
+    int passing_qubits_;
     bool nests_;
     Operations waiting_, taken_, merged_;
     Complex global_{1, 0};
     std::array<std::vector<std::size_t>, kMaxQubits> involving_, targeting_;  // indices into merged_, by qubit
 };
 
+// With each diagonal as early as it goes, so that a term meets all that can cancel it before a flip stops it.
+std::vector<Operation*> with_diagonals_first(Operations& operations) {
+    std::vector<std::pair<std::size_t, Operation*>> placed;
+    std::array<std::size_t, kMaxQubits> changed{};
+    for (Operation& operation : operations) {
+        std::size_t place = operation.targets() ? 2 * placed.size() + 1 : 0;
+        for (const int qubit : Each{operation.involved()}) place = std::max(place, changed[qubit]);
+        for (const int qubit : Each{operation.targets()}) changed[qubit] = place + 1;
+        placed.emplace_back(place, &operation);
+    }
+    std::ranges::sort(placed);
+    std::vector<Operation*> sorted;
+    for (const auto& [place, operation] : placed) sorted.push_back(operation);
+    return sorted;
+}
+
 }  // namespace
 
-Operations merge_phases(Operations operations, bool nests) {
-    PhaseMerging merging(operations.size(), nests);
-    for (Operation& operation : operations) merging.add(operation);
+Operations merge_phases(Operations operations, int passing_qubits, bool nests) {
+    PhaseMerging merging(operations.size(), passing_qubits, nests);
+    if (nests) {
+        for (Operation* operation : with_diagonals_first(operations)) merging.add(*operation);
+    } else {
+        for (Operation& operation : operations) merging.add(operation);
+    }
     return merging.finish();
 }
 

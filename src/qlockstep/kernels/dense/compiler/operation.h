@@ -9,13 +9,13 @@
 namespace qlockstep {
 
 enum class Action : std::uint8_t {
-    kDiagonal,   // multiplies by an entry for each value of `qubits`
-    kRotation,   // [[1, -tangent], [tangent, 1]] / sqrt(1 + tangent^2) on one qubit, never controlled
-    kFlip,       // X on one qubit
-    kMatrix,     // a row-major matrix
+    kDiagonal,       // multiplies by an entry for each value of `qubits`
+    kRotation,       // [[1, -tangent], [tangent, 1]] / sqrt(1 + tangent^2) on one qubit, never controlled
+    kFlip,           // X on one qubit
+    kMatrix,         // a row-major matrix
     kPauliRotation,  // a rotation of pairs of amplitudes that differ in all `qubits`; see `Parities`
-    kParityPhase,  // only before `carry_bases`: entries for even and odd `qubits`, and the root of their ratio
-    kEvolution,  // no stage takes it: it is a pass of its own
+    kParityPhase,    // only before `carry_bases`: entries for even and odd `qubits`, and the root of their ratio
+    kEvolution,      // no stage takes it: it is a pass of its own
     // Real matrices, which only `schedule` takes. The first acts alike on real and imaginary parts. For the second,
     // the choice of part is one more qubit, below all others; it must also target qubit 0, which orders such steps.
     kRealMatrix,

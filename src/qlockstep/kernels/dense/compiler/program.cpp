@@ -11,7 +11,11 @@ namespace {
 constexpr std::size_t kGatesAtOnce = 1 << 14;
 
 // On fewer qubits, these stages take longer than the arithmetic that they save.
-constexpr int kMinQubitsForStrings = 13, kMinQubitsToSplit = 16, kMinQubitsToJoin = 16;
+constexpr int kMinQubitsForStrings = 13, kMinQubitsToSplit = 17, kMinQubitsToJoin = 19;
+
+// How wide a phase may grow by passing flips. The first turns a decomposed Toffoli gate back into one table. The second
+// spares the tables that a flip would otherwise need before it.
+constexpr int kToffoliQubits = 3, kMaxPassingQubits = 5;
 
 // Multiplies a table by a term whose qubits are the bits `places` of the table's index.
 void multiply(std::span<Complex> table, Mask places, const std::vector<Complex>& entries) {
@@ -28,16 +32,23 @@ void multiply(std::span<Complex> table, Mask places, const std::vector<Complex>&
     }
 }
 
+Operations with_phases_merged(Operations operations, int num_qubits) {
+    // Phases that have passed a flip would hide which qubits a flip or a joined rotation depends on.
+    const bool joins = num_qubits >= kMinQubitsToJoin;
+    operations = merge_phases(std::move(operations), joins ? 0 : kToffoliQubits);
+    if (recover_flips(operations)) operations = merge_phases(std::move(operations), kToffoliQubits, true);
+    if (!joins) return operations;
+    join_rotations(operations);
+    return merge_phases(std::move(operations), kMaxPassingQubits);
+}
+
 void add_part(Operations operations, Program& program) {
-    const bool is_large = program.num_qubits >= kMinQubitsToSplit;
-    operations = fuse_pairs(std::move(operations), is_large);
-    if (is_large) split_pairs(operations, program.live_after);
+    const int num_qubits = program.num_qubits;
+    operations = fuse_pairs(std::move(operations), num_qubits >= kMinQubitsToSplit);
+    if (num_qubits >= kMinQubitsForStrings)
+        split_pairs(operations, program.live_after, num_qubits >= kMinQubitsToSplit);
     operations = factor(std::move(operations), program.live_after, program.precision);
-    operations = merge_phases(std::move(operations));
-    if (recover_flips(operations)) operations = merge_phases(std::move(operations), true);
-    if (program.num_qubits >= kMinQubitsToJoin && join_rotations(operations) && !getenv("NM"))
-        operations = merge_phases(std::move(operations));
-    schedule(std::move(operations), program);
+    schedule(with_phases_merged(std::move(operations), num_qubits), program);
 }
 
 void add_gates(std::span<const Gate> gates, Program& program, const std::function<void()>& poll) {

@@ -6,9 +6,9 @@
 // join the gate before, so the stage goes backwards, and the last of them act while the state is still small.
 //
 // M is what commutes with Z on the higher qubit, so the task is to bring Q = U^-1 Z U to that Z. Two-qubit gates are
-// rotations of R^3 + R^3, in which Q is a plane. A direction in each R^3 is normal to it. A and B turn those to Z, after
-// which Q commutes with ZZ, and P diagonalises its two halves. No step iterates or divides by a gap, so degenerate
-// gates need no cases of their own.
+// rotations of R^3 + R^3, in which Q is a plane. A direction in each R^3 is normal to it. A and B turn those to Z,
+// after which Q commutes with ZZ, and P diagonalises its two halves. No step iterates or divides by a gap, so
+// degenerate gates need no cases of their own.
 #include <algorithm>
 #include <optional>
 #include <utility>
@@ -34,6 +34,8 @@ Mask member(Mask kept, Mask kept_value, Mask side) {
     if (kept == kBoth) return side | (side ^ kept_value) << 1;
     return kept == kHigh ? side | kept_value << 1 : kept_value | side << 1;
 }
+
+Mask flipped_by(Mask kept) { return kept == kBoth ? kBoth : kBoth ^ kept; }
 
 Matrix2 half_of(const Matrix4& m, Mask kept, Mask value) {
     const Mask zero = member(kept, value, 0), one = member(kept, value, 1);
@@ -87,7 +89,8 @@ Complex pulled_back(const Matrix4& m, Mask qubits, Mask row, Mask column) {
     return sum;
 }
 
-// A Hermitian matrix in the Pauli basis, times four. `both[q][j]` is the vector on qubit q beside letter j on the other.
+// A Hermitian matrix in the Pauli basis, times four. `both[q][j]` is the vector on qubit q beside letter j on the
+// other.
 struct PauliForm {
     std::array<Axis, 2> alone;
     std::array<std::array<Axis, 3>, 2> both;
@@ -109,9 +112,16 @@ PauliForm pauli_form(const Matrix4& m, Mask qubits) {
 }
 
 // The gates before m that would leave it keeping the parity of `kept`, if m^-1 Z m is a product on those qubits.
-std::optional<Locals> locals_to_keep(const PauliForm& form, Mask kept) {
+std::optional<Locals> locals_to_keep(const Matrix4& m, Mask kept) {
     constexpr double kNothing = 16 * kProductRounding * kProductRounding;
-    for (const int qubit : Each{kept == kBoth ? kBoth : kBoth ^ kept}) {
+    // These qubits may have no letter of their own. The weight of one Z is quick to find, and rules out most gates.
+    const Mask never_alone = flipped_by(kept);
+    double weight = 0;
+    for (Mask i = 0; i < m.size(); i++)
+        weight += parity((i / 4 & kept) ^ (i & lowest_bit(never_alone))) ? -norm(m[i]) : norm(m[i]);
+    if (weight * weight > kNothing) return {};
+    const PauliForm form = pauli_form(m, kept);
+    for (const int qubit : Each{never_alone}) {
         if (dot(form.alone[qubit], form.alone[qubit]) > kNothing) return {};
     }
     Locals locals{kIdentity, kIdentity};
@@ -134,7 +144,7 @@ Axis normal_on(const PauliForm& form, int qubit) {
 
 // A matrix that only moves amplitudes and turns their phases needs no rotation.
 void add_permutation(const Matrix4& m, Mask kept, Mask pair, Operations& operations) {
-    const Mask flipped = kept == kBoth ? kBoth : kBoth ^ kept;
+    const Mask flipped = flipped_by(kept);
     const bool moves[] = {!is_diagonal(half_of(m, kept, 0)), !is_diagonal(half_of(m, kept, 1))};
     std::vector<Complex> phases(4);
     for (Mask i = 0; i < 4; i++) phases[i] = m[4 * (moves[parity(i & kept)] ? i ^ flipped : i) + i];
@@ -143,16 +153,18 @@ void add_permutation(const Matrix4& m, Mask kept, Mask pair, Operations& operati
     const Mask target = deposit(lowest_bit(flipped), pair), other = pair ^ target;
     const Operation to_parity{Action::kFlip, other, {target, target}};
     if (kept == kBoth) operations.push_back(to_parity);
-    operations.push_back({Action::kFlip, target, moves[0] == moves[1] ? Controls{} : Controls{other, moves[1] ? other : 0}});
+    operations.push_back(
+        {Action::kFlip, target, moves[0] == moves[1] ? Controls{} : Controls{other, moves[1] ? other : 0}});
     if (kept == kBoth) operations.push_back(to_parity);
 }
 
 bool add_keeping(const Matrix4& m, Mask kept, Mask pair, Operations& operations) {
-    const Mask flipped = kept == kBoth ? kBoth : kBoth ^ kept;
+    const Mask flipped = flipped_by(kept);
     const Parities parities{deposit(lowest_bit(flipped), pair), {deposit(kept, pair)}};
     const Matrix2 halves[] = {half_of(m, kept, 0), half_of(m, kept, 1)};
     if (!keeps(m, kept)) return false;
-    if (!std::ranges::all_of(halves, is_monomial)) return add_selected(deposit(flipped, pair), parities, halves, operations);
+    if (!std::ranges::all_of(halves, is_monomial))
+        return add_selected(deposit(flipped, pair), parities, halves, operations);
     add_permutation(m, kept, pair, operations);
     return true;
 }
@@ -188,7 +200,8 @@ enum class Neighbour : std::uint8_t { kAbsorbing, kKeepingParity, kOther };
 
 class PairSplitting {
   public:
-    PairSplitting(Operations& operations, Mask live) : operations_(operations) {
+    PairSplitting(Operations& operations, Mask live, bool splits_generic)
+        : operations_(operations), splits_generic_(splits_generic) {
         owed_.fill(kIdentity);
         std::array<Neighbour, kMaxQubits> last;
         for (int qubit = 0; qubit < kMaxQubits; qubit++)
@@ -262,13 +275,12 @@ class PairSplitting {
         }
         const auto unabsorbed = std::ranges::count(neighbours, Neighbour::kOther);
         if (unabsorbed == 2 || !is_parallel_) return {};
-        PauliForm form;
         for (const Mask kept : {kBoth, kLow, kHigh}) {
-            form = pauli_form(m, kept);
-            const std::optional<Locals> locals = locals_to_keep(form, kept);
+            const std::optional<Locals> locals = locals_to_keep(m, kept);
             if (locals && add_keeping(without(m, *locals), kept, pair, reversed_)) return locals;
         }
-        if (unabsorbed) return {};
+        if (unabsorbed || !splits_generic_) return {};
+        const PauliForm form = pauli_form(m, kHigh);
         const Locals locals{turning_to_z(normal_on(form, 0)), turning_to_z(normal_on(form, 1))};
         if (add_two_rotations(without(m, locals), pair, reversed_)) return locals;
         return {};
@@ -277,12 +289,14 @@ class PairSplitting {
     Operations& operations_;
     Operations reversed_;
     std::vector<std::array<Neighbour, 2>> neighbours_;  // before each block that is still to come
-    bool is_parallel_;
+    bool splits_generic_, is_parallel_;
     std::array<Matrix2, kMaxQubits> owed_;  // comes after all that is still to come
 };
 
 }  // namespace
 
-void split_pairs(Operations& operations, Mask live) { PairSplitting(operations, live).run(); }
+void split_pairs(Operations& operations, Mask live, bool splits_generic) {
+    PairSplitting(operations, live, splits_generic).run();
+}
 
 }  // namespace qlockstep

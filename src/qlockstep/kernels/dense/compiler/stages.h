@@ -31,11 +31,11 @@ struct OwedBases {
 void carry_bases(Operations& operations, OwedBases& bases, bool is_last);
 
 // Multiplies a run of gates on one pair of qubits into a 4x4 matrix, where that is cheaper than the run. Shorter runs
-// are worth it if `split_pairs` follows.
+// are worth it if generic blocks will be split.
 Operations fuse_pairs(Operations operations, bool will_split);
 
-// Writes 4x4 matrices as one or two Pauli rotations, where that is cheaper.
-void split_pairs(Operations& operations, Mask live);
+// Writes 4x4 matrices as one or two Pauli rotations, where that is cheaper. Two only if it `splits_generic`.
+void split_pairs(Operations& operations, Mask live, bool splits_generic);
 
 // The operation times a 4x4 matrix on `pair`, which holds all its qubits.
 std::array<Complex, 16> multiplied(const Operation& operation, Mask pair, const std::array<Complex, 16>& matrix);
@@ -43,9 +43,10 @@ std::array<Complex, 16> multiplied(const Operation& operation, Mask pair, const 
 // Splits one-qubit matrices into phase, real rotation, phase, and resolves what acts on qubits of known value.
 Operations factor(Operations operations, Mask live, Precision precision);
 
-// Moves small diagonals as late as they go and merges them, then cancels the flips that meet. If it `nests`, a
-// diagonal also joins one on more qubits, which shows whether the pieces of a recovered flip cancel.
-Operations merge_phases(Operations operations, bool nests = false);
+// Moves small diagonals as late as they go and merges them, then cancels the flips that meet. A diagonal passes a
+// flip by taking in its controls, up to `passing_qubits` in all. If it `nests`, a diagonal also joins one on more
+// qubits, which shows whether the pieces of a recovered flip cancel.
+Operations merge_phases(Operations operations, int passing_qubits, bool nests = false);
 
 // What the fifteen gates of a Toffoli gate may add up to in rounding.
 constexpr double kFlipRounding = 4 * kRounding;
@@ -53,8 +54,8 @@ constexpr double kFlipRounding = 4 * kRounding;
 // Turns phases between two rotations of a qubit into a flip and phases, where they are that. Returns whether any were.
 bool recover_flips(Operations& operations);
 
-// Makes one Pauli rotation of two rotations of a qubit and what lies between them. Returns whether it made any.
-bool join_rotations(Operations& operations);
+// Makes one Pauli rotation of two rotations of a qubit and what lies between them.
+void join_rotations(Operations& operations);
 
 // Cuts the operations into passes, orders the steps of each, and adds them to the program.
 void schedule(Operations operations, Program& program);

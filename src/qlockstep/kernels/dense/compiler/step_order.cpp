@@ -31,7 +31,7 @@ void StepOrder::add_pass(std::span<Operation* const> operations, bool is_last) {
         int free = 0, blocked = 0;
         for (const int node : ready_) {
             const Mask qubits = operation(node).qubits;
-            qubits & pooled_ ? blocked++ : free += !within(qubits, inner_qubits(program_.precision));
+            qubits& pooled_ ? blocked++ : free += !within(qubits, inner_qubits(program_.precision));
         }
         if (blocked && free < kRotationsPerGroup) {
             emit_table(choose_table());
@@ -196,7 +196,7 @@ void StepOrder::emit_rotations() {
 
 // A table is built once and used for each amplitude, so it must stay far smaller than the state.
 int StepOrder::table_width() const {
-    return std::clamp(count(program_.live_after) - 10, kMinTableQubits, kMaxTableQubits);
+    return std::clamp(count(program_.live_after) - 9, kMinTableQubits, kMaxTableQubits);
 }
 
 // Frees the most urgent operation, and then those that widen the table least.
@@ -212,22 +212,43 @@ Mask StepOrder::choose_table() const {
     };
     const int width = table_width(), first = *std::ranges::find_if(ready_, needed_by);
     Mask table = needed_by(first);
-    if (count(table) > width) return fill_table(operation(first).targets());
+    if (count(table) > width) return share_of(table, operation(first).targets());
     while (true) {
         Mask best = 0;
         for (const int node : ready_) {
             const Mask widened = table | needed_by(node);
             if (widened != table && count(widened) <= width && (!best || count(widened) < count(best))) best = widened;
         }
-        if (!best) return table;
+        if (!best) return with_busy_qubits(table);
         table = best;
     }
 }
 
+// An operation whose terms need several tables leaves the spare room of all to the first, where it does the most good.
+Mask StepOrder::share_of(Mask needed, Mask targets) const {
+    const int room = std::max(1, table_width() - count(targets)), others = count(needed & ~targets);
+    const Mask table = fill_table(targets, std::max(count(targets) + (others - 1) % room + 1, kMinTableQubits));
+    return with_busy_qubits(table);
+}
+
+// Where most pairs of qubits have a term, as in a Fourier transform, a qubit more now saves a whole table later.
+Mask StepOrder::with_busy_qubits(Mask table) const {
+    while (count(table) < table_width()) {
+        std::array<int, kMaxQubits> completed{};
+        for (const Operation* term : pool_) {
+            const Mask missing = term->qubits & ~table;
+            if (missing != term->qubits && std::has_single_bit(missing)) completed[lowest(missing)]++;
+        }
+        const auto best = std::ranges::max_element(completed);
+        if (*best < 2) break;
+        table |= bit(int(best - completed.begin()));
+    }
+    return table;
+}
+
 // The qubits of as many terms on `wanted` as fit.
-Mask StepOrder::fill_table(Mask wanted) const {
+Mask StepOrder::fill_table(Mask wanted, int width) const {
     Mask table = 0;
-    const int width = table_width();
     for (const Operation* term : pool_) {
         if (term->qubits & wanted && count(table | term->qubits) <= width) table |= term->qubits;
     }
@@ -256,7 +277,7 @@ void StepOrder::emit_table(Mask qubits) {
 }
 
 void StepOrder::empty_pool() {
-    while (!pool_.empty()) emit_table(fill_table(pooled_));
+    while (!pool_.empty()) emit_table(fill_table(pooled_, table_width()));
 }
 
 }  // namespace qlockstep

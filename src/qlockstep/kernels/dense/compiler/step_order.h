@@ -39,7 +39,9 @@ class StepOrder {
     void emit_table(Mask qubits);
     void empty_pool();
     Mask choose_table() const;
-    Mask fill_table(Mask wanted) const;
+    Mask share_of(Mask needed, Mask targets) const;
+    Mask with_busy_qubits(Mask table) const;
+    Mask fill_table(Mask wanted, int width) const;
     int table_width() const;
     Operation& operation(int node) const { return *nodes_[node].operation; }
 
@@ -50,10 +52,10 @@ class StepOrder {
     std::vector<int> ready_;  // most urgent first
     std::array<std::vector<int>, kMaxQubits> readers_;
     std::vector<Operation*> pool_;
-    Mask pooled_ = 0;     // the qubits of the pool
+    Mask pooled_ = 0;                // the qubits of the pool
     std::deque<Operation> cosines_;  // terms for the pool, each with its least entry in `tangent`
-    double pooled_cosine_ = 1;  // the product of those entries in the pool
-    Complex owed_{1, 0};  // the global phase and the cosines that no table has applied yet
+    double pooled_cosine_ = 1;       // the product of those entries in the pool
+    Complex owed_{1, 0};             // the global phase and the cosines that no table has applied yet
 };
 
 }  // namespace qlockstep

@@ -39,7 +39,8 @@ PauliRotateLoop<typename W::Real> choose_pauli_rotate_with(int rotations, bool e
     PauliRotateLoop<typename W::Real> loop = nullptr;
     for_constants<kGroupBits + 1>([&](auto count) {
         if (count != rotations) return;
-        loop = exchanges ? pauli_rotate_loop<W, kTable, count, (W::kLanes > 1)> : pauli_rotate_loop<W, kTable, count, false>;
+        loop = exchanges ? pauli_rotate_loop<W, kTable, count, (W::kLanes > 1)>
+                         : pauli_rotate_loop<W, kTable, count, false>;
     });
     return loop;
 }
@@ -48,7 +49,8 @@ template <class W>
 PauliRotateLoop<typename W::Real> choose_pauli_rotate(const Sweep<typename W::Real>& sweep) {
     const int rotations = sweep.num_columns;
     if (sweep.table == Table::kNone) return choose_pauli_rotate_with<W, Table::kNone>(rotations, sweep.lane_targets);
-    if (sweep.table == Table::kNumbers) return choose_pauli_rotate_with<W, Table::kNumbers>(rotations, sweep.lane_targets);
+    if (sweep.table == Table::kNumbers)
+        return choose_pauli_rotate_with<W, Table::kNumbers>(rotations, sweep.lane_targets);
     return choose_pauli_rotate_with<W, kWordTable<W>>(rotations, sweep.lane_targets);
 }
 

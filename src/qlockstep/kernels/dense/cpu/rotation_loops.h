@@ -19,7 +19,7 @@ constexpr int kGroupSize = 1 << kGroupBits;
 
 // Applies the table to each group of slots, and then `rotate_parts(words, upper half of the walk's offset)`.
 // Rotations are real, so a group's real parts go through them first and its imaginary parts after: eight words at a
-// time, which sixteen registers can hold.
+// time, which sixteen registers can hold. The widest words come with thirty-two, which keep the others meanwhile.
 template <class W, Table kTable, class RotateParts>
 QLOCKSTEP_INLINE void sweep_groups(const Sweep<typename W::Real>& sweep, std::uintptr_t first_slot,
                                    const typename W::Real* table, Prefetch& prefetch, RotateParts rotate_parts) {
@@ -35,17 +35,20 @@ QLOCKSTEP_INLINE void sweep_groups(const Sweep<typename W::Real>& sweep, std::ui
             slots[i] = reinterpret_cast<Real*>(slot ^ (i & 1 ? columns[0] : 0) ^ (i & 2 ? columns[1] : 0) ^
                                                (i & 4 ? columns[2] : 0));
         }
-        W parts[kGroupSize];
+        constexpr bool kKeepsBoth = sizeof(W) == 64 && kTable != Table::kNone;
+        W parts[kGroupSize], kept[kGroupSize];
         QLOCKSTEP_UNROLL
         for (int half = 0; half < 2; half++) {
             QLOCKSTEP_UNROLL
             for (int i = 0; i < kGroupSize; i++) {
-                parts[i] = W::load(slots[i] + half * W::kLanes).pinned();
+                parts[i] = kKeepsBoth && half == 1 ? kept[i] : W::load(slots[i] + half * W::kLanes).pinned();
                 if (kTable == Table::kNone || half == 1) continue;
-                const Amplitude<W> product = phased<W>({parts[i], W::load(slots[i] + W::kLanes).pinned()},
-                                                       table_entry<W, kTable>(at_byte(table, std::uint32_t(offset)), i));
+                const Amplitude<W> product =
+                    phased<W>({parts[i], W::load(slots[i] + W::kLanes).pinned()},
+                              table_entry<W, kTable>(at_byte(table, std::uint32_t(offset)), i));
                 parts[i] = product.re;
-                product.im.store(slots[i] + W::kLanes);
+                kept[i] = product.im;
+                if (!kKeepsBoth) product.im.store(slots[i] + W::kLanes);
             }
             rotate_parts(parts, std::uint32_t(offset >> 32));
             QLOCKSTEP_UNROLL
@@ -63,7 +66,7 @@ void rotate_loop(const Sweep<typename W::Real>& sweep, std::uintptr_t first_slot
         lane_tangents[lane_bit] = W::select(W::lanes_with(1 << lane_bit, 0), -tangent, tangent);
     }
     const unsigned lane_targets = sweep.lane_targets;
-    const auto rotate_parts = [&](W (&parts)[kGroupSize], std::uint32_t) __attribute__((always_inline)) {
+    const auto rotate_parts = [&](W(&parts)[kGroupSize], std::uint32_t) __attribute__((always_inline)) {
         for_constants<kLaneRotations ? W::kLaneBits : 0>([&](auto lane_bit) __attribute__((always_inline)) {
             if (!(lane_targets >> lane_bit & 1)) return;
             QLOCKSTEP_UNROLL
@@ -82,6 +85,18 @@ void rotate_loop(const Sweep<typename W::Real>& sweep, std::uintptr_t first_slot
     sweep_groups<W, kTable>(sweep, first_slot, table, prefetch, rotate_parts);
 }
 
+// Calls `use(exchange)` with a function that exchanges the lanes of a word by the mask.
+template <class W, class Use>
+QLOCKSTEP_INLINE void with_exchange(unsigned mask, typename W::Pieces sources, Use use) {
+    constexpr int kConstantMasks = W::kHasTwoBlocks ? W::kBlock : 1;
+    if (kConstantMasks == 1 || mask >= kConstantMasks)
+        return use([&](W word) __attribute__((always_inline)) { return word.exchanged(sources); });
+    for_constants<kConstantMasks - 1>([&](auto before) __attribute__((always_inline)) {
+        constexpr int kMask = before + 1;
+        if (mask == kMask) use([](W word) __attribute__((always_inline)) { return word.template exchanged<kMask>(); });
+    });
+}
+
 template <class W, Table kTable, int kRotations, bool kExchanges>
 void pauli_rotate_loop(const Sweep<typename W::Real>& sweep, std::uintptr_t first_slot, const typename W::Real* table,
                        Prefetch& prefetch, const typename W::Real* tangents, std::uint32_t first_choices) {
@@ -93,9 +108,10 @@ void pauli_rotate_loop(const Sweep<typename W::Real>& sweep, std::uintptr_t firs
     const int end_seat = kGroupBits + (kExchanges ? sweep.num_in_lanes : 0);
     for (int i = 0; i < end_seat; i++) {
         const SeatedRotation& own = sweep.rotations[i];
-        seats[i] = {W::exchange_by(own.lane_mask), tangents + own.first_word * W::kLanes, own.lane_mask, own.partner_choice};
+        seats[i] = {W::exchange_by(own.lane_mask), tangents + own.first_word * W::kLanes, own.lane_mask,
+                    own.partner_choice};
     }
-    const auto rotate_parts = [&](W (&parts)[kGroupSize], std::uint32_t walked) __attribute__((always_inline)) {
+    const auto rotate_parts = [&](W(&parts)[kGroupSize], std::uint32_t walked) __attribute__((always_inline)) {
         const std::uint32_t choices = first_choices ^ walked;
         const auto tangent_of = [&](int seat, unsigned change) __attribute__((always_inline)) {
             const std::size_t choice = (choices >> kChoiceBits * seat) % (1 << kChoiceBits) ^ change;
@@ -103,8 +119,11 @@ void pauli_rotate_loop(const Sweep<typename W::Real>& sweep, std::uintptr_t firs
         };
         for (int seat = kGroupBits; kExchanges && seat < end_seat; seat++) {
             const W tangent = tangent_of(seat, 0);
-            QLOCKSTEP_UNROLL
-            for (W& part : parts) part = rotated(part, part.exchanged(seats[seat].exchange), tangent);
+            with_exchange<W>(seats[seat].lane_mask, seats[seat].exchange,
+                             [&](auto exchange) __attribute__((always_inline)) {
+                                 QLOCKSTEP_UNROLL
+                                 for (W& part : parts) part = rotated(part, exchange(part), tangent);
+                             });
         }
         QLOCKSTEP_UNROLL
         for (int column = 0; column < kRotations; column++) {
@@ -118,14 +137,16 @@ void pauli_rotate_loop(const Sweep<typename W::Real>& sweep, std::uintptr_t firs
                 continue;
             }
             const W partner_tangent = tangent_of(column, seat.partner_choice);
-            QLOCKSTEP_UNROLL
-            for (int i = 0; i < kGroupSize; i++) {
-                if (i >> column & 1) continue;
-                W &own = parts[i], &partner = parts[i | 1 << column];
-                const W exchanged = own.exchanged(seat.exchange);
-                own = rotated(own, partner.exchanged(seat.exchange), tangent);
-                partner = rotated(partner, exchanged, partner_tangent);
-            }
+            with_exchange<W>(seat.lane_mask, seat.exchange, [&](auto exchange) __attribute__((always_inline)) {
+                QLOCKSTEP_UNROLL
+                for (int i = 0; i < kGroupSize; i++) {
+                    if (i >> column & 1) continue;
+                    W &own = parts[i], &partner = parts[i | 1 << column];
+                    const W exchanged = exchange(own);
+                    own = rotated(own, exchange(partner), tangent);
+                    partner = rotated(partner, exchanged, partner_tangent);
+                }
+            });
         }
     };
     sweep_groups<W, kTable>(sweep, first_slot, table, prefetch, rotate_parts);

@@ -95,6 +95,7 @@ struct Trip {
         if (evolution) return evolve(program, *evolution, slice, state, team, report);
         const Mask count_of_tiles = bit(count(tiles.outer));
         buffers.resize(team.size());
+        touch_new_pages(state, team);
         team.for_each(count_of_tiles, cost / kMultiplyAddsPerAmplitudeHandled, [&](std::size_t item, int worker) {
             if (worker == 0) report(double(item) / double(count_of_tiles));
             run_tile(state, deposit(item, tiles.outer), buffers[worker], [&] { return team.should_stop(worker); });
@@ -104,6 +105,16 @@ struct Trip {
     std::size_t bytes() const { return tiles.tables().size_bytes() + std::span(tiles.calls).size_bytes(); }
 
   private:
+    // Neighbouring tiles share their pages. Threads that fault on one together would each clear a page for it.
+    void touch_new_pages(State<Real> state, Team& team) const {
+        constexpr Mask kPerPage = kHugePage / sizeof(Amplitude<Real>);
+        const Mask pages = (tiles.tile | tiles.outer) & ~(kPerPage - 1), waking = pages & tiles.tile & ~tiles.loaded;
+        if (!waking || !tiles.outer) return;
+        team.for_each(bit(count(pages)), double(bit(count(pages)) * kPerPage), [&](std::size_t page, int) {
+            if (const Mask first = deposit(page, pages); first & waking) state[first] = {};
+        });
+    }
+
     Pass build(const Program& program, const RunOptions& options, const Pass& pass, int workers) {
         const int shared_bits =
             std::max(kSharedTileBits, count(pass.live | pass.targets) - int(std::bit_width(4u * workers - 1)));
@@ -136,7 +147,8 @@ struct Trip {
             if (chosen[i].loop) {
                 chosen[i].loop(call.sweep, origin ^ call.origin, tiles.table(call, index), prefetch);
             } else if (chosen[i].pauli_rotate) {
-                chosen[i].pauli_rotate(call.sweep, origin, tiles.table(call, index), prefetch, tiles.tangents(call), tiles.choices(call, index));
+                chosen[i].pauli_rotate(call.sweep, origin, tiles.table(call, index), prefetch, tiles.tangents(call),
+                                       tiles.choices(call, index));
             } else {
                 origin ^= call.origin;
             }

@@ -9,8 +9,6 @@
 namespace qlockstep {
 namespace {
 
-constexpr std::size_t kHugePage = 2 << 20;
-
 // A few small blocks of each size, 8 MiB in all, wait for the next call. Faulting their pages in again would take a
 // fifth of a 16-qubit run.
 std::atomic<void*> spare_blocks[lowest(kHugePage)][4];

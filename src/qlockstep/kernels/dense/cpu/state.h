@@ -18,6 +18,8 @@ struct State {
     Amplitude<Real>& operator[](Mask index) const { return amplitudes[index]; }
 };
 
+constexpr std::size_t kHugePage = 2 << 20;
+
 // Zeroed memory, aligned to `bytes` or to a huge page if that is less. Large blocks take up room only once written.
 class Pages {
   public:

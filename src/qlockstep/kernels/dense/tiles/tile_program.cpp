@@ -123,7 +123,8 @@ Real* TileProgram<Real>::reserve(std::size_t& start, std::size_t size) {
 // Lays a step's table out as [outer qubits][walked qubits][group][re, im][lane], and sets the call's walk. The qubits
 // that the table ignores are walked innermost, which keeps its entries in the first-level cache.
 template <class Real>
-void TileProgram<Real>::add_table(Call& call, const Step& step, std::span<const Mask> group, Mask walked, const RotationGroup* rotations) {
+void TileProgram<Real>::add_table(Call& call, const Step& step, std::span<const Mask> group, Mask walked,
+                                  const RotationGroup* rotations) {
     const std::vector<Complex> entries = phase_table(*program_, step);
     const Mask qubits = slice_->positions(step.qubits);
     const bool by_lane = (step.qubits | step.controls.qubits) & lanes_;

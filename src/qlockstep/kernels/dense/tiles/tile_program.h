@@ -77,7 +77,8 @@ class TileProgram {
     void add_matrix(const Step& step, bool generic);
     void add_real_matrix(const Step& step);
     Call& start_call(SweepKind kind, Controls controls);
-    void add_table(Call& call, const Step& step, std::span<const Mask> group, Mask walked, const RotationGroup* rotations = nullptr);
+    void add_table(Call& call, const Step& step, std::span<const Mask> group, Mask walked,
+                   const RotationGroup* rotations = nullptr);
     Real* reserve(std::size_t& start, std::size_t size);
     Real* reserve_table(Call& call, std::size_t size) { return reserve(call.table_start, size); }
     Parities parities_of(const Step& step) const;
