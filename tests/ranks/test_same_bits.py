@@ -4,6 +4,7 @@ import os
 from functools import cache, partial
 
 import numpy as np
+import pair_circuits
 import pytest
 import rank_circuits
 import stim
@@ -41,6 +42,7 @@ STATIC = {
     "expectations alone": (partial(rank_circuits.every_kind_of_gate, QUBITS, 3), {"observables": ALL["observables"]}),
     "counts alone": (partial(layered, QUBITS + 2, 12), {"shots": 1_100_000, "precision": "single", "threads": 2}),
     "wide gates": (partial(rank_circuits.wide_gates, QUBITS), {"statevector": True, "precision": "single"}),
+    "pauli rotations": (partial(pair_circuits.of_every_family, QUBITS, 1), {"statevector": True}),
     "diagonal": (_diagonal_on_top, ALL),
     "prepared": (partial(rank_circuits.prepared, QUBITS), ALL),
     "groups": (partial(rank_circuits.in_groups, QUBITS), {"shots": 500, "statevector": True, "precision": "single"}),
