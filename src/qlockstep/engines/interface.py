@@ -151,10 +151,7 @@ class Job(ABC):
     def run(
         self, angle_sets: Sequence[Angles], seeds: Sequence[int], where: Placement, progress: Progress
     ) -> list[Answers]:
-        """Answers for each set of values for the open angles. Its seed has 64 bits.
-
-        There is one set, unless the job `takes_batches`.
-        """
+        """Answers for one set of values for the open angles. Its seed has 64 bits."""
 
     def seconds(self, backend: str, calibration: Calibration) -> float:
         return calibration.work_seconds(self.cost().work)
@@ -165,8 +162,12 @@ class Job(ABC):
 
     @property
     def takes_batches(self) -> bool:
-        """Whether `run` gains from many sets at once, which get a thread each and cannot fail one by one."""
+        """Whether its answers are means alone, which `means_of_each` gives faster than a run for each set."""
         return False
+
+    def means_of_each(self, angle_sets: Angles, where: Placement, progress: Progress) -> NDArray[np.float64]:
+        """For each row of angles, the means that `run` gives. Only on the CPU."""
+        return np.array([self.run([angles], [0], where, None)[0].means for angles in angle_sets])
 
     def forecast(self) -> Traffic:
         """What the busiest rank will send to the others."""
@@ -217,14 +218,12 @@ class Engine(ABC):
     work_unit = "work units"
     # Whether the planner still looks for smaller regions when a request names this engine.
     gains_from_regions = True
+    # Whether a circuit must be read with the values of its parameters. If no engine says so, its angles stay open.
+    needs_values = True
 
     @abstractmethod
     def offer(self, task: Task, work_to_beat: float) -> Offer | Refusal:
         """An offer of `work_to_beat` or more is never taken, so it may be made without a close look at the circuit."""
-
-    def needs_values(self, angles: Angles, shots: int) -> bool:
-        """Whether a circuit must be read with these values in it. If no engine says so, its angles stay open."""
-        return True
 
     def may_win(self, task: Task, work_to_beat: float) -> bool:
         """Whether it could, with the right values for the open angles. It then gets those that it `favours`."""
