@@ -88,7 +88,7 @@ struct Word {
 
     static QLOCKSTEP_INLINE void store_pairs(Amplitude<Word> amplitudes, Real* to) {
         const auto [re, im] = amplitudes;
-        if constexpr (kHasTwoBlocks) {
+        if constexpr (kMovesBlocks) {
             Target::store_blocks(Floats(shuffle<InterleaveInBlock<0>>(re, im, Lanes{}).lanes), to, to + kLanes);
             Target::store_blocks(Floats(shuffle<InterleaveInBlock<kBlock>>(re, im, Lanes{}).lanes), to + kBlock,
                                  to + kLanes + kBlock);
@@ -104,6 +104,9 @@ struct Word {
     static constexpr bool kHasTwoBlocks = kLanes == 2 * kBlock;
 
   private:
+    // A target may load and store the two blocks apart, which spares those moves.
+    static constexpr bool kMovesBlocks = kHasTwoBlocks && requires { Target::load_blocks(nullptr, nullptr); };
+
     struct __attribute__((packed, may_alias)) InMemory {
         Wide lanes;
     };
@@ -137,7 +140,7 @@ struct Word {
 
     template <int kFirst>
     static QLOCKSTEP_INLINE Word every_second_block(const Real* from) {
-        if constexpr (kHasTwoBlocks) {
+        if constexpr (kMovesBlocks) {
             return {Wide(Target::load_blocks(from + kFirst * kBlock, from + kFirst * kBlock + kLanes))};
         } else {
             return shuffle<EverySecondBlock<kFirst>>(load(from), load(from + kLanes), Lanes{});

@@ -11,8 +11,6 @@ struct Factors {
     Complex after0, after1, turn, before;
 };
 
-Complex divided(Complex a, double size) { return {a.re / size, a.im / size}; }
-
 // The phase of a small entry is inexact, so it is only used where that entry's size scales the error down.
 std::optional<Factors> factors_of(const Matrix2& m) {
     if (is_diagonal(m)) return Factors{m[0], m[3], {1, 0}, {1, 0}};
@@ -20,12 +18,12 @@ std::optional<Factors> factors_of(const Matrix2& m) {
     const double cosine = magnitude(m[0]);
     double sine = magnitude(m[1]);
     if (cosine == 0 || sine == 0) return {};
-    const Complex after0 = divided(m[0], cosine);
-    Complex before = divided(-m[1] * conjugate(after0), sine);
+    const Complex after0 = m[0] / cosine;
+    Complex before = -m[1] * conjugate(after0) / sine;
     // The sign goes into the angle, so that a real matrix needs no phase before it.
     if (before.re < 0) before = -before, sine = -sine;
     const bool is_shallow = cosine >= std::abs(sine);
-    const Complex after1 = is_shallow ? divided(m[3] * conjugate(before), cosine) : divided(m[2], sine);
+    const Complex after1 = is_shallow ? m[3] * conjugate(before) / cosine : m[2] / sine;
     const Complex miss = is_shallow ? after1 * sine - m[2] : after1 * before * cosine - m[3];
     if (!is_rounding(miss) || !is_rounding({cosine * cosine + sine * sine - 1, 0})) return {};
     return Factors{after0, after1, {cosine, sine}, before};
