@@ -6,6 +6,7 @@ add_library(
   compiler/factor.cpp
   compiler/fuse_pairs.cpp
   compiler/join_rotations.cpp
+  compiler/keep_norm.cpp
   compiler/ladders.cpp
   compiler/lower.cpp
   compiler/merge_phases.cpp

@@ -22,9 +22,8 @@ inline Complex operator*(Complex a, Complex b) { return {a.re * b.re - a.im * b.
 inline Complex conjugate(Complex a) { return {a.re, -a.im}; }
 inline double norm(Complex a) { return a.re * a.re + a.im * a.im; }
 inline double magnitude(Complex a) { return std::sqrt(norm(a)); }
-// Not a product with the reciprocal of a norm, which is rounded upwards more often than not just above 1.
 inline Complex operator/(Complex a, double size) { return {a.re / size, a.im / size}; }
-inline Complex operator/(Complex a, Complex b) { return a * conjugate(b) / norm(b); }
+inline Complex operator/(Complex a, Complex b) { return a * conjugate(b) * (1 / norm(b)); }
 inline bool negligible(Complex a) { return norm(a) <= kRounding * kRounding; }
 
 // cos(angle) + i sin(angle), to about one unit in the last place of 1 for |angle| <= 1e14.

@@ -42,13 +42,15 @@ Operations with_phases_merged(Operations operations, int num_qubits) {
     return merge_phases(std::move(operations), kMaxPassingQubits);
 }
 
-void add_part(Operations operations, Program& program) {
+void add_part(std::span<const Gate> gates, Operations operations, Program& program) {
     const int num_qubits = program.num_qubits;
     operations = fuse_pairs(std::move(operations), num_qubits >= kMinQubitsToSplit);
     if (num_qubits >= kMinQubitsForStrings)
         split_pairs(operations, program.live_after, num_qubits >= kMinQubitsToSplit);
     operations = factor(std::move(operations), program.live_after, program.precision);
-    schedule(with_phases_merged(std::move(operations), num_qubits), program);
+    operations = with_phases_merged(std::move(operations), num_qubits);
+    keep_norm(gates, operations);
+    schedule(std::move(operations), program);
 }
 
 void add_gates(std::span<const Gate> gates, Program& program, const std::function<void()>& poll) {
@@ -62,7 +64,7 @@ void add_gates(std::span<const Gate> gates, Program& program, const std::functio
         if (!ladders.empty()) ladders = ladders.subspan(first, size);
         Operations operations = lower(gates.subspan(first, size), program.live_after | bases.qubits(), ladders);
         carry_bases(operations, bases, first + size == gates.size());
-        add_part(std::move(operations), program);
+        add_part(gates.subspan(first, size), std::move(operations), program);
     }
 }
 

@@ -57,6 +57,9 @@ bool recover_flips(Operations& operations);
 // Makes one Pauli rotation of two rotations of a qubit and what lies between them.
 void join_rotations(Operations& operations);
 
+// Scales operations with Pauli rotations among them, so that they change the norm as the gates do that they came from.
+void keep_norm(std::span<const Gate> gates, Operations& operations);
+
 // Cuts the operations into passes, orders the steps of each, and adds them to the program.
 void schedule(Operations operations, Program& program);
 
