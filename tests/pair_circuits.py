@@ -160,7 +160,9 @@ def excitations(qubits, rng, count=8):
         ends = sorted([*rng.permutation(qubits // 2)[:2], *rng.permutation(range(qubits // 2, qubits))[:2]])
         between, turn = dict.fromkeys([*range(ends[0] + 1, ends[1]), *range(ends[2] + 1, ends[3])], "Z"), angle(rng)
         for letters, sign in _DOUBLE_EXCITATION.items():
-            add_string(circuit, dict(sorted((between | dict(zip(ends, letters, strict=True))).items())), sign * turn / 4)
+            add_string(
+                circuit, dict(sorted((between | dict(zip(ends, letters, strict=True))).items())), sign * turn / 4
+            )
     return circuit
 
 
@@ -179,13 +181,28 @@ def transpiled(circuit, level=1):
 
 FAMILIES = {
     family.__name__: family
-    for family in (haar, degenerate, nearly_unitary, interactions, flips_and_turns, strings, parities, excitations, heisenberg)
+    for family in (
+        haar,
+        degenerate,
+        nearly_unitary,
+        interactions,
+        flips_and_turns,
+        strings,
+        parities,
+        excitations,
+        heisenberg,
+    )
 }
 
 
 def of_every_family(qubits, seed):
     rng = np.random.default_rng(seed)
     circuit = excitations(qubits, rng, 3)
-    for part in (haar(qubits, rng, 3), strings(qubits, rng, 12), heisenberg(qubits, rng, 1), flips_and_turns(qubits, rng)):
+    for part in (
+        haar(qubits, rng, 3),
+        strings(qubits, rng, 12),
+        heisenberg(qubits, rng, 1),
+        flips_and_turns(qubits, rng),
+    ):
         circuit.compose(part, inplace=True)
     return circuit

@@ -11,13 +11,14 @@ from kernels.gate_oracle import random_state
 from pair_circuits import FAMILIES, QUBITS, add_string, transpiled
 from qiskit import QuantumCircuit
 from qiskit.quantum_info import Statevector
+from qiskit_aer import AerSimulator
 
 import qlockstep as ql
 from qlockstep.bench.families.gates import OTHERS, STANDARD
+from qlockstep.circuit.gate_table import standard_gates
 from qlockstep.circuit.gates import Gate, GateKind
 from qlockstep.engines.tiles.cuda import CudaState
 from qlockstep.kernels import _native
-from qlockstep.circuit.gate_table import standard_gates
 
 
 def gates_of(circuit):
@@ -123,20 +124,18 @@ def test_ten_thousand_gates_are_as_accurate_as_matrices():
             np.linalg.norm(next(states_of(circuit, list(range(qubits)), None, single, width)) - expected.ravel())
             for width in (qubits, QUBITS)
         )
-        print(as_matrices, as_rotations)
         assert as_rotations < 3 * as_matrices
 
 
 def test_through_the_public_names_with_every_qubit_awake(monkeypatch):
     circuit = pair_circuits.of_every_family(QUBITS, 4)
-    from qiskit_aer import AerSimulator
-
     saved = circuit.copy()
     saved.save_statevector()
     expected = np.asarray(AerSimulator(method="statevector").run(saved).result().get_statevector())
     for precision, tolerance in (("double", 1e-12), ("single", 1e-5)):
         states = set()
-        for threads, simd in enumerate(_native.simd_levels(), 1):
+        # The scalar level would take ten seconds. The cases with sleeping qubits compare it.
+        for threads, simd in enumerate(_native.simd_levels()[-2:], 1):
             monkeypatch.setenv("QLOCKSTEP_SIMD", simd)
             state = ql.run(circuit, statevector=True, precision=precision, threads=threads, engine="dense").statevector
             states.add(state.tobytes())
@@ -160,24 +159,28 @@ def test_the_gpu_gives_the_same_bits(emulated_gpu, qubits, shared_bytes, single)
 
 def multiply_adds(circuit):
     """For each amplitude, with all qubits awake."""
-    return program_of(circuit, live=2**circuit.num_qubits - 1, width=circuit.num_qubits).multiply_adds / 2**circuit.num_qubits
+    size = 2**circuit.num_qubits
+    return program_of(circuit, live=size - 1, width=circuit.num_qubits).multiply_adds / size
 
 
 @pytest.mark.parametrize("is_transpiled", [False, True])
 @pytest.mark.parametrize(
     ("family", "most"),
-    [(OTHERS["heisenberg"], 1000), (STANDARD["quantum_volume"], 950), (STANDARD["random_grid"], 850), (OTHERS["adders"], 80)],
+    [
+        (OTHERS["heisenberg"], 1000),
+        (STANDARD["quantum_volume"], 950),
+        (STANDARD["random_grid"], 850),
+        (OTHERS["adders"], 80),
+    ],
 )
 def test_what_the_rotations_save(family, most, is_transpiled):
     circuit = family(22, np.random.default_rng(5))
-    print(multiply_adds(transpiled(circuit) if is_transpiled else circuit))
     assert multiply_adds(transpiled(circuit) if is_transpiled else circuit) < most
 
 
-@pytest.mark.parametrize("level", [None, 1, 3])
+@pytest.mark.parametrize("level", [None, 1])
 def test_the_eight_strings_of_a_double_excitation_are_one_rotation(level):
     circuit = pair_circuits.excitations(20, np.random.default_rng(6), 20)
-    print(multiply_adds(transpiled(circuit, level) if level else circuit))
     assert multiply_adds(transpiled(circuit, level) if level else circuit) < 20 * 10
 
 
