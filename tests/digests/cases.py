@@ -115,6 +115,8 @@ def _gates():
         yield from _all_outputs(f"narrow/{qubits}", gates.layered(_draws(qubits), qubits, 4))
     for qubits in (15, 16, 17):
         yield from _all_outputs(f"wide/{qubits}", gates.mixed(_draws(qubits), qubits, 250), shots=3000)
+    for qubits in (13, 19):
+        yield from _all_outputs(f"wide/rotations/{qubits}", gates.pauli_rotations(_draws(qubits), qubits))
     circuit = gates.layered(_draws("requests"), 9, 4)
     complex_sum = SparsePauliOp(["XIIZIIIIY", "IIZZIIIII"], [0.5 + 2j, -1j])
     yield from _all_outputs("complex_coefficients", circuit, observables=[complex_sum])

@@ -98,6 +98,28 @@ def mixed(draws, qubits, count):
     return scattered(draws, draws.some(gates, len(gates)), qubits)
 
 
+def pauli_rotations(draws, qubits):
+    """Blocks, interactions and strings, which a wide state takes as Pauli rotations."""
+    circuit = layered(draws, qubits, 3)
+    for _ in range(2):
+        order = draws.some(range(qubits), qubits)
+        for pair in zip(order[::2], order[1::2], strict=False):
+            circuit.unitary(draws.unitary(2), pair)
+    for name in ("rxx", "ryy", "xx_plus_yy", "iswap") * 3:
+        circuit.append(standard_gate(name, draws), draws.some(range(qubits), 2))
+    for weight in (3, 4, 8, qubits):
+        support = draws.some(range(qubits), weight)
+        for _ in range(3):
+            change = QuantumCircuit(qubits)
+            for qubit in support:
+                draws.pick((change.h, change.sx, change.id))(qubit)
+            change.cx(support[:-1], support[1:])
+            circuit.compose(change, inplace=True)
+            circuit.rz(draws.angle(), support[-1])
+            circuit.compose(change.inverse(), inplace=True)
+    return circuit
+
+
 def in_groups(draws, sizes, layers=3):
     """The groups interleave, and the last qubit is idle."""
     circuit, order = QuantumCircuit(sum(sizes) + 1), draws.some(range(sum(sizes)), sum(sizes))

@@ -44,6 +44,65 @@ struct RandomCircuit {
         add(qubits, 1);
     }
 
+    // Layers of blocks, and rotations about strings.
+    RandomCircuit(int qubits, int layers) : expected(bit(qubits)) {
+        expected[0] = {1, 0};
+        for (int layer = 0; layer < layers; layer++) {
+            for (int repeat = 0; repeat < 3; repeat++) add_blocks(shuffled(qubits), layer % 2);
+            const std::span<const std::uint8_t> support = shuffled(qubits).first(2 + below(qubits - 1));
+            for (int repeat = 0; repeat < 4; repeat++) add_string(support);
+        }
+    }
+
+    std::span<const std::uint8_t> shuffled(int qubits) {
+        std::vector<std::uint8_t>& order = orders.emplace_back(qubits);
+        std::iota(order.begin(), order.end(), 0);
+        for (int i = 0; i < qubits; i++) std::swap(order[i], order[i + below(qubits - i)]);
+        return order;
+    }
+
+    void add_blocks(std::span<const std::uint8_t> order, bool are_generic) {
+        for (; order.size() >= 2; order = order.subspan(2)) {
+            if (are_generic) {
+                gates.push_back({GateKind::kMatrix, order.first(2), {}, {}, matrices.emplace_back(random_unitary(2))});
+                apply(gates.back());
+                continue;
+            }
+            add_named({GateKind::kMatrix, order.first(1)}, random_unitary(1));
+            add_cx(order);
+        }
+    }
+
+    void add_string(std::span<const std::uint8_t> support) {
+        const Mask xs = below(bit(int(support.size()))), ys = below(bit(int(support.size()))) & ~xs;
+        const double half = std::sqrt(0.5), angle = random_angle();
+        const auto change_basis = [&](double sign) {
+            const Complex same{0.5, sign / 2}, other = conjugate(same);
+            for (const int i : Each{xs})
+                add_named({GateKind::kH, support.subspan(i, 1)}, {{half, 0}, {half, 0}, {half, 0}, {-half, 0}});
+            for (const int i : Each{ys})
+                add_named({sign > 0 ? GateKind::kSx : GateKind::kSxdg, support.subspan(i, 1)},
+                          {same, other, other, same});
+        };
+        change_basis(1);
+        for (std::size_t i = 0; i + 1 < support.size(); i++) add_cx(support.subspan(i));
+        add_named({GateKind::kRz, support.last(1), {}, {angle}}, {phase(-angle / 2), {}, {}, phase(angle / 2)});
+        for (std::size_t i = support.size() - 1; i--;) add_cx(support.subspan(i));
+        change_basis(-1);
+    }
+
+    void add_cx(std::span<const std::uint8_t> pair) {
+        add_named({GateKind::kX, pair.subspan(1, 1), {bit(pair[0]), bit(pair[0])}}, {kPauliX.begin(), kPauliX.end()});
+    }
+
+    // The compiler sees the matrix only if the gate has no name.
+    void add_named(Gate gate, std::vector<Complex> matrix) {
+        gates.push_back(gate);
+        gate.entries = matrices.emplace_back(std::move(matrix));
+        if (gate.kind == GateKind::kMatrix) gates.back() = gate;
+        apply(gate);
+    }
+
     // Its norm is small enough for a Taylor series.
     void add_evolution(int qubits) {
         Gate gate{GateKind::kEvolution};
@@ -73,10 +132,8 @@ struct RandomCircuit {
     void add(int qubits, int wanted_width) {
         const int width = std::min(qubits, wanted_width),
                   controls = std::min(qubits - width, below(2) ? 0 : int(below(4)));
-        std::vector<std::uint8_t>& order = orders.emplace_back(qubits);
-        std::iota(order.begin(), order.end(), 0);
-        for (int i = 0; i < qubits; i++) std::swap(order[i], order[i + below(qubits - i)]);
-        Gate gate{GateKind::kMatrix, {order.data(), std::size_t(width)}};
+        const std::span<const std::uint8_t> order = shuffled(qubits);
+        Gate gate{GateKind::kMatrix, order.first(width)};
         for (int i = width; i < width + controls; i++) {
             gate.controls.qubits |= bit(order[i]);
             gate.controls.values |= below(4) ? bit(order[i]) : 0;
@@ -145,10 +202,15 @@ void record_measurements(std::vector<Amplitude<Real>> amplitudes, int qubits) {
     record(wider);
 }
 
+// A program for a wider state, whose other qubits stay 0, has been through the stages that small states skip.
 template <class Real>
-void check(const RandomCircuit& circuit, int qubits, const std::vector<SimdLevel>& levels) {
+void check(const RandomCircuit& circuit, int qubits, const std::vector<SimdLevel>& levels, bool as_if_wide = false) {
     const bool single = sizeof(Real) == 4;
-    const Program program = compile(circuit.gates, qubits, 0, single ? Precision::kSingle : Precision::kDouble);
+    Program program =
+        compile(circuit.gates, as_if_wide ? 30 : qubits, 0, single ? Precision::kSingle : Precision::kDouble);
+    program.num_qubits = qubits;
+    const bool has_strings = std::ranges::count(program.steps, Action::kPauliRotation, &Step::action);
+    expect(has_strings || !as_if_wide, "the program has no Pauli rotation", qubits);
     const auto state = simulate<Real>(program, {&kScalarLoops}, 1);
     double error = 0;
     for (Mask i = 0; i < state.size(); i++) error += norm(Complex{state[i].re, state[i].im} - circuit.expected[i]);
@@ -174,6 +236,11 @@ void check_all() {
             check<float>(circuit, qubits, levels);
             check<double>(circuit, qubits, levels);
         }
+    }
+    for (const int qubits : {3, 6, 7, 8, 9, 11, 15}) {
+        const RandomCircuit circuit(qubits, qubits < 15 ? 6 : 2);
+        check<float>(circuit, qubits, levels, true);
+        check<double>(circuit, qubits, levels, true);
     }
     for (const SimdLevel& level : levels)
         std::fprintf(stderr, "%.*s agrees\n", int(level.name.size()), level.name.data());
