@@ -38,6 +38,8 @@ class Result:
         amplitudes: Those that were asked for, in that order, before the final measurements.
         unitary: The matrix of the gates.
         saved: What the circuit's save instructions have saved, by label.
+        gradients: The derivatives of the expectations: a row for each observable, and a column for each parameter.
+        parameter_names: Those of the columns of `gradients`, in the circuit's order.
     """
 
     counts: dict[str, int] | None
@@ -51,6 +53,8 @@ class Result:
     amplitudes: NDArray[np.complexfloating[Any, Any]] | None = None
     unitary: NDArray[np.complexfloating[Any, Any]] | None = None
     saved: dict[str, Any] | None = None
+    gradients: NDArray[np.inexact[Any]] | None = None
+    parameter_names: tuple[str, ...] | None = None
 
 
 def _restore(result: Result, values: list[Any]) -> None:
@@ -71,6 +75,7 @@ def run(circuit: CircuitSource, **options: Unpack[RunOptions]) -> Result:
             `stim.Circuit` or a path that ends in .stim.
         shots: How many samples to count. A circuit with no measurement has all its qubits sampled.
         observables: Pauli labels or `SparsePauliOp`s, in Qiskit's order, taken before the final measurements.
+        gradients: Whether to return the exact derivatives of the expectations by the parameters.
         statevector: Whether to return the state before the final measurements.
         density_matrix: True for the density matrix before the final measurements, or the qubits to keep in it.
         probabilities: True for the exact probabilities of all qubits' values, or the qubits whose values count.

@@ -122,6 +122,7 @@ class SweepOptions(TypedDict, total=False):
 
     shots: Annotated[int, _Keyword(0, partial(_integer, 0, MAX_SHOTS))]
     observables: Annotated["Observables | None", _Keyword(None)]
+    gradients: Annotated[bool, _Keyword(False, _flag)]
     statevector: Annotated[bool, _Keyword(False, _flag)]
     density_matrix: Annotated[bool | Sequence[int], _Keyword(False, _flag_or_qubits)]
     probabilities: Annotated[bool | Sequence[int], _Keyword(False, _flag_or_qubits)]

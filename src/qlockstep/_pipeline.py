@@ -1,6 +1,6 @@
 """The one way from a call's keywords to its plan and its outputs.
 
-Most calls are one pass. What is saved in mid-circuit, and the unitary, each take a pass of their own.
+Most calls are one pass. What is saved in mid-circuit, the unitary and the gradients each take a pass of their own.
 """
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -30,7 +30,7 @@ from qlockstep.runtime.sweep import Sweep, Table
 PlansUnder: TypeAlias = Callable[[Reading], KeptPlans]
 
 # All ranks must agree on these, beside the circuit and the observables.
-_OUTPUTS = ("statevector", "density_matrix", "probabilities", "amplitudes", "unitary", "saved")
+_OUTPUTS = ("statevector", "density_matrix", "probabilities", "amplitudes", "unitary", "saved", "gradients")
 
 
 class _Pass(NamedTuple):
@@ -176,22 +176,33 @@ def _settled(under: PlansUnder, keywords: Mapping[str, Any], ranks: Ranks | None
     )
     noise = None if options["noise"] is None else read_noise(options["noise"])
     reading = Reading(noise, options["evolution"] == "formula", options["initial_state"] is None)
-    kept = under(reading)
-    notice = None if "evolution" in keywords else kept.warn_once
-    if not reading.starts_at_zero:
-        kept = KeptPlans(starting_from(read_initial_state(options["initial_state"]), kept.circuit))
-    main = _Pass(request, Planning(kept, options["observables"], crew, needs_output, notice), options["save_state"])
-    if not (options["saved"] or options["unitary"]):
-        return _Call(options, seed, [main])
+    observables, gradients = options["observables"], options["gradients"]
+    if gradients and observables is None:
+        raise RequestError("Gradients are those of expectations. Give observables too.")
+    first = under(reading._replace(differentiates=True) if gradients else reading)
+    notice = None if "evolution" in keywords else first.warn_once
+    start = None if reading.starts_at_zero else read_initial_state(options["initial_state"])
 
-    def further(own: KeptPlans, **outputs: Any) -> _Pass:
+    def started(own: KeptPlans) -> KeptPlans:
+        return own if start is None else KeptPlans(starting_from(start, own.circuit))
+
+    if not (options["saved"] or options["unitary"] or gradients):
+        planning = Planning(started(first), observables, crew, needs_output, notice)
+        return _Call(options, seed, [_Pass(request, planning, options["save_state"])])
+
+    def further(own: KeptPlans, observables: Any = None, **outputs: Any) -> _Pass:
         bare = Request(0, False, *request[2:7], saves=request.saves)._replace(**outputs)
-        return _Pass(bare, Planning(own, None, crew and Crew(crew.size, ranks, bare.statevector), True, notice))
+        own_crew = crew and Crew(crew.size, ranks, bare.statevector)
+        return _Pass(bare, Planning(own, observables, own_crew, True, notice))
 
-    passes = [further(kept, shots=request.shots, saves=True)] if options["saved"] else []
-    main = main._replace(request=request._replace(shots=0) if passes else request)
-    if main.request.shots or request.reads_state or options["observables"] is not None:
-        passes.append(main)
+    passes = [further(started(first), observables, gradients=True)] if gradients else []
+    observables = None if gradients else observables
+    if options["saved"]:
+        passes.append(further(started(under(reading)), shots=request.shots, saves=True))
+        request = request._replace(shots=0)
+    if request.shots or request.reads_state or observables is not None:
+        planning = Planning(started(under(reading)), observables, crew, needs_output, notice)
+        passes.append(_Pass(request, planning, options["save_state"]))
     if options["unitary"]:
         passes.append(further(under(reading._replace(starts_at_zero=False)), statevector=True, is_unitary=True))
     return _Call(options, seed, passes)

@@ -7,6 +7,7 @@ from typing import Any
 
 from qlockstep.circuit.channels import Channel
 from qlockstep.circuit.model import Gates, While
+from qlockstep.circuit.open_angles import OpenAngle
 
 
 def digest(value: object) -> bytes:
@@ -23,6 +24,8 @@ class _Pickler(pickle.Pickler):
     def reducer_override(self, value: Any) -> Any:
         if isinstance(value, Gates):
             return list, ([(int(gate.kind), *gate[1:]) for gate in value.gates],)
+        if isinstance(value, OpenAngle):
+            return list, (["slot", value.slot],)
         if isinstance(value, Channel):
             # Not its cached properties, which depend on what the process has run before.
             return list, (list(map(vars(value).get, value.__match_args__)),)

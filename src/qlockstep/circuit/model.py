@@ -8,6 +8,7 @@ from operator import attrgetter, itemgetter
 import numpy as np
 from numpy.typing import NDArray
 
+from qlockstep.circuit.chain import NO_PARAMETERS, Chain
 from qlockstep.circuit.channels import Channel
 from qlockstep.circuit.classical import Expression
 from qlockstep.circuit.gates import Gate, GateKind
@@ -184,6 +185,7 @@ class Circuit:
 
     It `ignores_synthesis` if an evolution is exact although the source gave it a product formula.
     A source that `has_physical_qubits` declares no width, so its device may have more qubits, which stay 0.
+    One that is read for its gradients has the `chain` to its parameters.
     """
 
     num_qubits: int
@@ -194,3 +196,4 @@ class Circuit:
     sampling: Block = ()
     ignores_synthesis: bool = False
     has_physical_qubits: bool = False
+    chain: Chain = NO_PARAMETERS

@@ -10,6 +10,7 @@ from qlockstep.circuit.gate_table import PRIMITIVES
 from qlockstep.circuit.gates import MAX_EVOLUTION_NORM, Gate, GateKind, hamiltonian_in, with_hamiltonian
 from qlockstep.circuit.limits import check_size
 from qlockstep.circuit.modifiers import controlled, inverse, moved
+from qlockstep.circuit.open_angles import OpenAngle, ValueNeededError, is_open
 from qlockstep.errors import CircuitError
 
 MAX_EXPONENT = 1e15
@@ -33,6 +34,8 @@ def power(gates: list[Gate], exponent: float) -> list[Gate]:
         return _integer_power(gates if exponent > 0 else inverse(gates), abs(int(exponent)))
     if len(gates) == 1 and (single := _fractional_power_by_angle(gates[0], exponent)):
         return [single]
+    if any(map(is_open, gates)):
+        raise ValueNeededError
     if by_matrix := _power_by_matrix(gates, exponent):
         return by_matrix
     raise CircuitError(
@@ -62,7 +65,7 @@ def _integer_power(gates: list[Gate], count: int) -> list[Gate]:
 
 def _multiple(angle: float, factor: float) -> float:
     """The product, less whole periods where its size would cost accuracy."""
-    if abs(angle * factor) <= 4 * math.pi:
+    if abs(angle * factor) <= 4 * math.pi or isinstance(angle, OpenAngle):
         return angle * factor
     mp = precise.context()
     return float(mp.fmod(mp.mpf(angle) * factor, 4 * mp.pi))
@@ -84,13 +87,13 @@ def _fractional_power_by_angle(gate: Gate, exponent: float) -> Gate | None:
 
 
 def _power_by_matrix(gates: list[Gate], exponent: float) -> list[Gate] | None:
-    """The power as one gate, or None if the matrix is too much work."""
+    """The power as one gate, or None if the matrix is too much work or has open angles."""
     # Controls that all gates share stay controls, since any power of the identity is the identity.
     controls = set(gates[0].controls).intersection(*(gate.controls for gate in gates))
     opens = set(gates[0].open_controls).intersection(*(gate.open_controls for gate in gates))
     qubits = {qubit for gate in gates for qubit in gate.targets + gate.controls + gate.open_controls}
     targets = tuple(sorted(qubits - controls - opens))
-    if len(targets) > MAX_POWER_QUBITS or len(gates) << 2 * len(targets) > _MAX_MATRIX_WORK:
+    if len(targets) > MAX_POWER_QUBITS or len(gates) << 2 * len(targets) > _MAX_MATRIX_WORK or any(map(is_open, gates)):
         return None
     bare = [
         gate._replace(

@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import cast
 
 from qlockstep.circuit.open_angles import Angles
 from qlockstep.engines.crew import Crew, Factor
-from qlockstep.engines.interface import Answers, Cost, Job, Memory, Placement, Progress
+from qlockstep.engines.interface import Answers, Cost, Job, Memory, Placement, Progress, Slopes, Sums
 from qlockstep.engines.rates import Calibration
 from qlockstep.errors import NotEnoughMemoryError
 
@@ -27,6 +28,10 @@ class OnFirstRank(Job):
 
     def seconds(self, backend: str, calibration: Calibration) -> float:
         return self._job.seconds(backend, calibration)
+
+    def slopes(self, angle_sets: Angles, sums: Sums, where: Placement, progress: Progress) -> Slopes:
+        own = self._job.slopes(angle_sets, sums, where, progress) if self._crew.is_first else None
+        return cast(Slopes, self._crew.running.from_rank(0, own))
 
     def run(
         self, angle_sets: Sequence[Angles], seeds: Sequence[int], where: Placement, progress: Progress

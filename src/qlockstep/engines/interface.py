@@ -5,8 +5,9 @@ offer becomes a `Job`, which tells its memory and its time before it runs. A run
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import accumulate, chain, pairwise
 from typing import Any, NamedTuple, Self, TypeAlias
 
 import numpy as np
@@ -15,7 +16,7 @@ from numpy.typing import NDArray
 from qlockstep._sizes import format_bytes
 from qlockstep.circuit.footprint import Footprint
 from qlockstep.circuit.model import Block, Circuit
-from qlockstep.circuit.open_angles import Angles
+from qlockstep.circuit.open_angles import Angles, has_open_angle
 from qlockstep.circuit.rewrites import without_final_measurements
 from qlockstep.engines.crew import Crew, Traffic
 from qlockstep.engines.rates import Calibration, Rates
@@ -41,7 +42,8 @@ class Task:
     Without `has_final_measurements`, every measurement collapses: the final ones were taken out, along with what
     followed some of the others. With `trajectories`, the means may be estimated from that many histories of noise.
     `density_qubits` are those whose density matrix is wanted, lowest bit first, and may be idle; so are the
-    `probability_qubits`. A circuit with saves is only asked for those and for shots.
+    `probability_qubits`. A circuit with saves is only asked for those and for shots. With `gradient_rows`, only
+    products are wanted, and about so many sums of their means are differentiated by the open angles.
     """
 
     circuit: Circuit
@@ -54,6 +56,7 @@ class Task:
     density_qubits: tuple[int, ...] | None = None
     probability_qubits: tuple[int, ...] | None = None
     amplitude_indices: tuple[int, ...] = ()
+    gradient_rows: int = 0
 
     @property
     def wants_marginals(self) -> bool:
@@ -62,6 +65,10 @@ class Task:
     @property
     def wants_one_state(self) -> bool:
         return self.statevector or bool(self.amplitude_indices)
+
+    def gradient_rows_of(self, part: Block, products: Sequence[Product]) -> int:
+        """A part without open angles has no slope, so any engine may serve it."""
+        return min(self.gradient_rows, len(products)) if self.gradient_rows and has_open_angle(part) else 0
 
     def before_final_measurements(self) -> Block:
         return without_final_measurements(self.circuit.body) if self.has_final_measurements else self.circuit.body
@@ -83,6 +90,35 @@ class Answers:
     probabilities: NDArray[np.float64] | None = None
     amplitudes: Amplitudes | None = None
     saved: dict[str, Any] | None = None
+
+
+class Sums(NamedTuple):
+    """Weighted sums of the means of a task's products. Each has the entries from its start to the next."""
+
+    starts: NDArray[np.int64]
+    products: NDArray[np.int64]
+    weights: NDArray[np.float64]
+
+    @classmethod
+    def of(cls, rows: Sequence[Mapping[int, float]]) -> "Sums":
+        starts = np.fromiter(accumulate(map(len, rows), initial=0), np.int64)
+        weights = np.fromiter(chain.from_iterable(row.values() for row in rows), np.float64)
+        return cls(starts, np.fromiter(chain.from_iterable(rows), np.int64), weights)
+
+    @property
+    def size(self) -> int:
+        return len(self.starts) - 1
+
+    def rows(self) -> Iterator[tuple[list[int], list[float]]]:
+        for start, end in pairwise(self.starts.tolist()):
+            yield self.products[start:end].tolist(), self.weights[start:end].tolist()
+
+
+class Slopes(NamedTuple):
+    """For each set of angles: the mean of each product, and for each sum its derivative by each open angle."""
+
+    means: NDArray[np.float64]
+    by_slot: NDArray[np.float64]
 
 
 class Site(NamedTuple):
@@ -169,6 +205,12 @@ class Job(ABC):
         """For each row of angles, the means that `run` gives. Only on the CPU."""
         return np.array([self.run([angles], [0], where, None)[0].means for angles in angle_sets])
 
+    def slopes(self, angle_sets: Angles, sums: Sums, where: Placement, progress: Progress) -> Slopes:
+        """For a task with `gradient_rows`, and a row of angles for each set. The sizes of a sum's weights add up to 1
+        at most.
+        """
+        raise NotImplementedError
+
     def forecast(self) -> Traffic:
         """What the busiest rank will send to the others."""
         return Traffic()
@@ -220,6 +262,8 @@ class Engine(ABC):
     gains_from_regions = True
     # Whether a circuit must be read with the values of its parameters. If no engine says so, its angles stay open.
     needs_values = True
+    # Whether it is offered tasks with `gradient_rows`.
+    differentiates = False
 
     @abstractmethod
     def offer(self, task: Task, work_to_beat: float) -> Offer | Refusal:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from qlockstep.circuit.model import Circuit
 from qlockstep.circuit.observables import Observable
+from qlockstep.circuit.open_angles import has_open_angle
 from qlockstep.engines.crew import Crew
 from qlockstep.engines.interface import Task
 from qlockstep.planner.regions import RegionJob, region_jobs
@@ -39,6 +40,9 @@ def outline(
     task = whole_task(circuit, request)
     terms = None if observables is None else Terms(observables, task.used.driven)
     task.products = terms.products if terms else ()
-    strategy, reasons = choose_strategy(task, request.engine, for_any_values)
+    if request.gradients and terms and has_open_angle(task.circuit.body):
+        task.gradient_rows = terms.gradient_rows
+    # No engine that is chosen by the values of angles gives gradients.
+    strategy, reasons = choose_strategy(task, request.engine, for_any_values and not request.gradients)
     regions = region_jobs(strategy.parts(), request, simd, crew)
     return Outline(request, simd, crew, task, terms, strategy, reasons, regions)

@@ -7,7 +7,7 @@ class Request(NamedTuple):
     """A `statevector` that is only saved is still asked for. If it `is_unitary`, it stands for the circuit's unitary.
 
     `saves` is None if the caller has not said whether the circuit's save instructions count. `held_bytes` are the
-    outputs of the call's earlier passes.
+    outputs of the call's earlier passes. With `gradients`, nothing else but expectations is asked for.
     """
 
     shots: int
@@ -24,6 +24,7 @@ class Request(NamedTuple):
     is_unitary: bool = False
     saves: bool | None = None
     held_bytes: int = 0
+    gradients: bool = False
 
     @property
     def reads_state(self) -> bool:

@@ -24,3 +24,5 @@ class Terms:
         ]
         # Even if every term is known to be 0, the circuit may hold a loop that never ends.
         self.products = list(indices) or [IDENTITY] * bool(observables)
+        # Those for the imaginary parts come after the others.
+        self.gradient_rows = len(observables) * (1 if self.is_real else 2)

@@ -5,13 +5,15 @@ import os
 from collections.abc import Callable
 from functools import cache, partial
 from importlib import import_module
-from typing import Any
+from typing import Any, TypeVar
 
 from qlockstep.circuit.model import Circuit
 from qlockstep.errors import CircuitError
 from qlockstep.readers.readable import Kept, Readable
 from qlockstep.readers.reading import PLAIN, Reading
 from qlockstep.readers.source import is_instance
+
+_Read = TypeVar("_Read")
 
 
 def _is_text_or_path(source: Any) -> bool:
@@ -40,7 +42,7 @@ def read_circuit(source: Any, parameters: Any = None, how: Reading = PLAIN) -> C
 
 def unread(source: Any, how: Reading) -> Readable:
     """For one call, which reads the source when it has the parameters."""
-    return Readable(partial(read_circuit, source, how=how))
+    return keep(source)(how) if how.differentiates else Readable(partial(read_circuit, source, how=how))
 
 
 def keep(source: Any) -> Kept:
@@ -51,8 +53,8 @@ def keep(source: Any) -> Kept:
 
 def _read_once(kept: Kept, how: Reading) -> Readable:
     with reading():
-        read, template = kept(how)
-    return Readable(partial(_guarded, read), template)
+        read, template, traced = kept(how)
+    return Readable(partial(_guarded, read), template, traced and partial(_guarded, traced))
 
 
 class reading:
@@ -70,7 +72,7 @@ class reading:
             raise CircuitError("definitions, blocks or expressions are nested too deeply.") from None
 
 
-def _guarded(read: Callable[[Any], Circuit], parameters: Any) -> Circuit:
+def _guarded(read: Callable[[Any], _Read], parameters: Any) -> _Read:
     with reading():
         return read(parameters)
 

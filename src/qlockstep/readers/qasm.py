@@ -4,14 +4,19 @@ import os
 import re
 from collections.abc import Callable
 from functools import partial
-from typing import Any
+from typing import Any, TypeAlias, TypeVar
 
 from qlockstep.circuit.model import Circuit
+from qlockstep.circuit.open_angles import Angles
 from qlockstep.errors import CircuitError
 from qlockstep.readers.noise.model import Noise
 from qlockstep.readers.readable import Kept, Readable, without_parameters
 from qlockstep.readers.reading import Reading
 from qlockstep.readers.source import Source, read_source
+
+_Read = TypeVar("_Read")
+# Takes the noise and the parameters.
+_ReadWith: TypeAlias = Callable[[Noise | None, Any], _Read]
 
 _VERSION = re.compile(r"\s*OPENQASM\s+([0-9]+)")
 _HEADER_OF_2 = re.compile(r'\binclude\s*"(?:qelib1|hqslib1|hqslib1_dev)\.inc"')
@@ -25,21 +30,23 @@ def keep(source: str | os.PathLike[str]) -> Kept:
     return partial(_readable, *_parsed(read_source(source)))
 
 
-def _readable(read_with: Callable[[Noise | None, Any], Circuit], has_parameters: bool, how: Reading) -> Readable:
-    noise = how.noise
-    return Readable(partial(read_with, noise)) if has_parameters else without_parameters(read_with(noise, None))
+def _readable(read_with: _ReadWith[Circuit], trace: _ReadWith[tuple[Circuit, Angles]] | None, how: Reading) -> Readable:
+    if trace is None:
+        return without_parameters(read_with(how.noise, None))
+    return Readable(partial(read_with, how.noise), traced=partial(trace, how.noise) if how.differentiates else None)
 
 
-def _parsed(source: Source) -> tuple[Callable[[Noise | None, Any], Circuit], bool]:
-    """A function from the noise and the parameters to the circuit, and whether there are any parameters."""
+def _parsed(source: Source) -> tuple[_ReadWith[Circuit], _ReadWith[tuple[Circuit, Angles]] | None]:
+    """The second function reads it for its gradients. It is there if the program has parameters."""
     if _major_version(source) == "2":
         from qlockstep.readers.qasm2 import with_includes
 
-        return with_includes(source), False
+        return with_includes(source), None
 
-    from qlockstep.readers.qasm3.program import parse_qasm3
+    from qlockstep.readers.qasm3.program import Parsed
 
-    return parse_qasm3(source)
+    program = Parsed(source)
+    return program.read, program.traced if program.has_parameters else None
 
 
 def _major_version(source: Source) -> str:

@@ -7,11 +7,15 @@ if TYPE_CHECKING:
 
 
 class Reading(NamedTuple):
-    """With `formulas`, an evolution is its own product formula. Unless the circuit `starts_at_zero`, any state may."""
+    """With `formulas`, an evolution is its own product formula. Unless the circuit `starts_at_zero`, any state may.
+
+    One that `differentiates` leaves every angle open that depends on a parameter, or refuses the circuit.
+    """
 
     noise: "Noise | None" = None
     formulas: bool = False
     starts_at_zero: bool = True
+    differentiates: bool = False
 
 
 PLAIN = Reading()

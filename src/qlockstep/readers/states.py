@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 
 from qlockstep.circuit.model import Circuit, Prepare, PrepareMixed
-from qlockstep.circuit.open_angles import Template
 from qlockstep.errors import CircuitError, RequestError
 from qlockstep.readers.checks import ABSOLUTE_TOLERANCE, checked_density_matrix, checked_state
 from qlockstep.readers.readable import Readable
@@ -40,12 +39,7 @@ def read_initial_state(given: Any) -> Prepare | PrepareMixed:
 
 
 def starting_from(start: Prepare | PrepareMixed, circuit: Readable) -> Readable:
-    read, template = circuit
-    return Readable(partial(_read_after, start, read), template and Template(_after(start, template[0]), template[1]))
-
-
-def _read_after(start: Prepare | PrepareMixed, read: Any, parameters: Any) -> Circuit:
-    return _after(start, read(parameters))
+    return circuit.changed(partial(_after, start))
 
 
 def _after(start: Prepare | PrepareMixed, circuit: Circuit) -> Circuit:

@@ -16,6 +16,7 @@ from qlockstep.kernels import _native
 from qlockstep.planner.placing import Placed
 from qlockstep.planner.strategies.direct import Direct
 from qlockstep.planner.terms import Terms
+from qlockstep.runtime.gradients import differentiated
 from qlockstep.runtime.joining import joined_answers
 from qlockstep.runtime.seeds import generator_key, region_key
 from qlockstep.runtime.tensor import spread_state
@@ -34,17 +35,25 @@ class Outputs(NamedTuple):
     amplitudes: Amplitudes | None
     saved: dict[str, Any] | None
     unitary: Amplitudes | None = None
+    gradients: NDArray[np.inexact[Any]] | None = None
+    parameter_names: tuple[str, ...] | None = None
 
 
 def takes_batches(placed: Placed) -> bool:
-    return isinstance(placed.outline.strategy, Direct) and placed.jobs[0].takes_batches
+    outline = placed.outline
+    has_no_slope = outline.request.gradients and not outline.task.gradient_rows
+    return isinstance(outline.strategy, Direct) and placed.jobs[0].takes_batches and not has_no_slope
 
 
 def execute(placed: Placed, angles: Angles, seed: int, progress: Progress) -> Outputs:
     outline, key = placed.outline, generator_key(seed)
     request, terms = outline.request, outline.terms
+    gradients = names = None
     try:
-        if isinstance(outline.strategy, Direct):
+        if outline.task.gradient_rows:
+            means, (gradients,) = differentiated(placed, angles[None], request.threads, progress)
+            answers = Answers(means=means[0].tolist())
+        elif isinstance(outline.strategy, Direct):
             where = Placement(placed.plan.regions[0].backend, request.threads, request.memory_limit)
             (answers,) = placed.jobs[0].run([angles], [key], where, progress)
         else:
@@ -54,6 +63,10 @@ def execute(placed: Placed, angles: Angles, seed: int, progress: Progress) -> Ou
         raise allocation_failure(placed.plan.memory_bytes) from None
     if answers.statevector is not None:
         spread_state(answers.statevector, outline.task.used.driven, request.threads)
+    if request.gradients and terms:
+        names = outline.task.circuit.chain.names
+        if gradients is None:
+            gradients = np.zeros((len(terms.sums), len(names)), np.float64 if terms.is_real else np.complex128)
     return Outputs(
         answers.counts,
         None if terms is None else _expectations(terms, answers.means),
@@ -63,15 +76,23 @@ def execute(placed: Placed, angles: Angles, seed: int, progress: Progress) -> Ou
         answers.probabilities,
         answers.amplitudes,
         answers.saved if answers.saved is not None or not request.saves else {},
+        None,
+        gradients,
+        names,
     )
 
 
-def expectations_of_each(placed: Placed, angle_sets: Angles, threads: int, progress: Progress) -> NDArray[Any]:
-    """A row for each set, with the bits that `execute` gives. Only if it `takes_batches`."""
+def outputs_of_each(placed: Placed, angle_sets: Angles, threads: int, progress: Progress) -> dict[str, list[Any]]:
+    """Some fields of `Outputs`, with the bits that `execute` gives for each set. Only if it `takes_batches`."""
     terms, where = placed.outline.terms, Placement("cpu", threads, placed.outline.request.memory_limit)
+    task, outputs = placed.outline.task, {}
     assert terms is not None
     try:
-        means = placed.jobs[0].means_of_each(angle_sets, where, progress)
+        if task.gradient_rows:
+            means, gradients = differentiated(placed, angle_sets, threads, progress)
+            outputs = {"gradients": list(gradients), "parameter_names": [task.circuit.chain.names] * len(means)}
+        else:
+            means = placed.jobs[0].means_of_each(angle_sets, where, progress)
     except MemoryError:
         raise allocation_failure(placed.plan.memory_bytes * threads) from None
     rows = np.empty((len(means), len(terms.sums)), np.float64 if terms.is_real else np.complex128)
@@ -82,7 +103,7 @@ def expectations_of_each(placed: Placed, angle_sets: Angles, threads: int, progr
             rows.imag[:, index] = _native.weighted_sums(means, weights.imag.copy(), columns)
     if np.isnan(rows).any():
         raise RequestError(_TOO_LARGE)
-    return rows
+    return outputs | {"expectations": list(rows)}
 
 
 def _expectations(terms: Terms, means: Sequence[float]) -> NDArray[np.inexact[Any]]:

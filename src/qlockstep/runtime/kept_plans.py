@@ -94,7 +94,7 @@ class Planning:
         notice: Callable[[Circuit], None] | None,
     ) -> None:
         self._notice = notice
-        self._read, template = kept.circuit
+        self._read, template, self._traced = kept.circuit
         # A crew serves one call, and planning costs nothing beside a state that is worth splitting.
         self._template = None if crew else template
         self._by_kind, self._observables, self._crew = kept.by_kind, observables, crew
@@ -111,13 +111,13 @@ class Planning:
             if self._notice and self._template:
                 self._notice(self._template.circuit)
             return Planned(place(kept, angles, self.machine), angles, is_open=True)
-        circuit = self._read(parameters)
+        circuit, angles = self._traced(parameters) if self._traced else (self._read(parameters), NO_ANGLES)
         if self._notice:
             self._notice(circuit)
         sums = self._sums(circuit, request)
-        require_same(self._ranks, circuits=circuit, observables=sums)
+        require_same(self._ranks, circuits=(circuit, angles.tolist()), observables=sums)
         own = outline(circuit, sums, request, self._simd, self._crew)
-        return Planned(place(own, NO_ANGLES, self.machine), NO_ANGLES, is_open=False)
+        return Planned(place(own, angles, self.machine), angles, is_open=False)
 
     def open_angles(self, parameters: Any, request: Request) -> Angles | None:
         """The values of the open angles, unless they could change the gates or the engine."""
@@ -142,7 +142,7 @@ class Planning:
         return Ready(self._template.angles, placed)
 
     def _if_open(self, angles: Angles | None, request: Request) -> Angles | None:
-        if angles is not None and angles.size:
+        if angles is not None and angles.size and not request.gradients:
             if any(request.engine in ("auto", engine.name) and engine.needs_values for engine in ENGINES):
                 return None
             if not self._kept_outline(request, for_any_values=True) and any(it.favours(angles) for it in ENGINES):

@@ -17,7 +17,7 @@ from qlockstep.planner.placing import Placed
 from qlockstep.planner.plan import Plan
 from qlockstep.planner.request import Request
 from qlockstep.runtime.cluster import reported_plan
-from qlockstep.runtime.execution import Outputs, execute, expectations_of_each, takes_batches
+from qlockstep.runtime.execution import Outputs, execute, outputs_of_each, takes_batches
 from qlockstep.runtime.kept_plans import Planned, Planning
 from qlockstep.runtime.state_file import StateFile, state_factors
 
@@ -114,18 +114,19 @@ class Sweep:
 
     def _in_batches(self, first: Planned, threads: int) -> Table:
         placed, count = first.placed, len(self.seeds)
-        numbers = first.angles.size + len(placed.outline.task.products) + 1
+        numbers = first.angles.size * (1 + placed.outline.task.gradient_rows) + len(placed.outline.task.products) + 1
         most = min(_BATCH_SECONDS / (placed.plan.seconds or _BATCH_SECONDS), _BATCH_NUMBERS / numbers)
-        size, expectations, others = threads * max(int(most), 1), list[Any](), dict[int, Done]()
+        size, columns, others = threads * max(int(most), 1), dict[str, list[Any]](), dict[int, Done]()
         for start in range(0, count, size):
             end = min(start + size, count)
             angle_sets, closed = self._angle_sets(start, end, first)
             others.update((index, self._run_one(index, self.request, None)) for index in closed)
             report = part_of(self.progress, start / count, end / count)
-            expectations += list(expectations_of_each(placed, angle_sets, threads, report))
+            for name, column in outputs_of_each(placed, angle_sets, threads, report).items():
+                columns.setdefault(name, []).extend(column)
             if self.progress is not None:
                 self.progress(end / count)
-        table = Table({"expectations": expectations}, [placed.plan] * count)
+        table = Table(columns, [placed.plan] * count)
         for index, done in others.items():
             table.set_row(index, *done)
         return table

@@ -1,7 +1,7 @@
 """The statevector engine.
 
 A `DenseJob` places a `Simulation`, which takes a state through a `Program` on the shared walk. The states are those of
-`tiles`. A small state takes a flat program of `lanes` instead.
+`tiles`. A small state takes a flat program of `lanes` instead. A `GradientJob` goes back through the circuit too.
 """
 
 from functools import partial
@@ -9,6 +9,7 @@ from functools import partial
 from qlockstep.engines import work
 from qlockstep.engines.branching.offers import collapses, most_branches, refusal_of
 from qlockstep.engines.branching.walk import MAX_BRANCHES
+from qlockstep.engines.dense.gradient_job import gradient_offer
 from qlockstep.engines.dense.job import DenseJob
 from qlockstep.engines.dense.small_job import SmallJob
 from qlockstep.engines.dense.split_job import SplitJob
@@ -31,12 +32,15 @@ class DenseEngine(Engine):
     name = "dense"
     work_unit = "multiply-adds"
     needs_values = False
+    differentiates = True
 
     def offer(self, task: Task, work_to_beat: float) -> Offer | Refusal:
         if task.used.saves:
             return vector_offer(task)
         if task.used.is_noisy:
             return Refusal("it runs no noise")
+        if task.gradient_rows:
+            return gradient_offer(task)
         if task.wants_marginals and most_branches(task) > MAX_BRANCHES:
             return Refusal(f"it may have to average more than {MAX_BRANCHES:,} branches")
         if refusal := refusal_of(task):

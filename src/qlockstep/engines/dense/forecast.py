@@ -26,24 +26,24 @@ class _EnoughTurnsError(Exception):
 def forecast(simulation: Simulation, program: Program, rank_bits: int, gathers: bool) -> Traffic:
     """Exact unless the program may branch. It then follows one branch, of arbitrary outcomes."""
     most_calls = 2 * len(program.steps) + len(program.active) + _MAX_CALLS_IN_LOOPS
-    state = _EmptyState(Layout(len(program.active), rank_bits), gathers, most_calls)
+    state = EmptyState(Layout(len(program.active), rank_bits), gathers, most_calls, Traffic())
     with suppress(_EnoughTurnsError, CircuitError):
         simulation.run(program, new_state=lambda *_: state, seed=0, threads=1, spare_states=0, progress=None)
     state.traffic.is_one_branch = program.may_branch
     return state.traffic
 
 
-class _EmptyState:
+class EmptyState:
     """Implements `State` by asking the layout for what `SplitState` asks."""
 
     noise_weight = 0.0
 
-    def __init__(self, layout: Layout, gathers: bool, most_calls: int) -> None:
-        self.traffic = Traffic()
+    def __init__(self, layout: Layout, gathers: bool, most_calls: float, traffic: Traffic) -> None:
+        self.traffic = traffic
         self._layout, self._gathers, self._calls_left = layout, gathers, most_calls
         self._outcomes = np.random.default_rng(0)
 
-    def copy(self) -> "_EmptyState":
+    def copy(self) -> "EmptyState":
         raise AssertionError("no outcome is random, so no branch waits")
 
     def run(self, program: _native.Program, progress: Callable[[float], None] | None) -> None:
@@ -67,6 +67,14 @@ class _EmptyState:
     def pauli_expectations(self, x_masks: Sequence[int], z_masks: Sequence[int]) -> NDArray[np.float64]:
         self._count(self._layout.for_products(x_masks))
         return np.zeros(len(x_masks))
+
+    def add_products(
+        self, x_masks: Sequence[int], z_masks: Sequence[int], weights: Sequence[float], receiving: int
+    ) -> None:
+        self._count(self._layout.for_sum(x_masks))
+
+    def lower_half(self) -> "EmptyState":
+        return self
 
     def amplitudes_at(self, indices: NDArray[np.int64]) -> Amplitudes:
         return np.zeros(len(indices), np.complex128)

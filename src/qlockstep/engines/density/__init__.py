@@ -14,8 +14,9 @@ from qlockstep.engines import work
 from qlockstep.engines.branching.offers import collapses, most_branches, refusal_of
 from qlockstep.engines.branching.walk import MAX_BRANCHES
 from qlockstep.engines.density.flattening import TooWideError
+from qlockstep.engines.density.gradient_job import RUNS, GradientJob, Rotations
 from qlockstep.engines.density.job import DensityJob
-from qlockstep.engines.density.outputs import evolutions_for
+from qlockstep.engines.density.outputs import Evolution, evolutions_for
 from qlockstep.engines.density.saving import matrix_offer
 from qlockstep.engines.interface import Engine, Offer, Refusal, Task
 
@@ -36,6 +37,7 @@ class DensityEngine(Engine):
     name = "density"
     work_unit = "multiply-adds"
     needs_values = False
+    differentiates = True
 
     def offer(self, task: Task, work_to_beat: float) -> Offer | Refusal:
         if task.wants_one_state:
@@ -49,6 +51,8 @@ class DensityEngine(Engine):
         least = _REGION + _OPERATION * (used.gates + len(used.measurements) + used.resets) + work.SHOT * task.shots
         if refusal := refusal_of(task, PrepareMixed):
             return refusal
+        if task.gradient_rows:
+            return _PURE if has_rival else _gradient_offer(task, least)
         if least >= work_to_beat:
             return Offer(least, lambda site: DensityJob(task, evolutions_for(task), site))
         if has_rival and not used.is_noisy and most_branches(task) == 1:
@@ -62,8 +66,22 @@ class DensityEngine(Engine):
         bits = max(own.layout.bits for own in evolutions)
         if has_rival and bits > _most_bits_by_choice(task):
             return Refusal(f"it would hold 2^{bits} numbers")
-        sweeps = sum(_NUMBER * work.two_to(own.layout.bits) + _BLOCK * own.layout.numbers_met for own in evolutions)
-        return Offer(least + sweeps, partial(DensityJob, task, evolutions))
+        return Offer(least + sum(map(_sweeps, evolutions)), partial(DensityJob, task, evolutions))
+
+
+def _sweeps(evolution: Evolution) -> float:
+    return _NUMBER * work.two_to(evolution.layout.bits) + _BLOCK * evolution.layout.numbers_met
+
+
+def _gradient_offer(task: Task, least: float) -> Offer | Refusal:
+    if task.used.has_while:
+        return Refusal("it differentiates no while loop, so write a for loop with a break")
+    try:
+        rotations = Rotations(task)
+    except TooWideError as error:
+        return Refusal(str(error))
+    units = (least + _sweeps(rotations.means)) * RUNS * task.gradient_rows
+    return Offer(units, partial(GradientJob, task, rotations))
 
 
 def _collapsed_clbits(task: Task) -> int:

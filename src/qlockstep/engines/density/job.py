@@ -29,6 +29,10 @@ from qlockstep.kernels import _native
 _BYTES_PER_GATE = 4096
 
 
+def program_bytes(task: Task) -> int:
+    return min(_BYTES_PER_GATE * task.used.gates, 3 * KEPT_BYTES)
+
+
 class DensityJob(Job):
     def __init__(self, task: Task, evolutions: Sequence[Evolution], site: Site) -> None:
         super().__init__(task, site)
@@ -54,7 +58,7 @@ class DensityJob(Job):
             is_whole = self._crew is None or self._crew.is_first
             state = max(state, amplitude_bytes << (self._programs[-1].qubits if is_whole else self._own_qubits))
         workspace = _native.workspace_bytes(min(self._own_qubits, _native.MAX_QUBITS), site.threads)
-        workspace += min(_BYTES_PER_GATE * self.task.used.gates, 3 * KEPT_BYTES)
+        workspace += program_bytes(self.task)
         workspace += buffer_bytes(self._own_qubits) if self._crew else 0
         answers = sum(own.answers_bytes(site.single) for own in self._evolutions)
         scratch = scratch_bytes(amplitude_bytes << self._own_qubits, self.task.used.widest_evolution)

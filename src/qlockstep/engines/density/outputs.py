@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from functools import cached_property
 from itertools import chain
 
 import numpy as np
@@ -44,7 +45,7 @@ class Evolution(ABC):
 def evolutions_for(task: Task) -> list[Evolution]:
     evolutions: list[Evolution] = [_Counts(task)] if task.shots else []
     if task.products or not (task.shots or task.wants_marginals):
-        evolutions.append(_Means(task))
+        evolutions.append(Means(task))
     if task.probability_qubits:
         evolutions.append(_Probabilities(task, task.probability_qubits))
     # It comes last, since its state stays.
@@ -100,7 +101,7 @@ class _Probabilities(Evolution):
             answers.probabilities[subsets(self._places)] += chances.clip(0) if self.outputs else 1
 
 
-class _Means(Evolution):
+class Means(Evolution):
     """A qubit on which the products have two Paulis keeps one bit after its last gate, and with one it keeps none."""
 
     def __init__(self, task: Task) -> None:
@@ -129,14 +130,18 @@ class _Means(Evolution):
     def answers_bytes(self, single: bool) -> int:
         return _BYTES_PER_OUTCOME * len(self.task.products)
 
-    def read(self, state: State, answers: Answers, site: Site, seed: int, threads: int) -> None:
+    @cached_property
+    def indices(self) -> list[int]:
+        """The entry of each product."""
         kept, places = self._kept, self.layout.places
-        indices = [
+        return [
             sum(kept[qubit][1].index(pauli) << places[kept[qubit][0]][0] for qubit, pauli in letters if qubit in kept)
             for letters in self._letters
         ]
+
+    def read(self, state: State, answers: Answers, site: Site, seed: int, threads: int) -> None:
         is_identity = [product == IDENTITY for product in self.task.products]
-        answers.means = np.where(is_identity, 1.0, entries_at(state, np.array(indices, np.int64))).tolist()
+        answers.means = np.where(is_identity, 1.0, entries_at(state, np.array(self.indices, np.int64))).tolist()
 
 
 class _Matrix(Evolution):

@@ -35,6 +35,16 @@ def state_program(body: Block, active: Sequence[int]) -> _native.LaneProgram:
     return builder.finish()
 
 
+def reversible_program(body: Block, active: Sequence[int]) -> _native.LaneProgram:
+    """The same, with every step from the first open angle on unitary. Nothing has touched a qubit that is prepared."""
+    builder, positions = _native.LaneBuilder(len(active), 0), _positions(active)
+    preparing = [gate for it in body if isinstance(it, Prepare) for gate in preparing_gates(it)]
+    builder.add_gates(preparing, positions, len(active))
+    builder.add_barrier()
+    builder.add_gates([gate for it in body if isinstance(it, Gates) for gate in it.gates], positions, len(active))
+    return builder.finish()
+
+
 def shot_program(task: Task) -> _native.LaneProgram | None:
     """None if a gate, a channel or a classical value is too wide for the kernels."""
     used, active, body = task.used, sorted(task.used.driven), task.circuit.body

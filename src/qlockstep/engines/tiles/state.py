@@ -26,6 +26,14 @@ class State(branching.State[_native.Program], Protocol):
     def marginal(self, qubits: int) -> NDArray[np.float64]:
         """The probabilities of the qubits in a mask."""
 
+    def add_products(
+        self, x_masks: Sequence[int], z_masks: Sequence[int], weights: Sequence[float], receiving: int
+    ) -> None:
+        """Adds their weighted sum's image of the state to the half in which a qubit is 1. Each flips that qubit."""
+
+    def lower_half(self) -> "State":
+        """For the expectations of a state whose highest qubit is 0, which may be faster there."""
+
     def on_host(self) -> "CpuState":
         """The whole state, which must not be changed there."""
 
@@ -73,6 +81,14 @@ class CpuState:
 
     def pauli_expectations(self, x_masks: Sequence[int], z_masks: Sequence[int]) -> NDArray[np.float64]:
         return _native.pauli_expectations(self.amplitudes, x_masks, z_masks, self.threads, self.simd)
+
+    def add_products(
+        self, x_masks: Sequence[int], z_masks: Sequence[int], weights: Sequence[float], receiving: int, value: int = 1
+    ) -> None:
+        _native.add_products(self.amplitudes, x_masks, z_masks, weights, receiving, value, self.threads, self.simd)
+
+    def lower_half(self) -> "CpuState":
+        return CpuState(self.allocation, self.amplitudes[: self.amplitudes.size // 2], self.simd, self.threads)
 
     def amplitudes_at(self, indices: NDArray[np.int64]) -> Amplitudes:
         return self.amplitudes[indices]

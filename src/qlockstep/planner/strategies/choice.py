@@ -85,14 +85,14 @@ def choose_strategy(task: Task, engine: str, for_any_values: bool = False) -> Ch
 
 
 def _best(direct: Direct, as_one_region: _AsOneRegion) -> _Found:
-    task = direct.task
+    task, may_cut = direct.task, not direct.task.gradient_rows
     bodies = separate_bodies(task)
     if bodies is None:
-        return _best_for_group(direct, as_one_region).without(_GROUPS, "the qubits in use are all joined")
+        return _best_for_group(direct, as_one_region, may_cut).without(_GROUPS, "the qubits in use are all joined")
     parts: list[_Found] = []
 
     def serve(group: Task) -> Strategy:
-        parts.append(_best_for_group(as_one_region(group), as_one_region, may_search=_wants_expectations_alone(task)))
+        parts.append(_best_for_group(as_one_region(group), as_one_region, may_cut, _wants_expectations_alone(task)))
         return parts[-1].strategy
 
     return _Found(direct, {}).against(_GROUPS, by_groups(task, bodies, serve), parts)
@@ -102,14 +102,14 @@ def _wants_expectations_alone(task: Task) -> bool:
     return bool(task.products) and not task.shots and not task.statevector
 
 
-def _best_for_group(direct: Direct, as_one_region: _AsOneRegion, may_search: bool = True) -> _Found:
+def _best_for_group(direct: Direct, as_one_region: _AsOneRegion, may_cut: bool, may_search: bool = True) -> _Found:
     task = direct.task
     if not (may_search and _wants_expectations_alone(task)):
         return _Found(direct, {_CONES: _NOT_ASKED, _CUTS: _NOT_ASKED})
-    return _with_cuts(task, _with_cones(direct, as_one_region), as_one_region)
+    return _with_cuts(task, _with_cones(direct, as_one_region, may_cut), as_one_region, may_cut)
 
 
-def _with_cones(direct: Direct, as_one_region: _AsOneRegion) -> _Found:
+def _with_cones(direct: Direct, as_one_region: _AsOneRegion, may_cut: bool) -> _Found:
     task, found = direct.task, _Found(direct, {})
     if task.used.has_while:
         return found.without(_CONES, "a while loop must run in full, to show that it ends")
@@ -118,7 +118,7 @@ def _with_cones(direct: Direct, as_one_region: _AsOneRegion) -> _Found:
     parts: list[_Found] = []
 
     def serve(cone: Task) -> Strategy:
-        parts.append(_with_cuts(cone, _Found(as_one_region(cone), {}), as_one_region))
+        parts.append(_with_cuts(cone, _Found(as_one_region(cone), {}), as_one_region, may_cut))
         return parts[-1].strategy
 
     cones = local_terms.by_light_cones(task, serve)
@@ -127,7 +127,9 @@ def _with_cones(direct: Direct, as_one_region: _AsOneRegion) -> _Found:
     return found.against(_CONES, cones, parts)
 
 
-def _with_cuts(task: Task, found: _Found, as_one_region: _AsOneRegion) -> _Found:
+def _with_cuts(task: Task, found: _Found, as_one_region: _AsOneRegion, may_cut: bool) -> _Found:
+    if not may_cut:
+        return found.without(_CUTS, "not for gradients")
     budget = work.SEARCH_SHARE * found.strategy.work
     if cutting.search_work(task) > budget:
         return found.without(_CUTS, _TOO_SMALL)

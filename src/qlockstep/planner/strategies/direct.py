@@ -11,6 +11,8 @@ from qlockstep.engines.interface import Engine, Offer, Refusal, Task
 from qlockstep.engines.registry import ENGINES
 from qlockstep.errors import RefusedError
 
+_NO_GRADIENTS = Refusal("it gives no gradients")
+
 
 @dataclass(slots=True)
 class Direct:
@@ -28,7 +30,8 @@ class Direct:
     def of(cls, task: Task, engines: list[Engine], for_any_values: bool = False) -> "Direct":
         direct = cls(task, {})
         for engine in engines:
-            answer = direct.answers[engine.name] = engine.offer(task, direct.work)
+            is_able = engine.differentiates or not task.gradient_rows
+            answer = direct.answers[engine.name] = engine.offer(task, direct.work) if is_able else _NO_GRADIENTS
             if isinstance(answer, Offer) and answer.work < direct.work:
                 direct.engine, direct.work = engine.name, answer.work
         if for_any_values and any(engine.may_win(task, direct.work) for engine in engines):

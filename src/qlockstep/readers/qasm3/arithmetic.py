@@ -9,7 +9,8 @@ from typing import Any
 from qlockstep.circuit import operators, precise
 from qlockstep.circuit.limits import MAX_DECLARED_CLBITS
 from qlockstep.errors import CircuitError
-from qlockstep.readers.qasm3.values import BOOL, FLOAT, INT, Type, Value, apply, converted, real, wrapped
+from qlockstep.readers.qasm3.tracing import Traced, at_a_jump, chained
+from qlockstep.readers.qasm3.values import BOOL, FLOAT, INT, Type, Value, apply, converted, real, smooth, wrapped
 
 _COMPARISONS: dict[str, Callable[[Any, Any], bool]] = {
     "==": operator.eq,
@@ -21,6 +22,7 @@ _COMPARISONS: dict[str, Callable[[Any, Any], bool]] = {
 }
 _BITWISE = {"&": operator.and_, "|": operator.or_, "^": operator.xor}
 _ON_REALS = {"+": operator.add, "-": operator.sub, "*": operator.mul, "/": operator.truediv, "%": math.fmod}
+_ON_REALS["**"] = lambda a, b: _by_mpmath("power", a, b)
 _MPMATH_NAMES = {
     "sin": "sin",
     "cos": "cos",
@@ -39,6 +41,29 @@ _MPMATH_NAMES = {
     "ceiling": "ceil",
 }
 _EXACT: dict[str, Callable[[Any], Any]] = {"abs": abs, "sign": lambda x: (x > 0) - (x < 0), "conj": operator.pos}
+# Along each operand.
+_SLOPES: dict[str, tuple[Callable[..., float], ...]] = {
+    "+": (lambda a, b: 1.0, lambda a, b: 1.0),
+    "-": (lambda a, b: 1.0, lambda a, b: -1.0),
+    "*": (lambda a, b: b, lambda a, b: a),
+    "/": (lambda a, b: 1 / b, lambda a, b: -a / b / b),
+    "%": (lambda a, b: 1.0, lambda a, b: (math.fmod(a, b) - a) / b),
+    "**": (
+        lambda a, b: b and b * _by_mpmath("power", a, b - 1),
+        lambda a, b: _by_mpmath("power", a, b) * _by_mpmath("log", a),
+    ),
+    "sin": (lambda x: _by_mpmath("cos", x),),
+    "cos": (lambda x: -_by_mpmath("sin", x),),
+    "tan": (lambda x: 1 / (cosine := _by_mpmath("cos", x)) / cosine,),
+    "asin": (lambda x: 1 / math.sqrt(1 - x * x),),
+    "acos": (lambda x: -1 / math.sqrt(1 - x * x),),
+    "atan": (lambda x: 1 / (1 + x * x),),
+    "exp": (lambda x: _by_mpmath("exp", x),),
+    "log": (lambda x: 1 / x,),
+    "sqrt": (lambda x: 0.5 / math.sqrt(x),),
+    "abs": (lambda x: x / abs(x),),
+    "conj": (lambda x: 1.0,),
+}
 _NUM_ARGUMENTS = dict.fromkeys([*_MPMATH_NAMES, *_EXACT, "popcount"], 1)
 _NUM_ARGUMENTS |= dict.fromkeys(["mod", "pow", "rotl", "rotr"], 2)
 
@@ -77,7 +102,7 @@ def unary(symbol: str, value: Value) -> Value:
     if value.type.is_real:
         if symbol == "~":
             raise CircuitError(f"~ does not apply to {value.type}.")
-        return Value(FLOAT, -real(value))
+        return Value(FLOAT, chained(-(number := smooth(value)), [number], lambda _: -1.0))
     if symbol == "~":
         return wrapped(apply(operator.invert, value.data), value.type)
     negated = apply(operator.neg, value.data)
@@ -145,25 +170,26 @@ def _on_angles(symbol: str, left: Value, right: Value) -> Value:
 
 
 def _on_reals(symbol: str, left: Value, right: Value) -> Value:
-    a, b = real(left), real(right)
+    operands = smooth(left), smooth(right)
+    a, b = map(float, operands)
     if symbol in _COMPARISONS:
+        if a == b and operands[0] != operands[1]:
+            raise at_a_jump()
         return Value(BOOL, int(_COMPARISONS[symbol](a, b)))
-    if symbol == "**":
-        return _by_mpmath("power", a, b)
     if symbol not in _ON_REALS:
         raise CircuitError(f"{symbol} applies to integers and bits only. For a power, write **.")
     try:
-        return Value(FLOAT, _ON_REALS[symbol](a, b))
+        return Value(FLOAT, chained(_ON_REALS[symbol](a, b), operands, lambda place: _SLOPES[symbol][place](a, b)))
     except (ZeroDivisionError, ValueError):
         raise CircuitError(f"{a} {symbol} {b} has no value.") from None
 
 
-def _by_mpmath(name: str, *arguments: float) -> Value:
+def _by_mpmath(name: str, *arguments: float) -> float:
     mp = precise.context()
     try:
         result = getattr(mp, name)(*map(mp.mpf, arguments))
         if isinstance(result, mp.mpf) and math.isfinite(result):
-            return Value(FLOAT, float(result))
+            return float(result)
     except (ArithmeticError, ValueError):
         pass
     raise CircuitError(f"{name}({', '.join(map(str, arguments))}) is not a finite real number.")
@@ -174,8 +200,11 @@ def built_in(name: str, *arguments: Value) -> Value:
         raise CircuitError(f"{name} is not a subroutine or a supported function.")
     if len(arguments) != _NUM_ARGUMENTS[name]:
         raise CircuitError(f"{name} takes {_NUM_ARGUMENTS[name]} arguments, not {len(arguments)}.")
+    if isinstance(traced := arguments[0].data, Traced) and (slopes := _SLOPES.get(_MPMATH_NAMES.get(name, name))):
+        result = real(built_in(name, Value(FLOAT, float(traced))))
+        return Value(FLOAT, chained(result, [traced], lambda _: slopes[0](float(traced))))
     if name in _MPMATH_NAMES:
-        return _by_mpmath(_MPMATH_NAMES[name], real(arguments[0]))
+        return Value(FLOAT, _by_mpmath(_MPMATH_NAMES[name], real(arguments[0])))
     if name in _EXACT:
         return _exactly(_EXACT[name], arguments[0])
     if name in ("mod", "pow"):

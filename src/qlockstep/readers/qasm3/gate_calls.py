@@ -8,9 +8,10 @@ from openqasm3 import ast
 from qlockstep.circuit.gates import Gate
 from qlockstep.circuit.limits import check_size
 from qlockstep.circuit.modifiers import controlled, inverse, moved
+from qlockstep.circuit.open_angles import ValueNeededError
 from qlockstep.circuit.power import power
 from qlockstep.errors import CircuitError
-from qlockstep.readers.checks import check_distinct, checked_angle
+from qlockstep.readers.checks import check_distinct
 from qlockstep.readers.qasm3 import braket_feedback
 from qlockstep.readers.qasm3.expressions import evaluate, qubits_of
 from qlockstep.readers.qasm3.libraries import SIGNATURES, advice_for_undefined, built_in_gates
@@ -19,7 +20,7 @@ from qlockstep.readers.qasm3.measured_angles import for_each_outcome
 from qlockstep.readers.qasm3.scope import Definition, Qubits, Scope, Symbol, Variable
 from qlockstep.readers.qasm3.size import body_size
 from qlockstep.readers.qasm3.syntax import is_fixed_operand, line_of, nodes_in
-from qlockstep.readers.qasm3.values import FLOAT, Number, Value, real
+from qlockstep.readers.qasm3.values import FLOAT, Number, Value, real, smooth
 
 
 class _Call(NamedTuple):
@@ -101,18 +102,18 @@ def _checked_call(machine: Machine, node: Any, name: str, gate: Definition | str
 def _write(machine: Machine, call: _Call, values: list[Value]) -> None:
     """The values are the angles, and then the exponents from the innermost out."""
     name, gate, num_angles, width, modifiers, states, rows = call
-    angles = tuple([real(value, "an angle") for value in values[:num_angles]]) if num_angles else ()
+    angles = tuple([smooth(value, "an angle") for value in values[:num_angles]]) if num_angles else ()
     if isinstance(gate, str):
-        angles = angles and tuple(map(checked_angle, angles))
+        opened = angles and tuple(map(machine.angle, angles))
         if not modifiers:
             if len(rows) != 1:
                 machine.spend(len(rows) - 1)
             for row in rows:
-                machine.out.gates += built_in_gates(gate, angles, row)
+                machine.out.gates += built_in_gates(gate, opened, row)
                 if machine.attacher:
                     machine.add_errors(gate, row)
             return
-        gates, size = built_in_gates(gate, angles, tuple(range(width))), 1
+        gates, size = built_in_gates(gate, opened, tuple(range(width))), 1
     else:
         check_size(machine.size + gate.size * len(rows))
         gates, size = _expansion(machine, gate, angles), gate.size
@@ -126,8 +127,8 @@ def _write(machine: Machine, call: _Call, values: list[Value]) -> None:
         placed = moved(gates, row[len(states) :])
         if states:
             closed = tuple(qubit for qubit, state in zip(row, states, strict=False) if state)
-            opened = tuple(qubit for qubit, state in zip(row, states, strict=False) if not state)
-            placed = controlled(placed, closed, opened)
+            zeros = tuple(qubit for qubit, state in zip(row, states, strict=False) if not state)
+            placed = controlled(placed, closed, zeros)
         machine.out.gates += placed
         machine.add_errors(name, row)
 
@@ -189,7 +190,13 @@ def _with_powers(
             exponent = real(exponents.pop(0), "an exponent")
             key = (f"pow({exponent!r}) @ {key[0]}", key[1])
             if key not in machine.expansions:
-                machine.expansions[key] = power(gates, exponent)
+                try:
+                    machine.expansions[key] = power(gates, exponent)
+                except ValueNeededError:
+                    raise CircuitError(
+                        "there is no gradient of this fractional power of a gate whose angles depend on an input. "
+                        "Scale the angles instead, or declare the input const."
+                    ) from None
             gates = machine.expansions[key]
     return gates
 

@@ -14,6 +14,7 @@ from qlockstep.readers.qasm3.expressions import type_of
 from qlockstep.readers.qasm3.machine import Machine
 from qlockstep.readers.qasm3.scope import Variable
 from qlockstep.readers.qasm3.syntax import line_of
+from qlockstep.readers.qasm3.tracing import Traced
 from qlockstep.readers.qasm3.values import FLOAT, INT, Number, Type, Value, converted
 from qlockstep.readers.source import Source
 
@@ -64,8 +65,10 @@ def declare_input(machine: Machine, node: Any, values: dict[str, Number]) -> Non
 
 
 def _as_type(name: str, number: Number, to: Type) -> Number:
-    if to.name in ("float", "angle"):
+    if to.is_real or (to.name == "angle" and not isinstance(number, Traced)):
         value = converted(Value(FLOAT, number), to)
+    elif isinstance(number, Traced):
+        raise CircuitError(f"the input {name} is a {to}, so it has no gradient. Declare it const, or as a float.")
     else:
         value = converted(Value(INT, int(number)), to, is_cast=True)
         if value.data != number:

@@ -72,11 +72,12 @@ class Machine:
         attacher: Attacher | None,
         assumed_gates: dict[str, str],
         has_measured_reals: bool,
+        angle: Callable[[float], float],
     ) -> None:
         # Statements and expressions contain each other. These two close the circle.
         self.run = partial(run, self)
         self.call: Callable[[Any], Value | None] = partial(call, self)
-        self.attacher = attacher
+        self.attacher, self.angle = attacher, angle
         # Whether angles and floats may depend on measurements.
         self.has_measured_reals = has_measured_reals
         self.out = BlockBuilder()

@@ -2,15 +2,17 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from functools import partial
 from typing import Any
 
 from openqasm3 import ast
 
 from qlockstep.circuit.limits import check_nesting
 from qlockstep.circuit.model import Circuit
+from qlockstep.circuit.open_angles import Angles
 from qlockstep.errors import CircuitError
+from qlockstep.readers.checks import checked_angle
 from qlockstep.readers.noise.model import Attacher, Noise
+from qlockstep.readers.parameters import values_in_order
 from qlockstep.readers.qasm3.array_statements import array_of_type
 from qlockstep.readers.qasm3.expressions import type_of
 from qlockstep.readers.qasm3.inputs import declare_input, input_values, is_input
@@ -23,24 +25,38 @@ from qlockstep.readers.qasm3.scope import Array, Symbol, Variable
 from qlockstep.readers.qasm3.statements import placed, run
 from qlockstep.readers.qasm3.subroutines import call_subroutine
 from qlockstep.readers.qasm3.syntax import blocks_of, has_measurement, line_of
+from qlockstep.readers.qasm3.tracing import Traced, Tracer
 from qlockstep.readers.qasm3.values import NotKnownError, Number
 from qlockstep.readers.source import Includes, Source
 
 _DECLARATIONS = (ast.QubitDeclaration, ast.ClassicalDeclaration, ast.ConstantDeclaration, ast.IODeclaration)
 
 
-def parse_qasm3(source: Source) -> tuple[Callable[[Noise | None, Any], Circuit], bool]:
-    """A function from the noise and the parameters to the circuit, and whether the program has any parameters."""
-    statements = list(_statements([source], Includes()))
-    return partial(_read, source, statements), any(is_input(statement) for _, statement in statements)
+class Parsed:
+    def __init__(self, source: Source) -> None:
+        self._source, self._statements = source, list(_statements([source], Includes()))
+        self.has_parameters = any(is_input(statement) for _, statement in self._statements)
+
+    def read(self, noise: Noise | None, parameters: Any) -> Circuit:
+        return _read(self._statements, noise, input_values(self._statements, parameters, self._source), checked_angle)
+
+    def traced(self, noise: Noise | None, parameters: Any) -> tuple[Circuit, Angles]:
+        names = input_values(self._statements, parameters, self._source)
+        tracer, values = Tracer(names), values_in_order(list(names), list(names.values())).tolist()
+        inputs: dict[str, Number] = {name: Traced(values[place], {place: 1.0}) for place, name in enumerate(names)}
+        return tracer.finish(_read(self._statements, noise, inputs, tracer.angle))
 
 
-def _read(source: Source, statements: list[tuple[str | None, Any]], noise: Noise | None, parameters: Any) -> Circuit:
-    inputs = input_values(statements, parameters, source)
+def _read(
+    statements: list[tuple[str | None, Any]],
+    noise: Noise | None,
+    inputs: dict[str, Number],
+    angle: Callable[[float], float],
+) -> Circuit:
     assumed = assumed_gates(any(isinstance(statement, ast.Include) for _, statement in statements))
 
     def machine(has_measured_reals: bool) -> Machine:
-        return Machine(run, call_subroutine, Attacher(noise) if noise else None, assumed, has_measured_reals)
+        return Machine(run, call_subroutine, Attacher(noise) if noise else None, assumed, has_measured_reals, angle)
 
     # Following real numbers through measurements costs time and clbits, so it is kept for the programs that need it.
     with suppress(NotKnownError):

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from qlockstep.circuit import operators
 from qlockstep.circuit.classical import Constant, Expression, Operation
 from qlockstep.errors import CircuitError
+from qlockstep.readers.qasm3.tracing import Traced, chained, not_smooth
 
 DEFAULT_WIDTH = 64
 
@@ -79,6 +80,8 @@ class Value(NamedTuple):
 
 def bits_of(type_: Type, number: Number) -> int:
     """What the clbits of a variable spell when it holds the number."""
+    if isinstance(number, Traced):
+        raise not_smooth()
     if type_.is_real:
         # Adding 0 gives the two zeros, which are equal, the same bits.
         return int.from_bytes(struct.pack(">d", number + 0.0))
@@ -106,6 +109,8 @@ def real(value: Value, role: str = "a real number") -> float:
     if type(value.data) is float and not value.lost_fraction:
         return value.data
     number = value.known(role)
+    if isinstance(number, Traced):
+        raise not_smooth()
     if value.lost_fraction:
         raise CircuitError(
             f"{role} comes from a division of integers, which drops the remainder: 1/2 is 0 in OpenQASM 3. "
@@ -119,11 +124,16 @@ def real(value: Value, role: str = "a real number") -> float:
         raise CircuitError(f"{role} is too large for a float.") from None
 
 
+def smooth(value: Value, role: str = "a real number") -> float:
+    """As `real`, for a use that takes the slopes along."""
+    return value.data if type(value.data) is Traced else real(value, role)
+
+
 def converted(value: Value, to: Type, is_cast: bool = False) -> Value:
     if is_cast and not to.is_real:
         value = Value(value.type, value.data)
     if to.is_real:
-        return Value(to, _rounded(real(value), to))
+        return Value(to, chained(_rounded(number := smooth(value), to), [number], lambda _: 1.0))
     if to.name == "bool":
         return value if value.type == BOOL else Value(BOOL, apply(bool, value.data))
     if to.name == "angle" and value.type.name != "bit":

@@ -9,6 +9,7 @@ from qlockstep.errors import CircuitError
 from qlockstep.readers.qiskit.copies import private_copy
 from qlockstep.readers.qiskit.reader import read_qiskit as read
 from qlockstep.readers.qiskit.template import read_template
+from qlockstep.readers.qiskit.tracing import read_traced, traced_template
 from qlockstep.readers.readable import Kept, Readable, without_parameters
 from qlockstep.readers.reading import Reading
 
@@ -28,6 +29,9 @@ class _KeptCircuit:
         circuit = self._circuit
         if not (circuit.num_parameters or circuit.num_input_vars):
             return without_parameters(read(circuit, None, how))
+        if how.differentiates:
+            plain = partial(read, circuit, how=how._replace(differentiates=False))
+            return Readable(plain, traced_template(circuit, how), partial(read_traced, circuit, how))
         return Readable(partial(read, circuit, how=how), read_template(circuit, how))
 
     def __reduce__(self) -> tuple[Any, ...]:

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
 from itertools import pairwise
-from typing import Any
+from typing import Any, cast
 
 from qiskit.synthesis import LieTrotter, MatrixExponential, QDrift
 
@@ -13,7 +13,7 @@ from qlockstep.circuit.gate_table import ROTATIONS, TO_Z_BASIS
 from qlockstep.circuit.gates import MAX_EVOLUTION_NORM, Gate, GateKind, PauliSum, evolution_gate
 from qlockstep.circuit.modifiers import inverse
 from qlockstep.circuit.observables import PauliTerm
-from qlockstep.circuit.open_angles import OpenAngle, ValueNeededError
+from qlockstep.circuit.open_angles import OpenAngle
 from qlockstep.circuit.wires import bits_of
 from qlockstep.errors import CircuitError, RequestError
 from qlockstep.readers.observables import pauli_terms
@@ -35,7 +35,9 @@ def exact_gates(gate: Any, read_angle: Callable[[Any], float]) -> list[Gate]:
         if len(cluster) == 1:
             gates += _rotation(terms[cluster[0]], angles[cluster[0]])
         elif isinstance(time, OpenAngle):
-            raise ValueNeededError
+            # A little more time is, to first order, a little rotation about each term, in any order.
+            gates.append(_joint_gate([(*terms[i][:2], time.value * terms[i].coefficient.real) for i in cluster]))
+            gates += (it for i in cluster for it in _rotation(terms[i], cast(Any, angles[i]).change()))
         else:
             gates.append(_joint_gate([(terms[i].x_mask, terms[i].z_mask, angles[i] / 2) for i in cluster]))
     return gates

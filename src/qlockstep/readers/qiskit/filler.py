@@ -22,16 +22,17 @@ class Filler:
     """`compound` are the expressions that are numbered after the parameters.
 
     A multiple of one parameter is computed here. Qiskit evaluates the others, as the angles of a `_carrier` circuit.
+    Without `phase_slots`, the angles need not give the gates and the bits of the circuit with its values assigned.
     """
 
     def __init__(
-        self, index_of: Mapping[Any, int], compound: Sequence[Any], slots: Slots, phase_slots: list[int]
+        self, index_of: Mapping[Any, int], compound: Sequence[Any], slots: Slots, phase_slots: list[int] | None
     ) -> None:
         self._names, self._phase_slots = [parameter.name for parameter in index_of], phase_slots
         self._carrier = QuantumCircuit(1)
         sources = [(index, 1.0) for index in range(len(index_of))]
         for expression in compound:
-            if (multiplier := _multiplier(expression)) is None:
+            if (multiplier := multiplier_of(expression)) is None:
                 sources.append((len(index_of) + len(self._carrier), 1.0))
                 self._carrier.rz(expression, 0)
             else:
@@ -41,10 +42,13 @@ class Filler:
         self._columns = np.array([sources[expression][0] for expression in slots.expressions], np.intp)
         multipliers = np.array([sources[expression][1] for expression in slots.expressions])
         factors = np.array(slots.factors)
+        factors[sorted(slots.changes)] = 0
         self._scales = [scales for scales in (multipliers, factors) if (scales != 1).any()]
         # Values between these are safe at every step.
         sizes = np.abs([1, *multipliers, *multipliers * factors])
         self._least, self._most = 2 * _MIN_ANGLE / float(sizes[sizes > 0].min()), MAX_ANGLE / 2 / float(sizes.max())
+        if phase_slots is None:
+            self._least = 0.0
 
     def angles(self, parameters: Any) -> Angles | None:
         if self._is_carried or (values := plain_values(len(self._names), parameters)) is None:
@@ -80,7 +84,7 @@ class Filler:
         return angles
 
 
-def _multiplier(expression: Any) -> float | None:
+def multiplier_of(expression: Any) -> float | None:
     """The number, if the expression is one product of a real number and a parameter. Its text shows its tree."""
     parameter, *others = expression.parameters
     text = str(expression)

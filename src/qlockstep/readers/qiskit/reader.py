@@ -229,6 +229,11 @@ class _Reader:
                     )
         except CircuitError as error:
             raise placed(error, index, instruction.name) from None
+        except (ValueNeededError, TypeError, RuntimeError) as error:
+            # Qiskit raises the last two for an expression in the place of a number.
+            if not self._how.differentiates or isinstance(error, RecursionError):
+                raise
+            raise InstructionError(index, instruction.name, "it needs the value of a parameter.") from None
         for by_index in matrices.values():
             if (position := first_non_unitary(list(by_index.values()))) is not None:
                 raise InstructionError(list(by_index)[position], "unitary", NOT_UNITARY)
@@ -406,7 +411,7 @@ class _Reader:
         """Also for subclasses of PauliEvolutionGate: the definition that they inherit is approximate."""
         if self._how.formulas:
             # The formula of an expression would round differently from that of its value.
-            if isinstance(self._angle(gate.time), OpenAngle):
+            if not self._how.differentiates and isinstance(self._angle(gate.time), OpenAngle):
                 raise ValueNeededError
             return self._defined_gates(gate)
         gates = evolution.exact_gates(gate, self._angle)

@@ -18,13 +18,13 @@ def read_template(circuit: Any, how: Reading) -> Template | None:
     """None if the gates themselves depend on the values, or if the circuit has a fault that reading it will report."""
     if circuit.num_input_vars or not _keeps_its_gates(circuit):
         return None
-    angles = _OpenAngles(circuit)
+    angles = OpenAngles(circuit)
     try:
         read = read_unbound(circuit, how, angles.angle, angles.global_phase)
     except (CircuitError, ValueNeededError):
         return None
     # Reading has built the definitions that are made on demand.
-    if _hides_parameters(circuit):
+    if hides_parameters(circuit):
         return None
     filler = Filler(angles.index_of, angles.compound, angles.slots, angles.phase_slots)
     return Template(read, filler.angles, filler.angles_of_all)
@@ -52,7 +52,7 @@ def _keeps_its_gates(circuit: Any) -> bool:
     return True
 
 
-def _hides_parameters(circuit: Any) -> bool:
+def hides_parameters(circuit: Any) -> bool:
     """Whether a definition has a parameter that its gate does not list. Assigning leaves that one without a value."""
     for instruction in circuit.data:
         if instruction.is_standard_gate():
@@ -62,14 +62,14 @@ def _hides_parameters(circuit: Any) -> bool:
             operation = operation.base_op
         if (definition := getattr(operation, "_definition", None)) is not None:
             listed = {parameter for value in operation.params for parameter in getattr(value, "parameters", ())}
-            if not listed.issuperset(definition.parameters) or _hides_parameters(definition):
+            if not listed.issuperset(definition.parameters) or hides_parameters(definition):
                 return True
-        if isinstance(operation, qk.ControlFlowOp) and any(map(_hides_parameters, operation.blocks)):
+        if isinstance(operation, qk.ControlFlowOp) and any(map(hides_parameters, operation.blocks)):
             return True
     return False
 
 
-class _OpenAngles:
+class OpenAngles:
     """Expressions are numbered with the bare parameters first."""
 
     def __init__(self, circuit: Any) -> None:

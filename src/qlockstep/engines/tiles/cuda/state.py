@@ -17,6 +17,9 @@ from qlockstep.kernels import _native
 # A prepared state goes to the device in runs of 2**this amplitudes, so that it needs no second state's room.
 _PREPARED_RUN_BITS = 20
 _GATHERED_AT_ONCE = 1 << 20
+# Ctrl-C waits for a launch.
+_PRODUCTS_AT_ONCE = 128
+_WEIGHTED_PRODUCT = np.dtype([("x", np.uint64), ("z", np.uint64), ("weight", np.float64)])
 
 
 @dataclass(slots=True)
@@ -83,6 +86,20 @@ class CudaState:
 
     def pauli_expectations(self, x_masks: Sequence[int], z_masks: Sequence[int]) -> NDArray[np.float64]:
         return sums.pauli_expectations(self.device, x_masks, z_masks)
+
+    def add_products(
+        self, x_masks: Sequence[int], z_masks: Sequence[int], weights: Sequence[float], receiving: int, value: int = 1
+    ) -> None:
+        self._on_host, device = None, self.device
+        terms = np.array(sorted(zip(x_masks, z_masks, weights, strict=True)), _WEIGHTED_PRODUCT)
+        others = device.all_qubits ^ 1 << receiving
+        for first in range(0, len(terms), _PRODUCTS_AT_ONCE):
+            device.upload_data(own := terms[first : first + _PRODUCTS_AT_ONCE])
+            device.launch("add_products", blocks_for(others), others, value << receiving, len(own))
+            device.gpu.synchronize()
+
+    def lower_half(self) -> "CudaState":
+        return self
 
     def amplitudes_at(self, indices: NDArray[np.int64]) -> Amplitudes:
         device = self.device

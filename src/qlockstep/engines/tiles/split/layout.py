@@ -103,6 +103,11 @@ class Layout:
             flip = Flip(rank_bits, control, self._carried() & ~control)
             yield from (flip, indices, flip)
 
+    def for_sum(self, x_masks: Sequence[int]) -> Iterator[Exchange | list[int]]:
+        """The same, for products that are applied to the state."""
+        self.live = (1 << len(self.qubits)) - 1
+        return self.for_products(x_masks)
+
     def for_preparation(self, qubits: int) -> Iterator[Clone]:
         """Gives every rank the amplitudes in which the prepared qubits are 0."""
         self.live &= ~qubits

@@ -132,6 +132,26 @@ class SplitState:
                 flip = move if isinstance(move, Flip) and flip is None else None
         return self.courier.summed(values)
 
+    def add_products(
+        self, x_masks: Sequence[int], z_masks: Sequence[int], weights: Sequence[float], receiving: int
+    ) -> None:
+        layout, flip = self.layout, None
+        for move in layout.for_sum(x_masks):
+            if not isinstance(move, list):
+                self.courier.exchange(self.own, move)
+                flip = move if isinstance(move, Flip) and flip is None else None
+                continue
+            signs, xs, zs = zip(*(self._on_slice(x_masks[i], z_masks[i], flip) for i in move), strict=True)
+            place, value = layout.qubits.index(receiving), 1
+            if flip and place >= layout.slice_bits:
+                # The flip has added its control to that bit of the rank.
+                place, value = flip.control.bit_length() - 1, 1 ^ self._rank >> place - layout.slice_bits & 1
+            own_weights = [sign * weights[index] for sign, index in zip(signs, move, strict=True)]
+            self.own.state.add_products(xs, zs, own_weights, place, value)
+
+    def lower_half(self) -> "SplitState":
+        return self
+
     def amplitudes_at(self, indices: NDArray[np.int64]) -> Amplitudes:
         placed = np.zeros_like(indices)
         for position, qubit in enumerate(self.layout.qubits):
