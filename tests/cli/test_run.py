@@ -106,3 +106,16 @@ def test_a_syntax_error_names_the_file_and_line(command):
     code, _, errors = command("run circuit.qasm", qasm3("h q[0];\nh q[;"))
     assert code == 1
     assert "circuit.qasm, line 3" in errors
+
+
+def test_gradients_are_printed_by_observable_and_input(command):
+    program = "OPENQASM 3; input float theta; input float phi; qubit q; U(theta, phi, 0) q;"
+    line = "run circuit.qasm --observable Z --parameter phi=0 --parameter theta=0.5 --gradients"
+    code, output, _ = command(line, program)
+    assert code == 0
+    assert f"d<Z>/d theta = {-math.sin(0.5):.12f}\nd<Z>/d phi = 0.000000000000\n" in output
+    report = json.loads(command(f"{line} --json", program)[1])
+    assert (report["gradients"], report["parameter_names"]) == ([pytest.approx([-math.sin(0.5), 0])], ["theta", "phi"])
+    assert command(line.replace("run", "plan"), program)[0] == 0
+    code, _, errors = command("run circuit.qasm --gradients", program)
+    assert (code, "--observable" in errors) == (2, True)

@@ -66,7 +66,9 @@ class OpenAngle:
         slots = self._slots
         if slots.value_of is None:
             raise ValueNeededError
-        return slots.value_of(slots.expressions[self.slot]) * slots.factors[self.slot] * (self.slot not in slots.changes)
+        return (
+            slots.value_of(slots.expressions[self.slot]) * slots.factors[self.slot] * (self.slot not in slots.changes)
+        )
 
     def change(self) -> "OpenAngle":
         change = self * 1

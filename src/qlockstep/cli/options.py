@@ -27,6 +27,12 @@ def shots_or_default(shots: int | None, asks_for_more: bool) -> int:
     return 0 if asks_for_more else _DEFAULT_SHOTS
 
 
+def checked_gradients(gradients: bool, labels: list[str] | None) -> bool:
+    if gradients and not labels:
+        raise typer.BadParameter("it needs an --observable.", param_hint="--gradients")
+    return gradients
+
+
 def marginals(density_file: Path | None, probabilities: bool, text: str | None) -> tuple[Marginal, Marginal]:
     """The values of the keywords density_matrix and probabilities."""
     if text is not None and not (density_file or probabilities):
@@ -78,6 +84,7 @@ Labels = Annotated[
 Assignments = Annotated[
     list[str] | None, typer.Option("--parameter", metavar="NAME=VALUE", help="A value for an input. Repeatable.")
 ]
+Gradients = Annotated[bool, typer.Option("--gradients", help="Differentiate each --observable by each input.")]
 PrecisionOption = Annotated[Precision, typer.Option(help="Single takes half the memory.")]
 Threads = Annotated[int | None, typer.Option(metavar="N", help="By default, all usable cores.")]
 Backend = Annotated[str, typer.Option(metavar="NAME", help="auto, cpu or cuda.")]

@@ -18,6 +18,7 @@ def run(
     seed: options.Seed = None,
     labels: options.Labels = None,
     assignments: options.Assignments = None,
+    gradients: options.Gradients = False,
     state_file: Annotated[
         Path | None, typer.Option("--save-state", metavar="FILE.npy", help="Save the state before final measurements.")
     ] = None,
@@ -54,6 +55,7 @@ def run(
             shots=shots,
             observables=labels or None,
             parameters=parameters or None,
+            gradients=options.checked_gradients(gradients, labels),
             noise=noise,
             trajectories=trajectories,
             density_matrix=density_matrix,

@@ -15,6 +15,8 @@ def json_report(result: "qlockstep.Result") -> str:
     report: dict[str, Any] = {"counts": result.counts, "seed": result.seed, "plan": result.plan.to_dict()}
     if result.expectations is not None:
         report["expectations"] = list(map(_plain, result.expectations.tolist()))
+    if result.gradients is not None:
+        report["gradients"], report["parameter_names"] = result.gradients.tolist(), result.parameter_names
     if result.probabilities is not None:
         report["probabilities"] = result.probabilities.tolist()
     if result.amplitudes is not None:
@@ -37,6 +39,13 @@ def text_report(
             pairs = zip(result.expectations.tolist(), result.standard_errors.tolist(), strict=True)
             values = [f"{value:z.6f} +/- {error:.6f}" for value, error in pairs]
         paragraphs.append([f"<{label}> = {value}" for label, value in zip(labels, values, strict=True)])
+    if result.gradients is not None:
+        lines = [
+            f"d<{label}>/d {name} = {value:z.{digits}f}"
+            for label, row in zip(labels, result.gradients.tolist(), strict=True)
+            for name, value in zip(result.parameter_names or (), row, strict=True)
+        ]
+        paragraphs.append(lines or ["The circuit has no parameters, so its gradients are empty."])
     if result.probabilities is not None:
         paragraphs.append(_likeliest(result.probabilities, digits))
     if result.amplitudes is not None:

@@ -239,6 +239,26 @@ def pauli_expectations(
 ) -> NDArray[np.float64]:
     """One value for each Pauli product. A qubit in both masks carries Y."""
 
+def add_products(
+    state: _State,
+    x_masks: Sequence[int],
+    z_masks: Sequence[int],
+    weights: Sequence[float],
+    receiving: int,
+    value: int,
+    threads: int,
+    simd: str,
+) -> None:
+    """Adds the weighted products' image to the half in which the qubit `receiving` has this value. Each flips it."""
+
+def rotation_slopes(
+    weights: _State, state: _State, rotations: Sequence[tuple[int, int, int, int]], threads: int
+) -> NDArray[np.float64]:
+    """For a density matrix as `MapList` has it, the derivative of its weighted entries by the a of each exp(-iaP).
+
+    A rotation is the X mask and the Z mask of P, and the mask and the values of the bits that guard it.
+    """
+
 def weighted_sums(
     rows: NDArray[np.float64], weights: NDArray[np.float64], columns: NDArray[np.int64], /
 ) -> NDArray[np.float64]:
@@ -258,6 +278,7 @@ class LaneBuilder:
 
     def __init__(self, num_qubits: int, memory_words: int, /) -> None: ...
     def add_gates(self, gates: list[Any], positions: Mapping[int, int], num_qubits: int, /) -> None: ...
+    def add_barrier(self) -> None: ...
     def add_measurement(self, qubit: int, clbit: int, resets: bool, /) -> None: ...
     def add_reset(self, qubit: int, /) -> None: ...
     def add_sample(self) -> None: ...
@@ -274,6 +295,23 @@ class LaneBuilder:
 
 class LaneMeans:
     def __init__(self, x_masks: Sequence[int], z_masks: Sequence[int], num_qubits: int, /) -> None: ...
+
+class LaneSlopes:
+    """kernels/lanes/cpu/slopes.h describes it."""
+
+    def __init__(self, program: LaneProgram, means: LaneMeans, /) -> None: ...
+    def run(
+        self,
+        angle_sets: NDArray[np.float64],
+        starts: NDArray[np.int64],
+        products: NDArray[np.int64],
+        weights: NDArray[np.float64],
+        means: NDArray[np.float64],
+        by_slot: NDArray[np.float64],
+        simd: str,
+        threads: int,
+        progress: _Progress,
+    ) -> None: ...
 
 class LaneTallies:
     """`columns` has the clbit of each character of a key, or -1 for a space."""

@@ -47,7 +47,11 @@ def items_of(gates: Sequence[Gate], own: OwnAngles) -> list[Item[Gate, Term]]:
 def _undoes(later: Gate, gate: Gate) -> bool:
     kind, targets, _, controls, open_controls = gate
     is_known = len(controls) == 1 if kind == GateKind.X else kind in _IMAGES and not controls
-    return is_known and not open_controls and later[:2] + later[3:] == (INVERSE_KINDS.get(kind, kind), targets, controls, ())
+    return (
+        is_known
+        and not open_controls
+        and later[:2] + later[3:] == (INVERSE_KINDS.get(kind, kind), targets, controls, ())
+    )
 
 
 def _letter(term: Term, qubit: int) -> int:

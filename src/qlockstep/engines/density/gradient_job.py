@@ -40,7 +40,9 @@ class Rotations:
 
     def __init__(self, task: Task) -> None:
         self.own = own = OwnAngles(_WIDEST_ROTATION)
-        body = replaced(task.circuit.body, lambda it: (Gates(own.rotations(it.gates)) if isinstance(it, Gates) else it,))
+        body = replaced(
+            task.circuit.body, lambda it: (Gates(own.rotations(it.gates)) if isinstance(it, Gates) else it,)
+        )
         self.means = Means(replace(task, circuit=replace(task.circuit, body=body), used=footprint(body)))
 
 

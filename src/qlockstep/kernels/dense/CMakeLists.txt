@@ -13,6 +13,7 @@ add_library(
   cpu/evolve.cpp
   cpu/measure.cpp
   cpu/pauli.cpp
+  cpu/products.cpp
   cpu/reduced.cpp
   cpu/run.cpp
   cpu/sample.cpp

@@ -1,2 +1,2 @@
-add_library(density_kernels STATIC fusion.cpp transfer.cpp)
+add_library(density_kernels STATIC fusion.cpp slopes.cpp transfer.cpp)
 target_link_libraries(density_kernels PUBLIC dense_kernels)

@@ -4,6 +4,7 @@
 
 #include "dense/binding/gate_list.h"
 #include "density/fusion.h"
+#include "density/slopes.h"
 
 namespace qlockstep {
 namespace {
@@ -69,9 +70,28 @@ class MapList {
     std::vector<density::Map> maps_;
 };
 
+auto rotation_slopes(const StateArray& weights, const StateArray& array,
+                     const std::vector<std::tuple<Mask, Mask, Mask, Mask>>& rotations, int threads) {
+    require(weights.size() == array.size() && weights.dtype() == array.dtype(), "the weights do not fit the state");
+    std::vector<double> slopes;
+    with_state(array, [&]<class Real>(State<Real> state) {
+        const State<Real> own{static_cast<Amplitude<Real>*>(weights.data()), state.num_qubits};
+        with_team(threads, [&](Team& team) {
+            for (const auto& [x, z, guarded, values] : rotations) {
+                require(within(x | z, bits_below((state.num_qubits + 1) / 2)), "the state has no such qubit");
+                slopes.push_back(density::rotation_slope(own, state, x, z, {guarded, values}, team));
+                team.stop_if_asked();
+            }
+        });
+    });
+    return to_numpy(std::move(slopes));
+}
+
 }  // namespace
 
 void bind_density(nb::module_& module) {
+    module.def("rotation_slopes", rotation_slopes, "weights"_a.noconvert(), "state"_a.noconvert(), "rotations"_a,
+               "threads"_a);
     nb::class_<MapList>(module, "MapList")
         .def(nb::init<const GateList&, const std::vector<Entry>&, int>(), "gates"_a, "maps"_a, "num_qubits"_a,
              nb::keep_alive<1, 2>())

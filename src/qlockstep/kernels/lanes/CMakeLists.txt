@@ -1,4 +1,4 @@
-add_library(lane_kernels STATIC program.cpp cpu/run.cpp cpu/target_scalar.cpp)
+add_library(lane_kernels STATIC program.cpp cpu/run.cpp cpu/slopes.cpp cpu/target_scalar.cpp)
 target_link_libraries(lane_kernels PUBLIC dense_kernels)
 
 # Only these files use more than the baseline CPU; cpu/run.cpp chooses among them at run time.

@@ -5,6 +5,7 @@
 
 #include "dense/binding/gate_list.h"
 #include "lanes/cpu/run.h"
+#include "lanes/cpu/slopes.h"
 #include "lanes/portable/classical.h"
 
 namespace qlockstep::lanes {
@@ -13,6 +14,8 @@ namespace {
 using namespace nb::literals;
 using Values = Vector<const double>;
 using ValueSets = nb::ndarray<const double, nb::ndim<2>, nb::c_contig, nb::device::cpu>;
+using Indices = Vector<const std::int64_t>;
+using Results = nb::ndarray<double, nb::c_contig, nb::device::cpu>;
 using Operators = nb::ndarray<const std::complex<double>, nb::ndim<3>, nb::c_contig, nb::device::cpu>;
 
 // `work(team, done)` keeps the share that is done up to date.
@@ -99,6 +102,23 @@ auto means_of_each(const Program& program, const ValueSets& sets, const Means& m
     return to_numpy(std::move(values));
 }
 
+void run_slopes(const Slopes& slopes, const ValueSets& sets, const Indices& starts, const Indices& members,
+                const Values& weights, const Results& means, const Results& by_slot, std::string_view simd, int threads,
+                nb::handle progress) {
+    const PauliLoops& wide_loops = loops_named(simd).paulis;
+    const Sums sums{{starts.data(), starts.size()}, {members.data(), members.size()}, weights.data()};
+    require(sets.shape(1) >= slopes.program().num_slots, "an open angle has no value");
+    require(starts.size() && starts(0) == 0 && std::ranges::is_sorted(sums.starts) &&
+                std::size_t(sums.starts.back()) == members.size() && weights.size() == members.size() &&
+                std::ranges::all_of(sums.members, [&](std::size_t member) { return member < slopes.products(); }),
+            "the sums do not fit the products");
+    require(means.size() == sets.shape(0) * slopes.products() && by_slot.size() == sets.size() * sums.size(),
+            "the results do not fit their arrays");
+    const SlopeRequest request{sets.data(), sets.shape(1), sets.shape(0), sums, means.data(), by_slot.data()};
+    with_progress(threads, progress,
+                  [&](Team& team, double& done) { slopes.run(request, loops_of(simd), wide_loops, team, done); });
+}
+
 bool add_shots(const Program& program, const Values& values, Bits key, Bits first, Bits count, Tallies& tallies,
                std::string_view simd, int threads, nb::handle progress) {
     loops_named(simd);
@@ -140,6 +160,7 @@ void qlockstep::bind_lanes(nb::module_& module) {
                  new (self) Builder(num_qubits, memory_words);
              })
         .def("add_gates", add_gates)
+        .def("add_barrier", &Builder::add_barrier)
         .def("add_measurement", &Builder::add_measurement)
         .def("add_reset", &Builder::add_reset)
         .def("add_sample", &Builder::add_sample)
@@ -168,6 +189,17 @@ void qlockstep::bind_lanes(nb::module_& module) {
              [](Means* self, const std::vector<Mask>& x_masks, const std::vector<Mask>& z_masks, int num_qubits) {
                  new (self) Means(checked_paulis(x_masks, z_masks, num_qubits), num_qubits);
              });
+    nb::class_<Slopes>(module, "LaneSlopes")
+        .def(
+            "__init__",
+            [](Slopes* self, const lanes::Program& program, const Means& means) {
+                require(program.first_own_step == program.steps.size(), "the program has steps of shots");
+                require(means.num_qubits() == program.num_qubits, "the products are for another state");
+                new (self) Slopes(program, means);
+            },
+            nb::keep_alive<1, 2>(), nb::keep_alive<1, 3>())
+        .def("run", run_slopes, "angle_sets"_a, "starts"_a, "products"_a, "weights"_a, "means"_a.noconvert(),
+             "by_slot"_a.noconvert(), "simd"_a, "threads"_a, "progress"_a.none());
     nb::class_<Tallies>(module, "LaneTallies")
         .def(nb::init<std::vector<long long>, unsigned>())
         .def("add", [](Tallies& self, const Vector<Bits>& memories) { self.add({memories.data(), memories.size()}); })

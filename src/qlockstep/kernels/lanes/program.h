@@ -39,6 +39,8 @@ class Builder {
     Builder(int num_qubits, unsigned memory_words);
 
     void add_gate(const Gate& gate, const Slots& slots = {kNoSlot, kNoSlot, kNoSlot});
+    // No step will hold both earlier gates and later ones.
+    void add_barrier() { close_runs(bits_below(kMaxQubits)); }
     void add_measurement(int qubit, long long clbit, bool resets);
     void add_reset(int qubit);
     void add_sample();

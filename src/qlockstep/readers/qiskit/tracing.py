@@ -33,7 +33,7 @@ def traced_template(circuit: Any, how: Reading) -> Template | None:
 
 def read_traced(circuit: Any, how: Reading, parameters: Any) -> tuple[Circuit, Angles]:
     if circuit.num_input_vars:
-        name = next(circuit.iter_input_vars()).name
+        name = next(iter(circuit.iter_input_vars())).name
         raise CircuitError(f"the input {name} is an integer, so it has no gradient. Make it a variable with add_var.")
     angles, values = OpenAngles(circuit), values_in_order([it.name for it in circuit.parameters], parameters).tolist()
     value_of = dict(zip(angles.index_of, values, strict=True))
@@ -68,7 +68,9 @@ def _template(circuit: Any, how: Reading, angles: OpenAngles) -> Template:
         raise CircuitError("the circuit has inputs.")
     read = read_unbound(circuit, how, angles.angle, angles.angle)
     if hides_parameters(circuit):
-        raise CircuitError("the definition of a gate has a parameter that the gate does not list. Add it to its params.")
+        raise CircuitError(
+            "the definition of a gate has a parameter that the gate does not list. Add it to its params."
+        )
     chain = Chain([parameter.name for parameter in angles.index_of], list(_links(angles)))
     filler = Filler(angles.index_of, angles.compound, angles.slots, None)
     return Template(replace(read, chain=chain), filler.angles, filler.angles_of_all)

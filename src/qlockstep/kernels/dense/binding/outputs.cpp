@@ -9,6 +9,7 @@
 
 #include "dense/binding/binding.h"
 #include "dense/cpu/pauli.h"
+#include "dense/cpu/products.h"
 #include "dense/cpu/sample.h"
 
 namespace qlockstep {
@@ -87,6 +88,21 @@ auto pauli_expectations(const StateArray& array, const std::vector<Mask>& x_mask
     return to_numpy(std::move(results));
 }
 
+void add_weighted_products(const StateArray& array, const std::vector<Mask>& x_masks, const std::vector<Mask>& z_masks,
+                           const std::vector<double>& weights, int receiving, int value, int threads,
+                           std::string_view simd) {
+    const TargetLoops& loops = loops_named(simd);
+    with_state(array, [&](auto state) {
+        require(receiving >= kLeastReceivingQubit && receiving < state.num_qubits, "no such half of the state");
+        std::vector<PauliString> strings;
+        for (const auto [x, z] : checked_paulis(x_masks, z_masks, state.num_qubits)) {
+            require(x & bit(receiving), "a product reads the half that it writes");
+            strings.push_back({x, z, weights.at(strings.size())});
+        }
+        with_team(threads, [&](Team& team) { add_products(state, strings, receiving, value, loops, team); });
+    });
+}
+
 }  // namespace
 
 void bind_outputs(nb::module_& module) {
@@ -95,6 +111,8 @@ void bind_outputs(nb::module_& module) {
     module.def("count_ones", ones, "shots"_a, "weights"_a, "seed"_a, "place"_a, "threads"_a);
     module.def("sample", sample_state, state, "qubits"_a, "shots"_a, "seed"_a, "place"_a, "threads"_a);
     module.def("add_counts", add_counts, "counts"_a, "template"_a, "columns"_a, "indices"_a, "tallies"_a);
+    module.def("add_products", add_weighted_products, state, "x_masks"_a, "z_masks"_a, "weights"_a, "receiving"_a,
+               "value"_a, "threads"_a, "simd"_a);
     module.def("pauli_expectations", pauli_expectations, state, "x_masks"_a, "z_masks"_a, "threads"_a,
                "simd"_a = simd_levels().back().name);
 }

@@ -52,10 +52,38 @@ struct PauliLoops {
     void (*transform)(double* lanes, unsigned pairs);
 };
 
+// To apply Pauli products, a state is a list of slots: this many real and imaginary parts, in turns.
+constexpr int kProductSlot = 16;
+
+// The weights of a slot's numbers are negated where the slot has an odd number of the bits of `slot_signs`.
+template <class Real>
+struct SlotTerm {
+    Real weights[kProductSlot];
+    std::uint64_t slot_signs;
+};
+
+// Each number gains its partner times a weight: the `shared` one, plus those of the terms.
+template <class Real>
+struct WeightedBlock {
+    Real* state;
+    std::uint64_t first_slot, end_slot, slot_x;
+    const Real* shared;
+    const SlotTerm<Real>* terms;
+    std::size_t num_terms;
+};
+
+template <class Real>
+struct ProductLoops {
+    // By the bits in which a number's place in its slot differs from its partner's.
+    void (*add[kProductSlot])(WeightedBlock<Real>);
+};
+
 struct TargetLoops {
     Loops<float> wide_single, narrow_single;
     Loops<double> wide_double, narrow_double;
     PauliLoops paulis;
+    ProductLoops<float> products_single;
+    ProductLoops<double> products_double;
 };
 
 extern const TargetLoops kScalarLoops, kAvx2Loops, kAvx512Loops, kNeonLoops;

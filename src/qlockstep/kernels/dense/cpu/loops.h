@@ -3,6 +3,7 @@
 
 #include "dense/cpu/matrix_loops.h"
 #include "dense/cpu/pauli_loops.h"
+#include "dense/cpu/product_loops.h"
 #include "dense/cpu/real_matrix_loop.h"
 #include "dense/cpu/rotation_loops.h"
 
@@ -88,9 +89,13 @@ constexpr Loops<typename W::Real> loops_of() {
 template <class Target>
 constexpr TargetLoops target_loops() {
     using Doubles = Word<Target, double, (Target::kFloatLanes + 1) / 2>;
-    return {loops_of<Word<Target, float, Target::kFloatLanes>>(), loops_of<Word<Target, float, 1>>(),
-            loops_of<Doubles>(), loops_of<Word<Target, double, 1>>(),
-            pauli_loops_of<Doubles>(std::make_integer_sequence<int, kPauliLanes>{})};
+    return {loops_of<Word<Target, float, Target::kFloatLanes>>(),
+            loops_of<Word<Target, float, 1>>(),
+            loops_of<Doubles>(),
+            loops_of<Word<Target, double, 1>>(),
+            pauli_loops_of<Doubles>(std::make_integer_sequence<int, kPauliLanes>{}),
+            product_loops_of<Word<Target, float, Target::kFloatLanes>>(std::make_integer_sequence<int, kProductSlot>{}),
+            product_loops_of<Doubles>(std::make_integer_sequence<int, kProductSlot>{})};
 }
 
 }  // namespace

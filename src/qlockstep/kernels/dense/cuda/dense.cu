@@ -3,4 +3,5 @@
 #include "dense/cuda/exchange_kernels.h"
 #include "dense/cuda/matrix_kernels.h"
 #include "dense/cuda/measure_kernels.h"
+#include "dense/cuda/product_kernel.h"
 #include "dense/cuda/tile_kernel.h"

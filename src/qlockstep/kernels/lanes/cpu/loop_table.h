@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 
 #include "lanes/portable/program.h"
 
@@ -60,6 +61,19 @@ struct ShotRange {
     unsigned first_step;
 };
 
+// One weighted sum of products, on its way back through the steps. `adjoints` stands for the program's `numbers`.
+struct WayBack {
+    const double* adjoints;
+    unsigned first_step;
+    const Product* products;
+    const std::int64_t* members;
+    const double* weights;
+    std::size_t size;
+    // The cosines and sines of the angles, and the derivative by each slot: a number for each state.
+    const double *cosines, *sines;
+    double* by_slot;
+};
+
 // `room` has space for a state in each lane. `turns` has space for a cosine and a sine of each angle in each lane.
 struct Loops {
     unsigned lanes;
@@ -73,6 +87,9 @@ struct Loops {
     void (*means_of_sets)(const Steps&, const Recipes&, Sets, Products, double* room, double* turns, double* means,
                           Stopper);
     bool (*run_shots)(const Steps&, ShotRange, double* room, Stopper);
+    // From the state that `run_one` or `means_of_sets` has left, with room for two. Both give the same bits.
+    using GoBack = void (*)(const Steps&, const Recipes&, WayBack, const double* state, double* room, Stopper);
+    GoBack slopes_of_one, slopes_of_sets;
 };
 
 extern const Loops kScalarLoops, kNeonLoops, kAvx2Loops, kAvx512Loops;

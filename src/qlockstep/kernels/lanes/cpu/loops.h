@@ -3,6 +3,7 @@
 
 #include "common/word.h"
 #include "lanes/cpu/matrices.h"
+#include "lanes/cpu/way_back.h"
 #include "lanes/portable/shots.h"
 
 namespace qlockstep::lanes {
@@ -143,8 +144,39 @@ struct TargetLoops {
         return true;
     }
 
+    template <class State, class Number>
+    static void go_back(const Steps& program, const Recipes& recipes, WayBack way, double* room, Stopper stopper) {
+        const Adjoint<State, Number> adjoint(program, recipes, way, room);
+        Poller should_stop(program, stopper);
+        adjoint.apply_observable();
+        for (unsigned end = program.size; end > way.first_step && !should_stop(program.size - end); end--) {
+            adjoint.undo(end - 1);
+        }
+    }
+
+    static void slopes_of_one(const Steps& program, const Recipes& recipes, WayBack way, const double* pairs,
+                              double* room, Stopper stopper) {
+        if constexpr (kLanes > 1) {
+            if (program.num_qubits > Spread::kInner) {
+                Spread{room, program.num_qubits}.for_each(0, 0, [&](Bits word) {
+                    for (int i = 0; i < 2 * kLanes; i++) room[word + i % 2 * kLanes + i / 2] = pairs[word + i];
+                });
+                return go_back<Spread, Single>(program, recipes, way, room, stopper);
+            }
+        }
+        __builtin_memcpy(room, pairs, 2 * sizeof(double) << program.num_qubits);
+        go_back<State<Single>, Single>(program, recipes, way, room, stopper);
+    }
+
+    static void slopes_of_sets(const Steps& program, const Recipes& recipes, WayBack way, const double* states,
+                               double* room, Stopper stopper) {
+        __builtin_memcpy(room, states, 2 * sizeof(Word) << program.num_qubits);
+        go_back<SideBySide, Word>(program, recipes, way, room, stopper);
+    }
+
     static constexpr Loops table() {
-        return {kLanes, turn, fill_matrices, run_one, means_of_one, means_of_sets, run_shots};
+        return {kLanes,        turn,      fill_matrices, run_one,       means_of_one,
+                means_of_sets, run_shots, slopes_of_one, slopes_of_sets};
     }
 };
 

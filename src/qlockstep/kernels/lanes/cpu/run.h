@@ -63,14 +63,14 @@ class Means {
 
     std::size_t size() const { return products_.size(); }
     unsigned num_qubits() const { return num_qubits_; }
+    Products products() const { return {products_.data(), size()}; }
+    void set_identities(double* means) const;
     void of_state(double* pairs, const Loops& loops, const PauliLoops& wide_loops, Worker worker, double* means) const;
     // A row of means for each set.
     void of_sets(const Program& program, const double* sets, std::size_t width, std::size_t count, const Loops& loops,
                  const PauliLoops& wide_loops, Team& team, double& done, double* means) const;
 
   private:
-    void set_identities(double* means) const;
-
     unsigned num_qubits_;
     std::vector<Product> products_;
     std::vector<std::size_t> identities_;
