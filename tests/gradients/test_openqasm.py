@@ -16,7 +16,8 @@ _FUNCTIONS = ["sin", "cos", "tan", "arcsin", "arccos", "arctan", "exp", "log", "
     [
         *(f"rx({name}(a * b)) q[0];" for name in _FUNCTIONS),
         *(f"ry({text}) q[1];" for text in ("2*a - b", "-a / b", "a ** b", "a ** 2", "(7 * a) % b", "2 ** a")),
-        "gate g(x, y) c, t { gphase(x); rzz(x * y) c, t; u2(y, 1) t; } g(a, b) q[0], q[1]; ctrl @ inv @ g(b, a) q[2], q[0], q[1];",
+        "gate g(x, y) c, t { gphase(x); rzz(x * y) c, t; u2(y, 1) t; }"
+        "g(a, b) q[0], q[1]; ctrl @ inv @ g(b, a) q[2], q[0], q[1];",
         "gate g(x) t { rx(x) t; } g(a) q[0]; g(0.6) q[1]; g(a + 0) q[2]; g(b - 0.3) q[0];",
         "def turn(float x, qubit t) -> float { rx(x) t; return x * x; } ry(turn(a, q[0])) q[1];",
         "float sum = 0; for int i in [1:3] { sum += a / i; crx(sum) q[0], q[1]; h q[0]; }",

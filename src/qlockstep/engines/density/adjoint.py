@@ -51,7 +51,7 @@ class _Guarded(NamedTuple):
 
 def cuts_of(layout: Layout, own: OwnAngles) -> list[Cut]:
     """For a layout without loops, of gates that `own.rotations` has given. The last cut is the end."""
-    cuts, live, every_bit = [], 0, (1 << layout.bits) - 1
+    cuts, live, every_bit = list[Cut](), 0, (1 << layout.bits) - 1
     for contents, guarded in segments(_items(layout, own)):
         forward = _stages(contents, live, layout.bits)
         backward = _stages(map(_transposed, reversed(contents if cuts else [])), every_bit, layout.bits)
