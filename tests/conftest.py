@@ -1,3 +1,4 @@
+import signal
 import sys
 from importlib.machinery import ModuleSpec
 from importlib.util import module_from_spec
@@ -20,6 +21,14 @@ def _not_the_users_cache_folder(tmp_path_factory):
 @pytest.fixture(autouse=True)
 def _own_cache_folder(tmp_path_factory, monkeypatch):
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
+
+
+@pytest.fixture
+def ctrl_c():
+    """A shell starts a job in the background with the signal ignored."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, before)
 
 
 @pytest.fixture

@@ -33,7 +33,8 @@ def test_a_saved_model_acts_as_the_model(seed, tmp_path):
 def test_a_file_from_windows_is_read_and_an_edit_is_noticed(tmp_path):
     text = json.dumps(damping_model().to_dict(serializable=True), indent=1).replace("\n", "\r\n")
     compiled, file = ql.compile(chain(2, 2)), saved(tmp_path, text, "utf-8-sig")
-    assert compiled.run(noise=str(file), shots=1000, seed=1).counts == outputs(chain(2, 2), damping_model())[0]
+    expected = ql.run(chain(2, 2), noise=damping_model(), shots=1000, seed=1).counts
+    assert compiled.run(noise=str(file), shots=1000, seed=1).counts == expected
     saved(tmp_path, {"errors": []})
     assert compiled.run(noise=file, observables="ZZ").expectations == ql.run(chain(2, 2), observables="ZZ").expectations
 

@@ -54,7 +54,7 @@ def _wrapped(circuit, as_gate):
     return outer
 
 
-def test_tables_take_a_few_passes_however_they_are_wrapped():
+def test_tables_take_a_few_passes_however_they_are_wrapped(without_lanes):
     state, circuit = random_statevector(2**11, seed=1), QuantumCircuit(11)
     circuit.prepare_state(state)
     multiplexed = QuantumCircuit(11)
