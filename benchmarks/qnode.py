@@ -1,7 +1,7 @@
 """Times optimiser steps through a PennyLane QNode, on qlockstep.qubit and on lightning.qubit.
 
 Both take the adjoint method under autograd, and each clock covers the whole loop from a new device, compiling included.
-The two alternate in rounds of ten steps, so that a change in the machine's load meets both. The last energies must agree.
+They alternate in rounds of ten steps, so that a change in the machine's load meets both. The last energies must agree.
 """
 
 import argparse

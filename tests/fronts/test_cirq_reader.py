@@ -44,6 +44,30 @@ def test_symbols_give_the_resolved_circuit_and_the_same_bits_when_compiled(seed)
             )
 
 
+@pytest.mark.parametrize("values", [[0.3, -1.7], [0.0, 0.0], [0.5, 1.0]])
+@pytest.mark.parametrize("noise", [[], [cirq.amplitude_damp(0.2)(QUBITS[1])]], ids=["ideal", "noisy"])
+def test_gradients_are_finite_differences_of_cirqs_simulator(values, noise):
+    circuit, qubits = cirq.Circuit(noise) + symbolic(1) + cirq.Circuit(noise), sorted(QUBITS)
+    observable = cirq.Y(qubits[0]) * cirq.X(qubits[2])
+    sets = [{A: a, B: b} for a, b in values + 1e-6 * np.array([[1, 0], [0, 1], [-1, 0], [0, -1]])]
+    means = np.real(mixed_simulator(dtype=np.complex128).simulate_expectation_values_sweep(circuit, observable, sets))
+    found = ql.run(circuit, parameters=values, observables="IXIY", gradients=True).gradients
+    np.testing.assert_allclose(found.T, (means[:2] - means[2:]) / 2e-6, atol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("operation", "words"),
+    [
+        (cirq.X.with_probability(A).on(Q[0]), "moment 0 .* has no gradient"),
+        (cirq.X(Q[0]) ** sympy.floor(A), "has no derivative"),
+        (cirq.X(Q[0]) ** sympy.sqrt(A), "cannot evaluate"),
+    ],
+)
+def test_what_has_no_gradient_is_refused(operation, words):
+    with pytest.raises(ql.QlockstepError, match=words):
+        ql.run(cirq.Circuit(operation), parameters=[0.0], observables="Z", gradients=True)
+
+
 def test_symbols_may_decide_more_than_angles():
     flips = cirq.CircuitOperation(cirq.FrozenCircuit(cirq.X(Q[0]) ** 0.5), repetitions=A)
     compiled = ql.compile(cirq.Circuit(flips, cirq.X.with_probability(B).on(Q[0])))

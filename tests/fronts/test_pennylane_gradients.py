@@ -184,7 +184,7 @@ def test_a_training_loop_compiles_once_and_runs_once_for_each_step(monkeypatch):
         qml.StronglyEntanglingLayers(weights, ["x", "y", "z"])
         return qml.expval(qml.Z("x") + qml.X("z"))
 
-    weights, optimiser = qml.numpy.array(np.full((2, 3, 3), 0.3)), qml.AdamOptimizer(0.2)
+    weights, optimiser = qml.numpy.array(np.random.default_rng(2).normal(size=(3, 3, 3))), qml.AdamOptimizer(0.2)
     with qml.Tracker(device) as tracker:
         for _ in range(60):
             weights = optimiser.step(cost, weights)

@@ -1,4 +1,4 @@
-"""The two ways to read an expression of symbols: with their values, or as an angle that stays open."""
+"""The ways to read an expression of symbols: with their values, as an angle that stays open, or for gradients."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -8,6 +8,7 @@ import cirq
 import numpy as np
 import sympy
 
+from qlockstep.circuit.chain import Chain, Link
 from qlockstep.circuit.gates import MAX_ANGLE
 from qlockstep.circuit.open_angles import Angles, OpenAngle, Slots, ValueNeededError
 from qlockstep.errors import CircuitError
@@ -71,6 +72,34 @@ class OpenSymbols:
         return Filler(self._names, list(self._numbers), self._slots)
 
 
+class TracedSymbols(OpenSymbols):
+    def resolved(self, operation: Any) -> Any:
+        raise CircuitError(
+            "it has no gradient, since a symbol decides more in it than angles. Write it with rotation gates, or "
+            "resolve that symbol in the circuit."
+        )
+
+    def chain(self) -> Chain:
+        """Once all is read. A slope that varies gets a slot of its own, after those of the angles."""
+        slots, places = self._slots, {name: place for place, name in enumerate(self._names)}
+        slopes, links = [_slopes(expression) for expression in self._numbers], []
+        for slot, (number, factor) in enumerate(list(zip(slots.expressions, slots.factors, strict=True))):
+            for name, slope in slopes[number]:
+                if varies := is_symbolic(slope):
+                    self.angle(slope)
+                links.append(Link(slot, places[name], factor if varies else factor * checked_angle(slope), varies))
+        return Chain(self._names, links)
+
+
+def _slopes(expression: Any) -> list[tuple[str, Any]]:
+    """SymPy's symbols are complex unless they say otherwise, and those of one name are one parameter in Cirq."""
+    real = expression.xreplace({it: sympy.Symbol(it.name, real=True) for it in expression.free_symbols})
+    slopes = [(it.name, real.diff(it)) for it in sorted(real.free_symbols, key=str)]
+    if any(slope.has(sympy.Derivative, sympy.DiracDelta) for _, slope in slopes):
+        raise CircuitError(f"the angle {expression!s:.60} has no derivative. Give the gate a symbol of its own.")
+    return [(name, slope.xreplace({it: sympy.Symbol(it.name) for it in slope.free_symbols})) for name, slope in slopes]
+
+
 class Filler:
     """Gives the open angles the values that `Values` would."""
 
@@ -79,18 +108,19 @@ class Filler:
         self._columns, self._factors = np.array(slots.expressions, np.intp), np.array(slots.factors)
 
     def angles(self, parameters: Any) -> Angles | None:
-        resolver = self._resolver(parameters)
         try:
-            values = np.array([_value_of(expression, resolver) for expression in self._expressions], np.float64)
+            angles = self.checked_angles(parameters)
         except CircuitError:
             return None
-        angles: Angles = values[self._columns] * self._factors
-        sizes = np.abs(angles[angles != 0])
-        return angles if ((sizes >= _MIN_ANGLE) & (sizes <= MAX_ANGLE)).all() else None
+        return None if angles[abs(angles) < _MIN_ANGLE].any() else angles
 
-    def _resolver(self, parameters: Any) -> Any:
+    def checked_angles(self, parameters: Any) -> Angles:
         values = values_in_order(self._names, _plain(parameters)).tolist()
-        return cirq.ParamResolver(dict(zip(self._names, values, strict=True)))
+        resolver = cirq.ParamResolver(dict(zip(self._names, values, strict=True)))
+        found = np.array([_value_of(expression, resolver) for expression in self._expressions], np.float64)
+        angles: Angles = found[self._columns] * self._factors
+        checked_angle(abs(angles).max(initial=0))
+        return angles
 
 
 def _plain(parameters: Any) -> Any:
@@ -104,5 +134,5 @@ def _value_of(expression: Any, resolver: Any) -> float:
     try:
         with np.errstate(all="ignore"):
             return checked_angle(resolver.value_of(expression))
-    except (ArithmeticError, TypeError, ValueError) as error:
-        raise CircuitError(f"cannot evaluate {expression}: {error}.") from None
+    except (ArithmeticError, CircuitError, TypeError, ValueError) as error:
+        raise CircuitError(f"cannot evaluate {expression!s:.60}: {error}") from None
