@@ -49,6 +49,7 @@ def test_noisy_gradients_are_aers_by_parameter_shifts():
     np.testing.assert_allclose(ours, expected, atol=1e-10)
 
 
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")  # Of how qiskit-algorithms calls SciPy.
 def test_vqe_descends_to_the_ground_state():
     ansatz = real_amplitudes(3, reps=3)
     start = np.random.default_rng(1).uniform(-1, 1, ansatz.num_parameters)

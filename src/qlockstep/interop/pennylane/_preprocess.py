@@ -1,5 +1,7 @@
 """Brings a tape into the form that a `Program` reads, and refuses what cannot run."""
 
+from collections.abc import Hashable, Iterator
+from itertools import chain
 from typing import Any
 from uuid import uuid4
 
@@ -23,6 +25,11 @@ def is_trained(operator: Any) -> bool:
     return any(map(qml.math.requires_grad, operator.data))
 
 
+def labels_of(tape: Any) -> Iterator[Hashable]:
+    """With repeats. `tape.wires` takes as long as a small circuit's gradient."""
+    return chain.from_iterable([it.wires.labels for it in tape.circuit])
+
+
 def prepared(tape: Any, wires: Any, differentiates: bool, expands_batches: bool) -> tuple[Any, Any]:
     """A transform. If the device `differentiates`, this runs on traced values, and the chain rule goes through it."""
     original = tape
@@ -31,7 +38,8 @@ def prepared(tape: Any, wires: Any, differentiates: bool, expands_batches: bool)
     if not wires and any(not (it.wires or it.obs) for it in tape.measurements):
         wires = Wires.all_wires([_default_order(original), tape.wires]) if original.wires else tape.wires
         wires = Wires([wire for wire in wires if not isinstance(wire, qml.allocation.DynamicWire)])
-    (tape,), _ = preprocess.validate_device_wires.tape_transform(tape, wires, NAME)
+    if not (wires and all(it.obs for it in tape.measurements) and wires.toset().issuperset(labels_of(tape))):
+        (tape,), _ = preprocess.validate_device_wires.tape_transform(tape, wires, NAME)
     for measurement in tape.measurements:
         allowed = (kinds.SampleMeasurement, *SHADOWS) if tape.shots else kinds.StateMeasurement
         if not isinstance(measurement, allowed):

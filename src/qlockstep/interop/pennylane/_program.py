@@ -14,6 +14,7 @@ from pennylane.ops import MeasurementValue, MidMeasure
 import qlockstep as ql
 from qlockstep.interop.pennylane._circuits import Structure, compiled, compiled_once
 from qlockstep.interop.pennylane._gates import RECIPES
+from qlockstep.interop.pennylane._preprocess import labels_of
 from qlockstep.interop.pennylane._steps import Step, angle_rows, dense, has_angles, innermost, state_of, step_of
 
 # A circuit with more numbers than this in its matrices and states is not kept.
@@ -45,7 +46,7 @@ class Program:
         self.is_pure = True
         own_order = (it.wires.labels for it in tape.measurements if type(it) is StateMP)
         # A circuit needs a qubit, even if it only measures the identity.
-        self.wires: tuple[Hashable, ...] = tuple(dict.fromkeys(chain(*own_order, tape.wires.labels))) or (0,)
+        self.wires: tuple[Hashable, ...] = tuple(dict.fromkeys(chain(*own_order, labels_of(tape)))) or (0,)
         self._steps, angles = self._read(tape.operations, self.places)
         self.angles = angle_rows(angles)
         self.measurements: list[Any] = tape.measurements

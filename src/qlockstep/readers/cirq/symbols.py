@@ -9,7 +9,6 @@ import numpy as np
 import sympy
 
 from qlockstep.circuit.chain import Chain, Link
-from qlockstep.circuit.gates import MAX_ANGLE
 from qlockstep.circuit.open_angles import Angles, OpenAngle, Slots, ValueNeededError
 from qlockstep.errors import CircuitError
 from qlockstep.readers.checks import checked_angle
