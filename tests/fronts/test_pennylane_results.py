@@ -1,9 +1,11 @@
 from collections import Counter
+from itertools import islice
 
 import numpy as np
 import pennylane as qml
 import pytest
 from fronts.pennylane_circuits import (
+    FIXED,
     WIRES,
     apply_shuffled,
     assert_close,
@@ -65,7 +67,7 @@ def test_channels_give_default_mixeds_results(shots):
     def circuit(views):
         rng = np.random.default_rng(1)
         qml.QubitDensityMatrix(np.array([[0.6, 0.1j], [-0.1j, 0.4]]), "a")
-        apply_shuffled(rng, fixed_gates(rng), channels(rng))
+        apply_shuffled(rng, islice(fixed_gates(rng), len(FIXED)), channels(rng))
         return *means(), *views()
 
     further = list if shots else views
@@ -246,6 +248,7 @@ class Opaque(qml.operation.Operation):
         (lambda: (Opaque(0), qml.probs())[1], {}, "Opaque.* not supported with qlockstep.qubit"),
         (lambda: (qml.QubitUnitary(2 * np.eye(2), 0), qml.probs())[1], {}, "QubitUnitary is not unitary"),
         (lambda: (qml.RX(0.1j, 0), qml.probs())[1], {}, "not real"),
+        (lambda: (qml.RX(np.zeros(0), 0), qml.probs())[1], {}, "one or more numbers"),
         (lambda: (qml.RX(np.nan, 0), qml.probs())[1], {}, "finite"),
         (lambda: (qml.BitFlip(0.1, 0), qml.state())[1], {}, "qml.density_matrix"),
         (qml.state, {"shots": 5}, "not accepted with finite shots"),

@@ -116,6 +116,6 @@ def angle_rows(angles: Iterable[Any]) -> NDArray[np.float64]:
         if array.imag.any():
             raise UnsupportedError("An angle is not real, so its gate is not unitary.")
         array = array.real
-    if array.ndim > 2:
-        raise UnsupportedError("An angle must be a number, or one axis of numbers to broadcast over.")
+    if array.ndim > 2 or array.shape[1:] == (0,):
+        raise UnsupportedError("An angle must be a number, or one axis of one or more numbers to broadcast over.")
     return np.ascontiguousarray(array.T, np.float64)
