@@ -73,9 +73,13 @@ def test_every_standard_gate_alone_and_under_controls(gate):
 
 
 @pytest.mark.parametrize("qubits", [9, 13, 17, 19])
-def test_wider_states_match_a_shift_along_a_random_direction(qubits):
-    circuit = ladder(qubits, 3)
-    for qubit in range(qubits):
+@pytest.mark.parametrize("wakes_late", [False, True])
+def test_wider_states_match_differences_along_a_random_direction(qubits, wakes_late):
+    circuit = ladder(qubits, 1 if wakes_late else 3)
+    for _ in range(3 if wakes_late else 0):
+        circuit.cx(range(qubits - 1), range(1, qubits))
+        circuit.u(A, B, 1, range(qubits))
+    for qubit in range(0 if wakes_late else qubits):
         circuit.rzz(A * B, qubit, (qubit + 5) % qubits)
         circuit.cry(B, qubit, (qubit + 1) % qubits)
     local = [(letters, [q, (q + 1) % qubits], 1 / (q + 1)) for q in range(qubits) for letters in ("XY", "ZZ")]

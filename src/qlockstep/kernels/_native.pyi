@@ -235,9 +235,9 @@ def add_counts(
     """Adds each tally under `template` with, for each (column, bit), that column set to that bit of the index."""
 
 def pauli_expectations(
-    state: _State, x_masks: Sequence[int], z_masks: Sequence[int], threads: int, simd: str = ...
+    state: _State, x_masks: Sequence[int], z_masks: Sequence[int], threads: int, simd: str = ..., live: int = ...
 ) -> NDArray[np.float64]:
-    """One value for each Pauli product. A qubit in both masks carries Y."""
+    """One value for each Pauli product. A qubit in both masks carries Y. Qubits outside `live` may be taken as 0."""
 
 def add_products(
     state: _State,

@@ -73,8 +73,8 @@ class EmptyState:
     ) -> None:
         self._count(self._layout.for_sum(x_masks))
 
-    def lower_half(self) -> "EmptyState":
-        return self
+    def expectations_within(self, live: int, x_masks: Sequence[int], z_masks: Sequence[int]) -> NDArray[np.float64]:
+        return self.pauli_expectations(x_masks, z_masks)
 
     def amplitudes_at(self, indices: NDArray[np.int64]) -> Amplitudes:
         return np.zeros(len(indices), np.complex128)

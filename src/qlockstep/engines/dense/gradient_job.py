@@ -111,22 +111,25 @@ class GradientJob(AdjointJob):
     def _adjoint(self) -> Adjoint:
         if self._width > _native.MAX_QUBITS:
             raise RequestError(f"Gradients are for at most {_native.MAX_QUBITS - 1} qubits at once.")
-        return Adjoint(self.task, self.qubits, self._single)
+        return Adjoint(self.task, self.qubits, self._single, is_split=self._crew is not None)
 
     @cached_property
     def _effort(self) -> Effort:
         """Without compiling, so that it holds for all angles."""
         task, cuts = self.task, self._adjoint.cuts
         size, rows, gates = work.two_to(self._width), task.gradient_rows, task.used.gates
-        passes = len(cuts) * (1 + self._width // 13)
-        read = sum(len(set(cut.x_masks)) for cut in cuts) + len({x for x, _ in task.products})
+        shares = [work.two_to(cut.live.bit_count()) / size for cut in cuts]
+        passes = (1 + sum(shares)) * (1 + self._width // 13)
+        read = sum(share * len(set(cut.x_masks)) for share, cut in zip(shares, cuts, strict=True))
+        read += len({x for x, _ in task.products})
+        undone = sum(share * cut.gates for share, cut in zip(shares, cuts, strict=True))
         return Effort(
             states=rows,
             calls=2 * len(cuts) * rows,
-            passes=2 * passes * rows,
+            passes=2 * len(cuts) * (1 + self._width // 13) * rows,
             allocated=size * rows,
-            moved=1.5 * passes * size * rows,
-            multiply_adds=1.5 * work.STEP * gates * size * rows,
+            moved=passes * size * rows,
+            multiply_adds=work.STEP * (gates / 2 + undone) * size * rows,
             swept=passes * size * rows,
             paired=read * size * rows,
             gates=2 * gates,

@@ -31,8 +31,8 @@ class State(branching.State[_native.Program], Protocol):
     ) -> None:
         """Adds their weighted sum's image of the state to the half in which a qubit is 1. Each flips that qubit."""
 
-    def lower_half(self) -> "State":
-        """For the expectations of a state whose highest qubit is 0, which may be faster there."""
+    def expectations_within(self, live: int, x_masks: Sequence[int], z_masks: Sequence[int]) -> NDArray[np.float64]:
+        """As `pauli_expectations`, if nothing is added where a qubit outside the mask is 1. That may be skipped."""
 
     def on_host(self) -> "CpuState":
         """The whole state, which must not be changed there."""
@@ -87,8 +87,8 @@ class CpuState:
     ) -> None:
         _native.add_products(self.amplitudes, x_masks, z_masks, weights, receiving, value, self.threads, self.simd)
 
-    def lower_half(self) -> "CpuState":
-        return CpuState(self.allocation, self.amplitudes[: self.amplitudes.size // 2], self.simd, self.threads)
+    def expectations_within(self, live: int, x_masks: Sequence[int], z_masks: Sequence[int]) -> NDArray[np.float64]:
+        return _native.pauli_expectations(self.amplitudes, x_masks, z_masks, self.threads, self.simd, live)
 
     def amplitudes_at(self, indices: NDArray[np.int64]) -> Amplitudes:
         return self.amplitudes[indices]

@@ -98,8 +98,8 @@ class CudaState:
             device.launch("add_products", blocks_for(others), others, value << receiving, len(own))
             device.gpu.synchronize()
 
-    def lower_half(self) -> "CudaState":
-        return self
+    def expectations_within(self, live: int, x_masks: Sequence[int], z_masks: Sequence[int]) -> NDArray[np.float64]:
+        return self.pauli_expectations(x_masks, z_masks)
 
     def amplitudes_at(self, indices: NDArray[np.int64]) -> Amplitudes:
         device = self.device

@@ -149,8 +149,8 @@ class SplitState:
             own_weights = [sign * weights[index] for sign, index in zip(signs, move, strict=True)]
             self.own.state.add_products(xs, zs, own_weights, place, value)
 
-    def lower_half(self) -> "SplitState":
-        return self
+    def expectations_within(self, live: int, x_masks: Sequence[int], z_masks: Sequence[int]) -> NDArray[np.float64]:
+        return self.pauli_expectations(x_masks, z_masks)
 
     def amplitudes_at(self, indices: NDArray[np.int64]) -> Amplitudes:
         placed = np.zeros_like(indices)

@@ -76,13 +76,13 @@ void add_counts(const nb::dict& counts, std::string key, const std::vector<std::
 }
 
 auto pauli_expectations(const StateArray& array, const std::vector<Mask>& x_masks, const std::vector<Mask>& z_masks,
-                        int threads, std::string_view simd) {
+                        int threads, std::string_view simd, Mask live) {
     const PauliLoops& loops = loops_named(simd).paulis;
     std::vector<double> results(x_masks.size());
     with_state(array, [&](auto state) {
         const std::vector<Pauli> paulis = checked_paulis(x_masks, z_masks, state.num_qubits);
         with_team(threads, [&](Team& team) {
-            PauliPlan(paulis, state.num_qubits).evaluate(state, loops, team, results.data());
+            PauliPlan(paulis, state.num_qubits, live).evaluate(state, loops, team, results.data());
         });
     });
     return to_numpy(std::move(results));
@@ -114,7 +114,7 @@ void bind_outputs(nb::module_& module) {
     module.def("add_products", add_weighted_products, state, "x_masks"_a, "z_masks"_a, "weights"_a, "receiving"_a,
                "value"_a, "threads"_a, "simd"_a);
     module.def("pauli_expectations", pauli_expectations, state, "x_masks"_a, "z_masks"_a, "threads"_a,
-               "simd"_a = simd_levels().back().name);
+               "simd"_a = simd_levels().back().name, "live"_a = ~Mask{0});
 }
 
 }  // namespace qlockstep

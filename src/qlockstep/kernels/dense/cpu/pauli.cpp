@@ -76,10 +76,12 @@ struct PauliPlan::Pass {
         std::size_t first_term, end_term;
     };
 
-    Pass(Subspace space, int num_qubits, std::span<const Pauli> paulis, std::span<const std::size_t> members) {
-        for (int qubit = 0; count(space.pivots()) < std::min(num_qubits, kTileBits); qubit++) space.extend(bit(qubit));
+    Pass(Subspace space, Mask live, std::span<const Pauli> paulis, std::span<const std::size_t> members) {
+        for (const int qubit : Each{live}) {
+            if (count(space.pivots()) < kTileBits) space.extend(bit(qubit));
+        }
         const Mask slots = space.pivots() & ~bits_below(kLaneBits);
-        outer = bits_below(num_qubits) & ~space.pivots();
+        outer = live & ~space.pivots();
         for (const int pivot : Each{space.pivots() & ~bits_below(kRunBits)}) run_steps.push_back(space.vector(pivot));
         for (const std::size_t index : members) {
             const auto [x, z] = paulis[index];
@@ -131,8 +133,9 @@ struct PauliPlan::Pass {
     std::vector<Group> groups;
 };
 
-PauliPlan::PauliPlan(std::span<const Pauli> paulis, int num_qubits)
-    : num_qubits_(std::max(num_qubits, kRunBits)), size_(paulis.size()) {
+PauliPlan::PauliPlan(std::span<const Pauli> paulis, int num_qubits, Mask live)
+    : live_((live & bits_below(num_qubits)) | bits_below(kRunBits)), size_(paulis.size()) {
+    for (const Pauli pauli : paulis) live_ |= pauli.x;
     std::vector<std::size_t> order(paulis.size());
     std::iota(order.begin(), order.end(), 0);
     std::ranges::stable_sort(order, {},
@@ -149,7 +152,7 @@ PauliPlan::PauliPlan(std::span<const Pauli> paulis, int num_qubits)
             (space.remainder(paulis[*next].x) ? passed_over : members).push_back(*next);
         }
         std::ranges::copy(passed_over, first + members.size());
-        passes_.emplace_back(space, num_qubits_, paulis, members);
+        passes_.emplace_back(space, live_, paulis, members);
     }
 }
 
@@ -164,7 +167,7 @@ void PauliPlan::evaluate(State<Real> state, const PauliLoops& loops, Team& team,
         std::copy_n(state.amplitudes, state.size(), padded);
         state = {padded, kRunBits};
     }
-    const Mask tile_size = bit(std::min(num_qubits_, kTileBits)), tiles = state.size() / tile_size;
+    const Mask tile_size = bit(std::min(count(live_), kTileBits)), tiles = bit(count(live_)) / tile_size;
     const Mask chunks = std::min(tiles, kMaxChunks);
     struct Workspace {
         Pages tile, scratch;
@@ -173,7 +176,7 @@ void PauliPlan::evaluate(State<Real> state, const PauliLoops& loops, Team& team,
     for (const Pass& pass : passes_) {
         const std::vector<Mask> offsets = pass.run_offsets();
         std::vector<double> sums(pass.terms.size() * chunks);
-        const double cost = double(state.size()) * (1 + double(pass.groups.size()) / 4);
+        const double cost = double(bit(count(live_))) * (1 + double(pass.groups.size()) / 4);
         team.for_each(chunks, cost, [&](std::size_t chunk, int worker) {
             std::unique_ptr<Workspace>& own = workspaces[worker];
             if (!own) own.reset(new Workspace{Pages(16 * tile_size), Pages(8 * tile_size)});

@@ -18,7 +18,8 @@ struct Pauli {
 // Products sorted into passes over a state. The bits of a result depend on the state and the products alone.
 class PauliPlan {
   public:
-    PauliPlan(std::span<const Pauli> paulis, int num_qubits);
+    // The amplitudes at which a qubit outside `live` is 1 may be left out.
+    PauliPlan(std::span<const Pauli> paulis, int num_qubits, Mask live = ~Mask{0});
     ~PauliPlan();
 
     std::size_t size() const { return size_; }
@@ -31,7 +32,7 @@ class PauliPlan {
   private:
     struct Pass;
 
-    int num_qubits_;
+    Mask live_;
     std::size_t size_;
     std::vector<Pass> passes_;
 };
