@@ -59,7 +59,7 @@ def _plain(output):
         case ql.Result(plan=plan):
             regions = [(region.engine, region.qubits) for region in plan.regions]
             outputs = [output.counts, output.expectations, output.statevector]
-            outputs += (own for own in (output.standard_errors, output.density_matrix) if own is not None)
+            outputs += (own for own in (output.standard_errors, output.density_matrix, output.gradients) if own is not None)
             return _plain([plan.strategy, regions, output.seed, *outputs])
         case np.ndarray():
             little = output.astype(output.dtype.newbyteorder("<"))
@@ -172,6 +172,15 @@ def _compiled():
     sets = [[draws.below(4) * pi / 2 for _ in circuit.parameters] for _ in range(2)]
     yield "sweep/clifford_angles", ql.compile(circuit).sweep(sets, shots=100, seed=7)
     yield "compiled/stim", ql.compile(stim.Circuit(stim_texts.CORNERS)).run(shots=100, seed=7)
+
+
+def _gradients():
+    sizes = {"lanes": (5, 2), "tiles": (15, 4), "cones": (30, 1), "density": (4, 2)}
+    for name, (qubits, layers) in sizes.items():
+        draws, circuit = _draws(f"gradients {name}"), gates.ansatz(qubits, layers)
+        run = partial(ql.run, circuit, gradients=True, engine="density" if name == "density" else "auto")
+        request = {"parameters": draws.angles(circuit.num_parameters), "observables": gates.observables(draws, qubits)}
+        yield from _in_both_precisions(f"gradients/{name}", run, **request)
 
 
 def _clifford():

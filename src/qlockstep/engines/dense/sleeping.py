@@ -16,7 +16,7 @@ from qlockstep.engines.adjoint.generators import Term
 # The kernels read runs of these qubits, awake or not.
 _LOWEST = 0b11111
 # Qubits that fall asleep between two stages, and those that the first stage has at least.
-_STRIDES = (2, 4)
+_STRIDES = (2, 3, 4)
 _LEAST_AWAKE = 11
 # In multiply-adds for each amplitude: a pass of gates, a gate, a pass of sums and a sum. Then a call, once.
 _PASS, _GATE, _READING, _SUM, _CALL = 24, 1, 12, 1.5, 3e5

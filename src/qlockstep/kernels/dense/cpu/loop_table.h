@@ -51,9 +51,11 @@ struct PauliLoops {
                             unsigned run_size, double* tile);
     Gather<float> gather_single;
     Gather<double> gather_double;
-    // Both are indexed by [imaginary][X mask of the lanes]. The first adds up the pairs' overlaps lane by lane, with
-    // the sign (-1)^(pair . signs). The second lists them, and `transform` turns that list into the sums for all signs.
-    void (*sum[2][kPauliLanes])(const double* tile, const Pairing& pairing, unsigned signs, double* lanes);
+    // Both are indexed by [imaginary][X mask of the lanes]. The first adds the overlaps of some pairs to two rows of
+    // lanes, for the even pairs and the odd, with the even one's sign (-1)^(pair . signs). The second lists all
+    // overlaps, and `transform` turns that list into the sums for all signs.
+    void (*sum[2][kPauliLanes])(const double* tile, const Pairing& pairing, unsigned first, unsigned end,
+                                unsigned signs, double* lanes);
     void (*list[2][kPauliLanes])(const double* tile, const Pairing& pairing, double* lanes);
     void (*transform)(double* lanes, unsigned pairs);
 };

@@ -5,6 +5,7 @@
 // one coset of it: both amplitudes of every term then lie in the same tile, whichever qubits the masks are on.
 #include "dense/cpu/pauli.h"
 
+#include <cstring>
 #include <memory>
 #include <numeric>
 
@@ -22,6 +23,10 @@ constexpr std::size_t kMaxTermsPerPass = 4096;
 constexpr std::size_t kMaxSeparateTerms = 3;
 // Bounds the search for the masks that a pass can take along.
 constexpr std::size_t kLookAhead = 512;
+
+// So many products take a part of a tile in turn, while it is in the first cache. That changes no sum.
+constexpr std::size_t kTermsAtOnce = 32;
+constexpr int kPartBits = 10;
 
 constexpr int kLaneBits = lowest(kPauliLanes);
 
@@ -74,6 +79,11 @@ struct PauliPlan::Pass {
         unsigned lane_x;
         bool imaginary;
         std::size_t first_term, end_term;
+
+        bool is_transformed() const { return end_term - first_term > kMaxSeparateTerms; }
+    };
+    struct Separate {
+        std::size_t group, term;
     };
 
     Pass(Subspace space, Mask live, std::span<const Pauli> paulis, std::span<const std::size_t> members) {
@@ -100,6 +110,11 @@ struct PauliPlan::Pass {
             terms.push_back({index, z, unsigned(extract(signs, numbering)), scale});
             groups.back().end_term = terms.size();
         }
+        for (std::size_t index = 0; index < groups.size(); index++) {
+            const Group& group = groups[index];
+            for (std::size_t i = group.first_term; i < group.end_term && !group.is_transformed(); i++)
+                separate.push_back({index, i});
+        }
     }
 
     std::vector<Mask> run_offsets() const {
@@ -111,18 +126,34 @@ struct PauliPlan::Pass {
     // Adds the tile's share of each term to sums[term * stride].
     void add_tile(const PauliLoops& loops, const double* tile, Mask base, double* scratch, double* sums,
                   std::size_t stride) const {
+        const auto add = [&](std::size_t term, const double* lanes) {
+            const double total = signed_total(lanes, terms[term].z);
+            sums[term * stride] += is_odd(base & terms[term].z) ? -total : total;
+        };
         for (const Group& group : groups) {
-            const bool transformed = group.end_term - group.first_term > kMaxSeparateTerms;
-            if (transformed) {
-                loops.list[group.imaginary][group.lane_x](tile, group.pairing, scratch);
-                loops.transform(scratch, group.pairing.pairs);
+            if (!group.is_transformed()) continue;
+            loops.list[group.imaginary][group.lane_x](tile, group.pairing, scratch);
+            loops.transform(scratch, group.pairing.pairs);
+            for (std::size_t i = group.first_term; i < group.end_term; i++)
+                add(i, scratch + terms[i].pair_signs * kPauliLanes);
+        }
+        const unsigned parts = unsigned(std::max<Mask>(bit(int(run_steps.size()) + kRunBits) >> kPartBits, 1));
+        for (std::size_t first = 0; first < separate.size(); first += kTermsAtOnce) {
+            const std::span some = std::span(separate).subspan(first, std::min(kTermsAtOnce, separate.size() - first));
+            alignas(64) double lanes[kTermsAtOnce][2 * kPauliLanes];
+            std::memset(lanes, 0, some.size() * sizeof(lanes[0]));
+            for (unsigned part = 0; part < parts; part++) {
+                for (std::size_t i = 0; i < some.size(); i++) {
+                    const Group& group = groups[some[i].group];
+                    const unsigned size = group.pairing.pairs >> lowest(parts);
+                    loops.sum[group.imaginary][group.lane_x](tile, group.pairing, part * size, (part + 1) * size,
+                                                             terms[some[i].term].pair_signs, lanes[i]);
+                }
             }
-            for (std::size_t i = group.first_term; i < group.end_term; i++) {
-                const Term& term = terms[i];
-                if (!transformed)
-                    loops.sum[group.imaginary][group.lane_x](tile, group.pairing, term.pair_signs, scratch);
-                const double total = signed_total(scratch + (transformed ? term.pair_signs * kPauliLanes : 0), term.z);
-                sums[i * stride] += is_odd(base & term.z) ? -total : total;
+            for (std::size_t i = 0; i < some.size(); i++) {
+                const double sign = terms[some[i].term].pair_signs & 1 ? -1 : 1;
+                for (int lane = 0; lane < kPauliLanes; lane++) lanes[i][lane] += sign * lanes[i][kPauliLanes + lane];
+                add(some[i].term, lanes[i]);
             }
         }
     }
@@ -131,6 +162,7 @@ struct PauliPlan::Pass {
     std::vector<Mask> run_steps;
     std::vector<Term> terms;
     std::vector<Group> groups;
+    std::vector<Separate> separate;
 };
 
 PauliPlan::PauliPlan(std::span<const Pauli> paulis, int num_qubits, Mask live)

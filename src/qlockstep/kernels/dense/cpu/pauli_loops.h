@@ -38,12 +38,15 @@ class Pairs {
 };
 
 template <class W, int kLaneX, bool kImaginary>
-void signed_overlap_sum(const double* tile, const Pairing& pairing, unsigned signs, double* lanes) {
+void signed_overlap_sum(const double* tile, const Pairing& pairing, unsigned first, unsigned end, unsigned signs,
+                        double* lanes) {
     constexpr int kWords = kPauliLanes / W::kLanes, kChains = 2;
     static constexpr double kSigns[] = {1, -1};
     const Pairs pairs(tile, pairing);
-    W sums[kChains][kWords] = {};
-    for (unsigned pair = 0; pair < pairing.pairs; pair += kChains) {
+    W sums[kChains][kWords];
+    QLOCKSTEP_UNROLL
+    for (int i = 0; i < kChains * kWords; i++) sums[i / kWords][i % kWords] = W::load(lanes + i * W::kLanes);
+    for (unsigned pair = first; pair < end; pair += kChains) {
         const W sign = W::all(kSigns[__builtin_parity(pair & signs)]);
         QLOCKSTEP_UNROLL
         for (int chain = 0; chain < kChains; chain++) {
@@ -56,9 +59,7 @@ void signed_overlap_sum(const double* tile, const Pairing& pairing, unsigned sig
         }
     }
     QLOCKSTEP_UNROLL
-    for (int word = 0; word < kWords; word++) {
-        fused(W::all(kSigns[signs & 1]), sums[1][word], sums[0][word]).store(lanes + word * W::kLanes);
-    }
+    for (int i = 0; i < kChains * kWords; i++) sums[i / kWords][i % kWords].store(lanes + i * W::kLanes);
 }
 
 template <class W, int kLaneX, bool kImaginary>

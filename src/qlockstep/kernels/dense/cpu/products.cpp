@@ -34,6 +34,17 @@ std::map<Mask, Group<Real>> groups_of(std::span<const PauliString> strings, Mask
     return groups;
 }
 
+// A new page is cleared by each thread that faults on it, and mapped twice if it is read first.
+template <class Real>
+void touch_pages(State<Real> state, Mask receiving, Mask values, Team& team) {
+    constexpr Mask kPerPage = kHugePage / sizeof(Amplitude<Real>);
+    if (receiving < kPerPage) return;
+    const Mask pages = (state.size() - 1) & -kPerPage & ~receiving;
+    team.for_each(bit(count(pages)), double(state.size()), [&](std::size_t page, int) {
+        __atomic_fetch_or(reinterpret_cast<char*>(&state[deposit(page, pages) | values]), 0, __ATOMIC_RELAXED);
+    });
+}
+
 template <class Real>
 const ProductLoops<Real>& loops_for(const TargetLoops& loops) {
     if constexpr (sizeof(Real) == 4) {
@@ -53,6 +64,7 @@ void add_products(State<Real> state, std::span<const PauliString> strings, int r
     const Mask numbering = bits_below(state.num_qubits) & ~bits_below(block_bits) & ~bit(receiving);
     const auto groups = groups_of<Real>(strings, slots);
     const double cost = double(state.size()) * double(1 + strings.size()) / 8;
+    touch_pages(state, bit(receiving), Mask{value} << receiving, team);
     team.for_each(bit(count(numbering)), cost, [&](std::size_t item, int worker) {
         if (team.should_stop(worker)) return;
         const Mask first = (deposit(item, numbering) | Mask{value} << receiving) >> kLeastReceivingQubit;
