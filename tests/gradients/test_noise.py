@@ -1,5 +1,7 @@
 """Gradients on the density engine against Qiskit's density matrices."""
 
+from functools import cache
+
 import numpy as np
 import pytest
 from gradient_circuits import by_differences, ladder, mixed, random_circuit, random_sums, some_values
@@ -9,6 +11,7 @@ from qiskit.circuit import Parameter
 from qiskit.quantum_info import random_density_matrix
 
 import qlockstep as ql
+from qlockstep.engines.density.adjoint import states_backwards
 
 
 def _channel(circuit, rng):
@@ -58,6 +61,28 @@ def test_memory_changes_no_bit_and_too_little_is_refused():
         assert limited.gradients.tobytes() == free.gradients.tobytes()
     with pytest.raises(ql.QlockstepError, match="two density matrices as large as that of 8 qubits"):
         ql.run(circuit, gradients=True, memory_limit=least - 1, **request)
+
+
+@cache
+def _fewest_steps(cuts, spare):
+    if not (cuts and spare):
+        return cuts * (cuts + 1) // 2
+    return min(at + _fewest_steps(cuts - at, spare - 1) + _fewest_steps(at - 1, spare) for at in range(1, cuts + 1))
+
+
+@pytest.mark.parametrize("spare", [0, 1, 2, 5, 70])
+def test_the_copies_are_placed_so_that_the_least_is_recomputed(spare):
+    steps = []
+
+    def advance(state, cut):
+        state.append(cut)
+        steps.append(cut)
+
+    for cuts in (1, 2, 7, 23, 60):
+        steps.clear()
+        states = list(states_backwards(cuts, list, advance, spare))
+        assert states == [list(range(cut + 1)) for cut in reversed(range(cuts))]
+        assert len(steps) == _fewest_steps(cuts, spare)
 
 
 def test_a_wide_shallow_noisy_circuit_has_gradients():

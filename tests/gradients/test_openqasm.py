@@ -24,6 +24,9 @@ _FUNCTIONS = ["sin", "cos", "tan", "arcsin", "arccos", "arctan", "exp", "log", "
         "pow(3) @ rx(a) q[0]; pow(0.5) @ ry(b) q[1]; pow(2) @ U(a, b, 0) q[2]; negctrl(2) @ p(a) q[0], q[1], q[2];",
         "if (a < b) { rx(a) q[0]; } else { ry(a) q[0]; }",
         "bit m = measure q[0]; if (m) { rx(a) q[1]; } else { ry(b) q[1]; } h q[0];",
+        "bit m = measure q[0]; U(a, m * 0.5, b) q[1]; pow(m) @ rx(a) q[2];",
+        "measure_ff(0) q[0]; cc_prx(a, b, 0) q[1];",
+        "rx((a - 0.6) % b) q[0]; ry(((a - 0.6) ** 2) ** (b + 1)) q[1];",
         "bit[3] c; rx(a) q; c = measure q;",
     ],
 )
@@ -51,6 +54,7 @@ def test_arrays_and_narrow_floats_are_inputs_too():
         *((f"rx({text}) q[0];", "rounded here") for text in ("floor(b)", "int(b)", "sign(b)", "angle[8](b)")),
         *((f"rx({text}) q[0];", "jumps or is infinitely steep") for text in ("abs(a)", "sqrt(a)", "a ** 0.5")),
         *((f"if ({text}) {{ rx(a) q[0]; }}", "jumps") for text in ("a != 0", "a > 0", "a")),
+        *((f"rx({text}) q[0];", "jumps") for text in ("b % 0.25", "1 % b")),
         ("pow(b) @ x q[0];", "is an exponent"),
         ("bit m = measure q[0]; rx(b * m) q[1];", "meets a measured value"),
         ("pow(0.5) @ U(a, b, 0) q[0];", "fractional power"),

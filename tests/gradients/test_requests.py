@@ -136,15 +136,30 @@ class _ByMatrix(Gate):
         return np.diag([1, np.exp(1j * float(self.params[0]))])
 
 
+class _ByRealPart(_ByMatrix):
+    def __array__(self, dtype=None, copy=None):
+        return np.diag([1, np.exp(1j * self.params[0].real)])
+
+
+class _OnlyForNumbers(_ByMatrix):
+    def _define(self):
+        self.definition = QuantumCircuit(1)
+        if isinstance(self.params[0], float):
+            self.definition.rz(self.params[0], 0)
+
+
 @pytest.mark.parametrize(
     ("gate", "cause"),
     [
+        (_ByRealPart(A), r"instruction 1 \(by_matrix\): it has no gradient"),
+        (_OnlyForNumbers(A), r"instruction 1 \(by_matrix\): it has no gradient"),
         (_ByMatrix(A), r"instruction 1 \(by_matrix\): it has no gradient.*rotation gates"),
         (
             AnnotatedOperation(library.UGate(A, 1, 2), PowerModifier(0.5)),
             r"instruction 1 \(annotated\): it has no grad",
         ),
         (library.RXGate(abs(A)), r"the gradient needs .*a.*, which is no real number"),
+        *((library.RXGate(abs(it)), "abs of what may be imaginary") for it in (1j * A, (A - 3) ** 0.5)),
         (library.RXGate(A.sign()), r"the angle sign\(a\) has no real derivative"),
     ],
 )

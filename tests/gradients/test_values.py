@@ -100,6 +100,7 @@ def test_wider_states_match_differences_along_a_random_direction(qubits, wakes_l
     "expression",
     [
         *(2 * A - B, A * B, A / B, -A, A**2, A**B, 2**A, 1 / A, A + 1, (A - B) * A / 3, abs(A - B), A.conjugate()),
+        *(abs(A - 3) ** 0.5, abs(A**3 - B**-2)),
         *(getattr(A * B, name)() for name in ("sin", "cos", "tan", "arcsin", "arccos", "arctan", "exp", "log")),
     ],
     ids=str,
@@ -213,7 +214,7 @@ def test_weights_may_be_complex_huge_or_tiny():
 
 
 def test_parameters_without_effect_have_zero_columns():
-    circuit = QuantumCircuit(2, global_phase=A)
+    circuit = QuantumCircuit(2, global_phase=A.sign())
     circuit.rx(B, 0)
     result = ql.run(circuit, parameters={"p": [1, 0.5]}, observables=["IZ", "XI", "II"], gradients=True)
     np.testing.assert_allclose(result.gradients, [[0, -np.sin(0.5)], [0, 0], [0, 0]], atol=1e-15)

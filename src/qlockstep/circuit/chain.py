@@ -1,6 +1,7 @@
 """The chain rule, from derivatives by open angles to derivatives by the parameters of the source."""
 
 from collections.abc import Iterable, Sequence
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -21,7 +22,7 @@ class Chain:
 
     def __init__(self, names: Sequence[str], links: Iterable[Link]) -> None:
         self.names = tuple(names)
-        table = np.array(list(links), np.float64).reshape(-1, len(Link._fields))
+        table = np.fromiter(chain.from_iterable(links), np.float64).reshape(-1, len(Link._fields))
         self._slots, self._parameters = table[:, 0].astype(np.intp), table[:, 1].astype(np.intp)
         self._factors, self._varying = table[:, 2].copy(), np.flatnonzero(table[:, 3])
 

@@ -6,6 +6,8 @@ from a copy at an earlier one. How many copies there are changes the time, and n
 
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
+from itertools import count
+from math import comb
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -71,7 +73,7 @@ def states_backwards(
             continue
         reached, state = (copies[-1][0], copies[-1][1].copy()) if copies else (-1, zero())
         while reached < wanted:
-            stride = -(-(wanted - reached) // (spare - len(copies) + 1))
+            stride = _stride(wanted - reached, spare - len(copies))
             for index in range(reached + 1, reached + stride + 1):
                 advance(state, index)
             reached += stride
@@ -79,6 +81,17 @@ def states_backwards(
                 copies.append((reached, state.copy()))
         yield state
         del state
+
+
+def _stride(steps: int, spare: int) -> int:
+    """The steps to the next copy that make the fewest steps in all (Griewank, 1992)."""
+
+    def reach(copies: int, repeats: int) -> int:
+        """The most steps that can be taken back, if none runs more often than `repeats`."""
+        return comb(copies + 1 + repeats, repeats) - 1 if repeats > 0 else 0
+
+    repeats = next(repeats for repeats in count(1) if reach(spare, repeats) >= steps)
+    return max(reach(spare, repeats - 2) + 1, steps - reach(spare - 1, repeats))
 
 
 def _items(layout: Layout, own: OwnAngles) -> Iterator[Item[_Content, _Guarded]]:

@@ -47,10 +47,10 @@ _SLOPES: dict[str, tuple[Callable[..., float], ...]] = {
     "-": (lambda a, b: 1.0, lambda a, b: -1.0),
     "*": (lambda a, b: b, lambda a, b: a),
     "/": (lambda a, b: 1 / b, lambda a, b: -a / b / b),
-    "%": (lambda a, b: 1.0, lambda a, b: (math.fmod(a, b) - a) / b),
+    "%": (lambda a, b: _unless_a_multiple(a, b, 1.0), lambda a, b: _unless_a_multiple(a, b, (math.fmod(a, b) - a) / b)),
     "**": (
         lambda a, b: b and b * _by_mpmath("power", a, b - 1),
-        lambda a, b: _by_mpmath("power", a, b) * _by_mpmath("log", a),
+        lambda a, b: (power := _by_mpmath("power", a, b)) and power * _by_mpmath("log", a),
     ),
     "sin": (lambda x: _by_mpmath("cos", x),),
     "cos": (lambda x: -_by_mpmath("sin", x),),
@@ -66,6 +66,13 @@ _SLOPES: dict[str, tuple[Callable[..., float], ...]] = {
 }
 _NUM_ARGUMENTS = dict.fromkeys([*_MPMATH_NAMES, *_EXACT, "popcount"], 1)
 _NUM_ARGUMENTS |= dict.fromkeys(["mod", "pow", "rotl", "rotr"], 2)
+
+
+def _unless_a_multiple(dividend: float, divisor: float, slope: float) -> float:
+    """A remainder has the sign of the dividend, so it passes smoothly through a dividend of 0."""
+    if dividend and not math.fmod(dividend, divisor):
+        raise at_a_jump()
+    return slope
 
 
 def _check_integer_size(num_bits: int) -> None:

@@ -5,12 +5,11 @@ from typing import Any
 from qlockstep.circuit.classical import Bits
 from qlockstep.circuit.model import If
 from qlockstep.errors import CircuitError
-from qlockstep.readers.checks import checked_angle
 from qlockstep.readers.qasm3.expressions import evaluate, qubits_of
 from qlockstep.readers.qasm3.libraries import built_in_gates
 from qlockstep.readers.qasm3.machine import Machine
 from qlockstep.readers.qasm3.scope import Variable
-from qlockstep.readers.qasm3.values import BIT, real
+from qlockstep.readers.qasm3.values import BIT, real, smooth
 
 NUM_ARGUMENTS = {"measure_ff": 1, "cc_prx": 3}
 
@@ -21,7 +20,9 @@ def apply_feedback(machine: Machine, node: Any) -> None:
     if node.modifiers or len(qubits) != 1 or len(node.arguments) != NUM_ARGUMENTS[name]:
         raise CircuitError(f"{name} takes {NUM_ARGUMENTS[name]} parameters, one qubit and no modifier.")
     machine.used_gates.add(name)
-    *angles, key = (real(evaluate(machine, argument), f"a parameter of {name}") for argument in node.arguments)
+    *values, last = (evaluate(machine, argument) for argument in node.arguments)
+    role = f"a parameter of {name}"
+    angles, key = [smooth(value, role) for value in values], real(last, role)
     if name == "measure_ff":
         if key not in machine.feedback:
             machine.feedback[key] = machine.new_clbits(1)
@@ -30,6 +31,6 @@ def apply_feedback(machine: Machine, node: Any) -> None:
         raise CircuitError(f"no measure_ff before this has the key {key:g}.")
     else:
         with machine.writing_apart() as then:
-            then.gates += built_in_gates("r", tuple(map(checked_angle, angles)), qubits)
+            then.gates += built_in_gates("r", tuple(map(machine.angle, angles)), qubits)
             machine.add_errors("r", qubits)
         machine.out.add(If(Bits(machine.feedback[key]), then.finish()))

@@ -7,6 +7,7 @@ from qlockstep.circuit.classical import Operation
 from qlockstep.circuit.model import Switch
 from qlockstep.readers.qasm3.machine import Machine
 from qlockstep.readers.qasm3.outcomes import MAX_OUTCOMES
+from qlockstep.readers.qasm3.tracing import Traced
 from qlockstep.readers.qasm3.values import NotKnownError, Value, evaluated, real
 
 
@@ -16,7 +17,9 @@ def for_each_outcome(machine: Machine, values: list[Value], write: Callable[[lis
     for value in values:
         if value.lost_fraction:
             real(value._replace(data=1), "an angle")
-    expressions = tuple(value.expression for value in values)
+    # An angle that is differentiated is the same in each case, and has no bits.
+    places = [place for place, value in enumerate(values) if not isinstance(value.data, Traced)]
+    expressions = tuple(values[place].expression for place in places)
     outcomes = machine.possible_values(expressions)
     if outcomes is None:
         raise NotKnownError(
@@ -27,7 +30,8 @@ def for_each_outcome(machine: Machine, values: list[Value], write: Callable[[lis
     for label, outcome in enumerate(outcomes):
         with machine.writing_apart() as case:
             machine.spend(1)
-            write([evaluated(value.type, number) for value, number in zip(values, outcome, strict=True)])
+            known = {at: evaluated(values[at].type, number) for at, number in zip(places, outcome, strict=True)}
+            write([known.get(place, value) for place, value in enumerate(values)])
         cases[label] = case.finish()
     labels = {outcome: label for label, outcome in enumerate(outcomes)}
     machine.out.add(Switch(Operation(partial(_label_of, labels), expressions), cases))

@@ -51,7 +51,7 @@ def run_pragma(machine: Machine, node: Any) -> None:
     elif parts := _RESULT_OF_OBSERVABLE.fullmatch(command):
         _check_observable(machine, parts[1])
     elif command.startswith("braket result adjoint_gradient"):
-        raise CircuitError("gradients are not supported. Remove the pragma, and sweep the inputs with observables.")
+        raise CircuitError("a program cannot ask for gradients. Remove the pragma, and run it with gradients=True.")
     else:
         raise CircuitError(
             f"the pragma {command!r:.60} is unknown, and pragmas can change what a program means. Remove it if it "

@@ -54,8 +54,8 @@ def at_a_jump() -> CircuitError:
 
 def not_smooth() -> CircuitError:
     return CircuitError(
-        "there is no gradient, since an input is rounded here, is an exponent, or meets a measured value. Use it only "
-        "in real arithmetic and as an angle, or declare it const."
+        "there is no gradient, since an input is rounded here, is an exponent or a probability, or meets a measured "
+        "value. Use it only in real arithmetic and as an angle, or declare it const."
     )
 
 

@@ -58,6 +58,8 @@ _DIRECT = {
     for name, controls in entry.names.items()
 }
 
+# What Qiskit, NumPy or a class of the user's raises for an expression in the place of a number.
+_WITHOUT_A_NUMBER = (ValueNeededError, AssertionError, AttributeError, QiskitError, RuntimeError, TypeError, ValueError)
 _MAX_UNCOUNTED = 100_000
 _PAIR_MATRIX = ((4, 4), np.dtype(np.complex128))
 
@@ -147,7 +149,8 @@ class _Reader:
             raise CircuitError("its definition does not have the same number of bits as it does.")
         self._depth += 1
         check_nesting(self._depth - 1)
-        phase = circuit.global_phase
+        # The outermost phase moves no expectation, and a transpiler may have summed every parameter into it.
+        phase = 0.0 if self._how.differentiates and self._depth == 1 else circuit.global_phase
         if (type(phase) is not float or phase) and (phase := self._phase(phase)):
             out.gates.append(Gate(GateKind.GLOBAL_PHASE, (), (phase,)))
         rest = iter(enumerate(circuit.data) if self.attacher else left_by_scan(circuit, qubits, clbits, out))
@@ -229,8 +232,7 @@ class _Reader:
                     )
         except CircuitError as error:
             raise placed(error, index, instruction.name) from None
-        except (ValueNeededError, TypeError, RuntimeError) as error:
-            # Qiskit raises the last two for an expression in the place of a number.
+        except _WITHOUT_A_NUMBER as error:
             if not self._how.differentiates or isinstance(error, RecursionError):
                 raise
             raise InstructionError(index, instruction.name, "it needs the value of a parameter.") from None
@@ -292,7 +294,7 @@ class _Reader:
             out.add_all(aer.read_setter(operation, qubits, lambda it: moved(self._defined_gates(it), qubits)))
         else:
             self._count_once()
-            self.read(_required_definition(operation), qubits, clbits, out)
+            self.read(self._definition(operation), qubits, clbits, out)
 
     def _are_fresh(self, index: int, qubits: tuple[int, ...]) -> list[bool]:
         return self._fresh.are_fresh(index) if self._depth == self._fresh.depth else [False] * len(qubits)
@@ -422,6 +424,12 @@ class _Reader:
     def _angles(self, gate: Any) -> tuple[float, ...]:
         return tuple(map(self._angle, gate.params))
 
+    def _definition(self, operation: Any) -> Any:
+        definition = _required_definition(operation)
+        if self._how.differentiates and _leaves_out_a_parameter(operation, definition):
+            raise ValueNeededError
+        return definition
+
     def _defined_gates(self, operation: Any) -> list[Gate]:
         self._count_once()
         if definition_of(operation) is None:
@@ -431,7 +439,7 @@ class _Reader:
                 return gates
         inner, size, was_in_loop = BlockBuilder(), self._size, self._in_loop
         self._size, self._in_loop = 0, False
-        self.read(_required_definition(operation), range(operation.num_qubits), range(operation.num_clbits), inner)
+        self.read(self._definition(operation), range(operation.num_qubits), range(operation.num_clbits), inner)
         self._size, self._in_loop = size, was_in_loop
         match inner.finish():
             case ():
@@ -472,6 +480,14 @@ class _Reader:
         starts = range(count, gate.num_qubits) if type(gate) is library.MCMTGate else [count]
         gates = [part for start in starts for part in moved(base_gates, range(start, gate.num_qubits))]
         return _under_controls(gates, count, gate.ctrl_state)
+
+
+def _leaves_out_a_parameter(operation: Any, definition: Any) -> bool:
+    """A class of the user's that does so may well use the parameter once that is a number."""
+    if getattr(type(operation), "_define", qk.Gate._define).__module__.startswith("qiskit."):
+        return False
+    listed = {parameter for value in operation.params for parameter in getattr(value, "parameters", ())}
+    return not listed.issubset(definition.parameters)
 
 
 def _measures(operation: Any) -> bool:

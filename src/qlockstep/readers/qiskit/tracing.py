@@ -1,7 +1,9 @@
 """Reads a Qiskit circuit for its gradients: with its angles open, and with their slopes along its parameters."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import accumulate
 from typing import Any
 
 from qlockstep.circuit.chain import Chain, Link
@@ -18,6 +20,8 @@ from qlockstep.readers.qiskit.template import OpenAngles, hides_parameters
 from qlockstep.readers.reading import Reading
 
 _FIX_IT = "or assign that parameter in the circuit"
+# In the text of an expression: an imaginary number, or a power that may not be whole.
+_MAY_BE_IMAGINARY = re.compile(r"\b[\d.]+(e-?\d+)?i\b|\*\*(?!\(?-?\d+(?![\d.e]))")
 _NOT_AN_ANGLE = (
     f"it has no gradient, since a parameter decides more in it than angles. Write it with rotation gates, {_FIX_IT}."
 )
@@ -90,10 +94,22 @@ def _links(angles: OpenAngles) -> Iterator[Link]:
                 yield Link(slot, parameter, factor, varies=True)
 
 
+def _arguments_of_abs(text: str) -> Iterator[str]:
+    for call in re.finditer(r"\babs(?=\()", text):
+        depths = accumulate((letter == "(") - (letter == ")") for letter in text[call.end() :])
+        yield text[call.end() :][: next((place for place, depth in enumerate(depths) if not depth), None)]
+
+
 def _slopes(expression: Any, index_of: dict[Any, int]) -> list[tuple[int, Any]]:
     parameters = sorted(expression.parameters, key=index_of.__getitem__)
     if (multiplier := multiplier_of(expression)) is not None:
         return [(index_of[parameters[0]], multiplier)]
+    if any(map(_MAY_BE_IMAGINARY.search, _arguments_of_abs(str(expression)))):
+        # Qiskit differentiates abs as if its argument were real. For an imaginary one, that gives the wrong sign.
+        raise CircuitError(
+            f"the angle {expression!s:.60} has no gradient, since it takes abs of what may be imaginary. Take abs "
+            f"before the root or the power, give the gate a parameter of its own, {_FIX_IT}."
+        )
     try:
         slopes = [expression.gradient(parameter) for parameter in parameters]
         slopes = [slope if getattr(slope, "parameters", None) else checked_angle(slope) for slope in slopes]
