@@ -73,9 +73,13 @@ def test_every_standard_gate_alone_and_under_controls(gate):
 
 
 @pytest.mark.parametrize("qubits", [9, 13, 17, 19])
-def test_wider_states_match_a_shift_along_a_random_direction(qubits):
-    circuit = ladder(qubits, 3)
-    for qubit in range(qubits):
+@pytest.mark.parametrize("wakes_late", [False, True])
+def test_wider_states_match_differences_along_a_random_direction(qubits, wakes_late):
+    circuit = ladder(qubits, 1 if wakes_late else 3)
+    for _ in range(3 if wakes_late else 0):
+        circuit.cx(range(qubits - 1), range(1, qubits))
+        circuit.u(A, B, 1, range(qubits))
+    for qubit in range(0 if wakes_late else qubits):
         circuit.rzz(A * B, qubit, (qubit + 5) % qubits)
         circuit.cry(B, qubit, (qubit + 1) % qubits)
     local = [(letters, [q, (q + 1) % qubits], 1 / (q + 1)) for q in range(qubits) for letters in ("XY", "ZZ")]
@@ -96,6 +100,7 @@ def test_wider_states_match_a_shift_along_a_random_direction(qubits):
     "expression",
     [
         *(2 * A - B, A * B, A / B, -A, A**2, A**B, 2**A, 1 / A, A + 1, (A - B) * A / 3, abs(A - B), A.conjugate()),
+        *(abs(A - 3) ** 0.5, abs(A**3 - B**-2)),
         *(getattr(A * B, name)() for name in ("sin", "cos", "tan", "arcsin", "arccos", "arctan", "exp", "log")),
     ],
     ids=str,
@@ -209,7 +214,7 @@ def test_weights_may_be_complex_huge_or_tiny():
 
 
 def test_parameters_without_effect_have_zero_columns():
-    circuit = QuantumCircuit(2, global_phase=A)
+    circuit = QuantumCircuit(2, global_phase=A.sign())
     circuit.rx(B, 0)
     result = ql.run(circuit, parameters={"p": [1, 0.5]}, observables=["IZ", "XI", "II"], gradients=True)
     np.testing.assert_allclose(result.gradients, [[0, -np.sin(0.5)], [0, 0], [0, 0]], atol=1e-15)
