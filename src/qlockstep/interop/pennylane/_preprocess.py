@@ -1,6 +1,7 @@
 """Brings a tape into the form that a `Program` reads, and refuses what cannot run."""
 
 from collections.abc import Hashable, Iterator
+from functools import lru_cache, partial
 from itertools import chain
 from typing import Any
 from uuid import uuid4
@@ -104,7 +105,16 @@ def parts_of(operation: Any) -> list[Any]:
     if isinstance(operation, BasisStateProjector):
         values = zip(operation.wires, operation.data[0], strict=True)
         return [MidMeasure(Wires([wire]), postselect=int(bit), meas_uid=str(uuid4())) for wire, bit in values]
+    if type(operation) is qml.StronglyEntanglingLayers:
+        options = operation.hyperparameters | {"imprimitive": partial(_kept, operation.hyperparameters["imprimitive"])}
+        return list(operation.compute_decomposition(*operation.data, wires=operation.wires, **options))
     return list(operation.decomposition())
+
+
+@lru_cache(maxsize=4096)
+def _kept(kind: Any, wires: Any) -> Any:
+    """PennyLane is slow to make a CNOT, and a training loop needs the same ones at each step."""
+    return kind(wires=wires)
 
 
 def rotations_of(measurement: Any) -> list[Any]:
