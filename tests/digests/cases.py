@@ -29,8 +29,8 @@ def digests():
     line is kept under "lanes/" where it differs.
     """
     with lanes_off():
-        lines = _lines(_gates, _dynamic, _strategies, _compiled, _clifford, _stim, _noise, _mbqc)
-    again = _lines(_gates, _dynamic, _strategies, _compiled, _clifford, _noise, _mbqc)
+        lines = _lines(_gates, _dynamic, _strategies, _compiled, _gradients, _clifford, _stim, _noise, _mbqc)
+    again = _lines(_gates, _dynamic, _strategies, _compiled, _gradients, _clifford, _noise, _mbqc)
     return lines | {f"lanes/{name}": line for name, line in again.items() if line != lines[name]}
 
 
