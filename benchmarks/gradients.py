@@ -54,7 +54,9 @@ def lightning(circuit, values, terms):
     index_of = {parameter: index for index, parameter in enumerate(circuit.parameters)}
     places = [index_of[parameter] for step in circuit.data for parameter in step.params]
     operations = [
-        GATES[step.name](*(values[index_of[it]] for it in step.params), [circuit.find_bit(it).index for it in step.qubits])
+        GATES[step.name](
+            *(values[index_of[it]] for it in step.params), [circuit.find_bit(it).index for it in step.qubits]
+        )
         for step in circuit.data
     ]
     energy = qml.dot(

@@ -59,7 +59,9 @@ def _plain(output):
         case ql.Result(plan=plan):
             regions = [(region.engine, region.qubits) for region in plan.regions]
             outputs = [output.counts, output.expectations, output.statevector]
-            outputs += (own for own in (output.standard_errors, output.density_matrix, output.gradients) if own is not None)
+            outputs += (
+                own for own in (output.standard_errors, output.density_matrix, output.gradients) if own is not None
+            )
             return _plain([plan.strategy, regions, output.seed, *outputs])
         case np.ndarray():
             little = output.astype(output.dtype.newbyteorder("<"))
@@ -179,7 +181,11 @@ def _gradients():
     for name, (qubits, layers) in sizes.items():
         draws, circuit = _draws(f"gradients {name}"), gates.ansatz(qubits, layers)
         run = partial(ql.run, circuit, gradients=True, engine="density" if name == "density" else "auto")
-        request = {"parameters": draws.angles(circuit.num_parameters), "observables": gates.observables(draws, qubits)}
+        terms = [("ZX", [0, qubits // 2], 0.5), ("YY", [1, 2], -1), ("X", [qubits - 1], 2)]
+        observables = (
+            [SparsePauliOp.from_sparse_list(terms, qubits)] if qubits > 15 else gates.observables(draws, qubits)
+        )
+        request = {"parameters": draws.angles(circuit.num_parameters), "observables": observables}
         yield from _in_both_precisions(f"gradients/{name}", run, **request)
 
 

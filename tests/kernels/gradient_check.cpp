@@ -23,7 +23,8 @@ void check_products(int qubits) {
     const int receiving = kLeastReceivingQubit + int(below(qubits - kLeastReceivingQubit));
     const bool value = below(2);
     std::vector<PauliString> strings(20);
-    for (auto& own : strings) own = {below(bit(qubits)) * below(2) | bit(receiving), below(bit(qubits)), random_angle()};
+    for (auto& own : strings)
+        own = {below(bit(qubits)) * below(2) | bit(receiving), below(bit(qubits)), random_angle()};
     const auto before = random_state<Real>(qubits);
     std::vector<Amplitude<Real>> first;
     for (const SimdLevel& level : all_levels()) {
@@ -86,7 +87,11 @@ void check_lanes(int qubits) {
             for (std::size_t set = 0; set < kSets; set += at_once) {
                 Team team(3, {});
                 double done = 0;
-                slopes.run({&sets[set * kSlots], kSlots, at_once, {starts, members, weights}, &values[set * kProducts],
+                slopes.run({&sets[set * kSlots],
+                            kSlots,
+                            at_once,
+                            {starts, members, weights},
+                            &values[set * kProducts],
                             &by_slot[set * 2 * kSlots]},
                            lanes::loops_of(level.name), level.loops->paulis, team, done);
             }

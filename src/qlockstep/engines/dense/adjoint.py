@@ -109,7 +109,9 @@ class Adjoint:
         products = np.array([places.setdefault((x, z), len(places)) for x, z, _, _ in terms], np.intp)
         x_masks, z_masks = [x | self._image for x, _ in places], [z | self._image for _, z in places]
         weights, slots = np.array([-it.weight for it in terms]), np.array([it.slot for it in terms], np.intp)
-        return _Cut(self._listed(inverse(gates)), len(gates), awake | self._image, x_masks, z_masks, products, weights, slots)
+        return _Cut(
+            self._listed(inverse(gates)), len(gates), awake | self._image, x_masks, z_masks, products, weights, slots
+        )
 
     def _terms(self, row: tuple[list[int], list[float]]) -> tuple[list[int], list[int], list[float]]:
         """Each also flips the highest qubit. The identity has no slope, and a large one would add rounding."""

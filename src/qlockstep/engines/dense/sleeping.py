@@ -1,6 +1,7 @@
 """Orders a circuit so that qubits wake late. On the way back they fall asleep early, and each halves the work.
 
-Where a qubit is still 0, the image's other half never meets the state. But a stage has cuts of its own, so it may not pay.
+Where a qubit is still 0, the image's other half never meets the state. But each stage has cuts of its own, so this
+does not always pay.
 """
 
 from collections.abc import Sequence
@@ -58,7 +59,9 @@ def _last_to_wake(needs: list[int], most: int) -> list[int]:
     """As masks. Each has the fewest items in its future, of those that the earlier ones leave."""
     found: list[int] = []
     while len(found) < most and (asleep := reduce(or_, needs, 0)):
-        found.append(min((1 << qubit for qubit in bits_of(asleep)), key=lambda own: sum(map(own.__and__, needs)) // own))
+        found.append(
+            min((1 << qubit for qubit in bits_of(asleep)), key=lambda own: sum(map(own.__and__, needs)) // own)
+        )
         needs = [own for own in needs if not own & found[-1]]
     return found
 
