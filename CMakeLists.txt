@@ -14,6 +14,7 @@ nanobind_add_module(_native NOMINSIZE ${BINDING}/module.cpp ${BINDING}/outputs.c
 target_link_libraries(_native PRIVATE density_kernels trajectory_kernels)
 install(TARGETS _native LIBRARY DESTINATION qlockstep/kernels)
 
-nanobind_add_module(_frames NOMINSIZE ${KERNELS}/frames/binding.cpp)
+nanobind_add_module(_frames NOMINSIZE ${KERNELS}/frames/binding/data.cpp ${KERNELS}/frames/binding/faults.cpp
+                    ${KERNELS}/frames/binding/module.cpp)
 target_link_libraries(_frames PRIVATE frame_kernels)
 install(TARGETS _frames LIBRARY DESTINATION qlockstep/kernels)

@@ -1,11 +1,14 @@
-"""The errors that a user can cause. Each message gives the cause, the place and the way out."""
+"""The errors that a user can cause. Each message gives the cause, the place and the way out.
+
+Those for a bad circuit or argument are also a `ValueError`, which is what scripts written for Stim catch.
+"""
 
 
 class QlockstepError(Exception):
     """Base of all errors that a user can cause."""
 
 
-class CircuitError(QlockstepError):
+class CircuitError(QlockstepError, ValueError):
     """The circuit cannot be read or run as written. `source` and `line` say where, if it came from text."""
 
     def __init__(self, reason: str, source: str | None = None, line: int | None = None) -> None:
@@ -19,7 +22,7 @@ class CircuitError(QlockstepError):
         return f"{place}: {self.reason}" if place else self.reason
 
 
-class RequestError(QlockstepError):
+class RequestError(QlockstepError, ValueError):
     """An argument is invalid, or asks for something that this circuit or machine cannot give."""
 
 

@@ -15,6 +15,8 @@ MAX_INCLUDES = 1000
 # For Stim circuits, as docs/frames.md lists them. The second leaves each random draw a counter of its own.
 MAX_OBSERVABLES = 1_000_000
 MAX_REPEATED_OPERATIONS = 10**13
+# The errors, targets and detectors of a detector error model, which the kernels number in 32 bits.
+MAX_MODEL_ENTRIES = 10**9
 
 
 def check_size(num_operations: int) -> None:

@@ -1,7 +1,6 @@
 """`qlockstep detect`."""
 
 from contextlib import nullcontext
-from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -17,14 +16,10 @@ def detect(
     out_format: flags.OutputFormat = flags.Format.TEXT,
     shots: flags.Shots = 1,
     seed: flags.Seed = None,
-    append: Annotated[
-        bool, typer.Option("--append_observables", help="Write the observables after the detectors.")
-    ] = False,
+    append: flags.AppendObservables = False,
     prepend: Annotated[bool, typer.Option("--prepend_observables", help="Write them before.")] = False,
-    obs_out: Annotated[Path | None, typer.Option("--obs_out", metavar="FILE", help="Write them to this file.")] = None,
-    obs_out_format: Annotated[
-        flags.Format, typer.Option("--obs_out_format", help="Their format there.")
-    ] = flags.Format.TEXT,
+    obs_out: flags.ObservablesOutput = None,
+    obs_out_format: flags.ObservablesFormat = flags.Format.TEXT,
     backend: flags.Backend = "auto",
     threads: flags.Threads = None,
     on_ranks: options.Mpi = False,
@@ -32,7 +27,7 @@ def detect(
     """Sample the detection events of a Stim circuit, as `stim detect` does."""
     from qlockstep import frames
 
-    source = flags.circuit_source(file, on_ranks, out, obs_out)
+    source = flags.input_source(file, on_ranks, out, obs_out)
     sampler = frames.compile_detector_sampler(
         source, seed=seed, backend=backend, threads=threads, comm=mpi.world(on_ranks)
     )

@@ -30,7 +30,7 @@ def sample(
     from qlockstep import frames
 
     sampler = frames.compile_sampler(
-        flags.circuit_source(file, on_ranks, out),
+        flags.input_source(file, on_ranks, out),
         skip_reference_sample=skip_reference_sample,
         seed=seed,
         backend=backend,

@@ -11,12 +11,17 @@ from qlockstep.engines.frames.cuda import CudaRunner
 from qlockstep.engines.frames.runner import row_bytes
 from qlockstep.engines.interface import Progress
 from qlockstep.errors import RequestError
+from qlockstep.frames._events import EventSampler
 from qlockstep.frames._formats import Sink, prepended, write_rows
-from qlockstep.frames._sampler import Sampler, StimSource, new_table
+from qlockstep.frames._sampler import StimSource, new_table, require_memory, tracing_budget
 from qlockstep.frames._streaming import stream
 from qlockstep.frames._writing import Destination, batch_shots, check_distinct, check_format
+from qlockstep.kernels import _frames
 
 _Table = NDArray[Any]
+
+# About what the sites and effects of a surface code take.
+_TRACED_BYTES_PER_OPERATION = 130
 
 
 def compile_detector_sampler(
@@ -46,7 +51,7 @@ def compile_detector_sampler(
     return CompiledDetectorSampler(circuit, seed=seed, backend=backend, threads=threads, comm=comm)
 
 
-class CompiledDetectorSampler(Sampler):
+class CompiledDetectorSampler(EventSampler):
     """What `compile_detector_sampler` returns. Each call goes on from the shots of the last."""
 
     def __init__(
@@ -62,6 +67,7 @@ class CompiledDetectorSampler(Sampler):
         with self._together():
             self._compile(circuit, seed, backend, threads, detectors=True)
         self._detectors, self._observables = self._circuit.num_detectors, self._circuit.num_observables
+        self._sites: _frames.Sites | None = None
 
     @overload
     def sample(
@@ -72,6 +78,7 @@ class CompiledDetectorSampler(Sampler):
         bit_packed: bool = ...,
         dets_out: _Table | None = ...,
         obs_out: _Table | None = ...,
+        faults: int | None = ...,
     ) -> tuple[_Table, _Table]: ...
     @overload
     def sample(
@@ -84,6 +91,7 @@ class CompiledDetectorSampler(Sampler):
         bit_packed: bool = ...,
         dets_out: _Table | None = ...,
         obs_out: _Table | None = ...,
+        faults: int | None = ...,
     ) -> _Table: ...
     def sample(
         self,
@@ -95,6 +103,7 @@ class CompiledDetectorSampler(Sampler):
         bit_packed: bool = False,
         dets_out: _Table | None = None,
         obs_out: _Table | None = None,
+        faults: int | None = None,
     ) -> _Table | tuple[_Table, _Table]:
         """A row for each shot, with a boolean for each detector.
 
@@ -106,13 +115,31 @@ class CompiledDetectorSampler(Sampler):
             bit_packed: Whether rows are uint8, with column c in bit `c % 8` of byte `c // 8`.
             dets_out: An array of the right shape and type, to be filled and returned.
             obs_out: The same for the observables.
+            faults: If given, every shot has exactly this many, and each set of them its true share of such shots.
         """
+        form = bool(prepend_observables), bool(append_observables), bool(separate_observables), bool(bit_packed)
+        is_plain = dets_out is None and obs_out is None and faults is None
+        if is_plain and type(shots) is int and 0 < shots <= self._spare.most_served:
+            return self._spare.take(shots, self._sample, form)  # type: ignore[no-any-return]
+        return self._sample(shots, *form, dets_out, obs_out, faults)
+
+    def _sample(
+        self,
+        shots: int,
+        prepend_observables: bool,
+        append_observables: bool,
+        separate_observables: bool,
+        packed: bool,
+        dets_out: _Table | None = None,
+        obs_out: _Table | None = None,
+        faults: int | None = None,
+    ) -> _Table | tuple[_Table, _Table]:
         with self._taking_shots():
-            shots, packed = checked("shots", shots), bool(bit_packed)
+            shots = checked("shots", shots)
             if separate_observables and (append_observables or prepend_observables):
                 raise RequestError("separate_observables excludes append_observables and prepend_observables.")
-            columns = self._detectors + self._observables * bool(append_observables)
-            all_columns = columns + self._observables * bool(prepend_observables)
+            columns = self._detectors + self._observables * append_observables
+            all_columns = columns + self._observables * prepend_observables
             _check_table("dets_out", dets_out, shots, all_columns, packed)
             _check_table("obs_out", obs_out, shots, self._observables, packed)
             shot_bytes = row_bytes(columns, packed)
@@ -123,7 +150,7 @@ class CompiledDetectorSampler(Sampler):
             rows = _direct_table(None if prepend_observables else dets_out, shots, columns, packed)
             observables = _direct_table(obs_out, shots, self._observables, packed) if has_observables else None
             finals = None if observables is None else observables.view(np.uint8)
-            runner = self._table_runner(shots, shot_bytes)
+            runner = self._table_runner(shots, shot_bytes, self._runners_for(faults))
             self._shots.fill(runner, rows.view(np.uint8), columns, finals=finals, packed=packed)
             if observables is None:
                 return _delivered(rows, dets_out)
@@ -176,8 +203,7 @@ class CompiledDetectorSampler(Sampler):
                 raise RequestError(
                     "Observables go to one place: before the detectors, after them, or in their own file."
                 )
-            if obs_out_filepath is not None:
-                check_distinct(filepath, obs_out_filepath)
+            check_distinct({"detectors": filepath, "observables": obs_out_filepath}, {})
             own = [("L", self._observables)]
             labels = own * bool(prepend_observables) + [("D", self._detectors)] + own * bool(append_observables)
             columns = self._detectors + self._observables * bool(append_observables)
@@ -204,6 +230,16 @@ class CompiledDetectorSampler(Sampler):
 
             destinations = [filepath] if obs_out_filepath is None else [filepath, obs_out_filepath]
             stream(self._ranks, self._shots, destinations, shots, size, write, progress)
+
+    def _fault_sites(self) -> _frames.Sites:
+        if self._sites is None:
+            operations, way_out = self._circuit.num_operations, "Use fewer repetitions."
+            subject = f"Tracing the faults of {operations:,} operations"
+            require_memory(operations * _TRACED_BYTES_PER_OPERATION, subject, way_out)
+            self._sites = _frames.trace_sites(self._circuit.arrays, tracing_budget())
+            if self._sites is None:
+                raise RequestError(f"{subject} takes too much, as they flip so many detectors. {way_out}")
+        return self._sites
 
 
 def _check_table(name: str, table: object, shots: int, columns: int, packed: bool) -> None:

@@ -87,8 +87,13 @@ class CompiledMeasurementSampler(Sampler):
 
     def sample(self, shots: int, *, bit_packed: bool = False) -> NDArray[Any]:
         """A row for each shot: a boolean for each measurement, or if packed, bit `m % 8` of byte `m // 8`."""
+        if type(shots) is int and 0 < shots <= self._spare.most_served:
+            return self._spare.take(shots, self._sample, (bool(bit_packed),))  # type: ignore[no-any-return]
+        return self._sample(shots, bool(bit_packed))
+
+    def _sample(self, shots: int, packed: bool) -> NDArray[Any]:
         with self._taking_shots():
-            shots, packed = checked("shots", shots), bool(bit_packed)
+            shots = checked("shots", shots)
             shot_bytes = row_bytes(self._columns, packed)
             self._require_room(shots, shot_bytes)
             table = new_table(shots, self._columns, packed)

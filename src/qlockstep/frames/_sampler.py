@@ -1,9 +1,8 @@
-"""What the samplers share: the circuit, the options, the choice of a backend, and memory checks."""
+"""What the samplers share: the circuit, the options, the ranks, and memory checks."""
 
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import partial
 from typing import Any, BinaryIO, TypeAlias
 
 import numpy as np
@@ -13,22 +12,20 @@ from numpy.typing import NDArray
 from qlockstep._options import checked, default_threads, seed_or_drawn
 from qlockstep._sizes import format_bytes
 from qlockstep.circuit.clifford import translate
-from qlockstep.engines.frames.cpu import CpuRunner
-from qlockstep.engines.frames.cuda import CudaRunner, least_device_bytes
-from qlockstep.engines.frames.effort import sampling_seconds
 from qlockstep.engines.frames.encoding import encode
-from qlockstep.engines.frames.runner import Runner, row_bytes
+from qlockstep.engines.frames.faults import quickest_program
+from qlockstep.engines.frames.runner import AnyProgram, Runner, row_bytes
 from qlockstep.engines.frames.sharing import SharedRunner, own_shots
 from qlockstep.engines.frames.shots import Shots
 from qlockstep.errors import NotEnoughMemoryError, RequestError
-from qlockstep.hardware import find_gpus, free_memory, simd_level
+from qlockstep.frames._runners import Runners
+from qlockstep.frames._spare import SpareShots
+from qlockstep.hardware import free_memory
 from qlockstep.hardware.ranks import Ranks, together
 from qlockstep.kernels import _frames
-from qlockstep.planner.backends import CallByCall
 from qlockstep.readers import reading
 from qlockstep.readers.stim.reader import read_stim
 from qlockstep.runtime.cluster import require_same
-from qlockstep.runtime.machine import this_machine
 from qlockstep.runtime.seeds import generator_key
 
 StimSource: TypeAlias = stim.Circuit | os.PathLike[str] | str | BinaryIO
@@ -64,25 +61,31 @@ class Sampler:
                 self._shots.taken = taken
             raise
 
-    def _compile(self, circuit: StimSource, seed: object, backend: object, threads: object, detectors: bool) -> None:
+    def _take_options(self, seed: object, backend: object, threads: object) -> None:
         self._seed = seed_or_drawn(checked("seed", seed))
         self._threads: int = checked("threads", threads) or default_threads(self._ranks.cores if self._ranks else None)
         if self._ranks:
-            self._require_same(seeds=None if seed is None else self._seed, samplers=detectors)
+            self._require_same(seeds=None if seed is None else self._seed, samplers=type(self).__name__)
             self._seed = self._ranks.from_rank(0, self._seed)
-        backend = checked("backend", backend)
+        self._backend: str = checked("backend", backend)
+
+    def _compile(self, circuit: StimSource, seed: object, backend: object, threads: object, detectors: bool) -> None:
+        self._take_options(seed, backend, threads)
         with refused_allocations():
             with reading():
                 read = read_stim(circuit)
                 self._num_qubits, self._circuit = read.num_qubits, encode(translate(read).body)
             self._require_same(circuits=read)
             program = _frames.compile(self._circuit.arrays, detectors)
-            way_out = "Use fewer qubits or shorter look-backs."
-            require_memory(program.block_bytes, "The frames and records of this circuit", way_out)
-            self._cpu = CpuRunner(program, self._threads)
-            self._cuda = CudaRunner(program, find_gpus()) if backend == "cuda" else None
-        self._choice = CallByCall() if backend == "auto" else None
-        self._shots = Shots(program, generator_key(self._seed), may_be_certain=detectors)
+            self._start(quickest_program(self._circuit, program) if detectors else program, may_be_certain=detectors)
+
+    def _start(self, program: AnyProgram, may_be_certain: bool) -> None:
+        way_out = "Use fewer qubits or shorter look-backs."
+        require_memory(program.block_bytes, "The frames and records of this circuit", way_out)
+        self._runners = Runners(program, self._backend, self._threads)
+        self._shots = Shots(program, generator_key(self._seed), may_be_certain=may_be_certain)
+        # Ranks check each call against one another.
+        self._spare = SpareShots(self._shots, int(program.work.outputs), is_used=self._comm is None)
 
     @property
     def seed(self) -> int:
@@ -97,20 +100,11 @@ class Sampler:
         return len(own_shots(shots, 0, self._ranks.size)) if self._ranks else shots
 
     def _runner(self, shots: int, shot_bytes: int) -> Runner:
-        """For this rank's share of the shots. The choice changes no bit."""
-        if self._choice:
-            program = self._shots.program
-            seconds = partial(sampling_seconds, program, self._own_shots(shots), shot_bytes, self._threads)
-            if not self._choice.prefers_gpu(seconds, this_machine(simd_level())):
-                return self._cpu
-            if self._cuda is None:
-                needed = least_device_bytes(program, shot_bytes)
-                with_room = [gpu for gpu in find_gpus() if gpu.free_memory() >= needed]
-                self._cuda = CudaRunner(program, with_room) if with_room else None
-        return self._cuda or self._cpu
+        """For this rank's share of the shots."""
+        return self._runners.choose(self._own_shots(shots), shot_bytes)
 
-    def _table_runner(self, shots: int, shot_bytes: int) -> Runner:
-        runner = self._runner(shots, shot_bytes)
+    def _table_runner(self, shots: int, shot_bytes: int, runners: Runners | None = None) -> Runner:
+        runner = (runners or self._runners).choose(self._own_shots(shots), shot_bytes)
         return SharedRunner(runner, self._ranks) if self._ranks else runner
 
     def _require_room(self, shots: int, shot_bytes: int) -> None:
@@ -127,6 +121,11 @@ def require_memory(needed: int, subject: str, way_out: str) -> None:
     if needed > _SMALL_BYTES and needed > (available := free_memory()):
         message = f"{subject} would take {format_bytes(needed)}, but {format_bytes(available)} is free. {way_out}"
         raise NotEnoughMemoryError(message, needed, available)
+
+
+def tracing_budget() -> int:
+    """How many numbers a walk backwards may handle. It could keep them all, in lists that grow by doubling."""
+    return free_memory() // 8
 
 
 @contextmanager

@@ -1,6 +1,5 @@
 """Takes the batches of a file in turn, on one process or dealt round several ranks."""
 
-import os
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from io import BytesIO
@@ -49,7 +48,7 @@ def _stream_on_ranks(
     size, end = min(ranks.share(size)), source.taken + shots
     with ExitStack() as stack:
         own = () if ranks.rank else destinations
-        files = [stack.enter_context(opened(destination, whole=_is_replaceable(destination))) for destination in own]
+        files = [stack.enter_context(opened(destination, whole=True)) for destination in own]
         first = source.taken
         for count, report in batches(shots, size * ranks.size, progress):
             source.taken = first + ranks.rank * size
@@ -61,13 +60,6 @@ def _stream_on_ranks(
             first += count
         ranks.checkpoint("shots written")
     source.taken = end
-
-
-def _is_replaceable(destination: Destination) -> bool:
-    """A pipe or a device has to be written in place."""
-    return isinstance(destination, str | os.PathLike) and (
-        os.path.isfile(destination) or not os.path.exists(destination)
-    )
 
 
 def _relay(ranks: Ranks, own: BytesIO, file: Sink | None) -> None:

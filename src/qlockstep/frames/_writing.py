@@ -1,7 +1,7 @@
 """Streams shots to files, a batch at a time."""
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, nullcontext
 from io import UnsupportedOperation
 from typing import BinaryIO, TypeAlias
@@ -57,11 +57,22 @@ def batches(shots: int, size: int, progress: Progress) -> Iterator[tuple[int, Pr
         progress(1.0)
 
 
-def check_distinct(first: Destination, second: Destination) -> None:
-    if isinstance(first, str | os.PathLike) and isinstance(second, str | os.PathLike):
-        path = os.path.realpath(first)
-        if path == os.path.realpath(second) and (os.path.isfile(path) or not os.path.exists(path)):
-            raise RequestError(f"The detectors and the observables cannot both go to {os.fspath(first)}.")
+def check_distinct(outputs: Mapping[str, object], inputs: Mapping[str, object]) -> None:
+    """The keys say what each file holds."""
+    taken: dict[str, str] = {}
+    for noun, file in (*inputs.items(), *outputs.items()):
+        if not isinstance(file, str | os.PathLike) or not _is_replaceable(file):
+            continue
+        first = taken.setdefault(os.path.realpath(file), noun)
+        if first in inputs and noun in outputs:
+            raise RequestError(f"Writing the {noun} to {os.fspath(file)} would overwrite the {first}.")
+        if first != noun and noun in outputs:
+            raise RequestError(f"The {first} and the {noun} cannot both go to {os.fspath(file)}.")
+
+
+def _is_replaceable(path: str | os.PathLike[str]) -> bool:
+    """A pipe or a device has to be written in place."""
+    return os.path.isfile(path) or not os.path.exists(path)
 
 
 @contextmanager
@@ -78,7 +89,7 @@ def opened(destination: Destination, whole: bool = False) -> Iterator[Sink]:
     name = os.fspath(destination)
     with (
         _failures_of(name),
-        partial_file(destination) if whole else nullcontext(destination) as path,
+        partial_file(destination) if whole and _is_replaceable(destination) else nullcontext(destination) as path,
         open(path, "wb") as file,
     ):
         yield _NamedSink(file, name)

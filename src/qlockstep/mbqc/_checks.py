@@ -17,7 +17,7 @@ Progress: TypeAlias = Callable[[float], None]
 Table: TypeAlias = tuple[tuple[int, ...], ...]
 
 
-class PatternError(QlockstepError):
+class PatternError(QlockstepError, ValueError):
     """A word, pattern, trace or argument is invalid."""
 
 

@@ -70,6 +70,8 @@ def _parsed(text: str) -> object:
         return json.loads(text, object_pairs_hook=_without_repeats)
     except json.JSONDecodeError as error:
         raise PatternError(f"Line {error.lineno}, column {error.colno}: not valid JSON ({error.msg}).") from None
+    except PatternError:
+        raise
     except (RecursionError, ValueError):
         raise PatternError("The JSON is not a pattern: it is nested too deeply, or a number is too long.") from None
 

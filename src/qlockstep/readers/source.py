@@ -60,6 +60,8 @@ def read_file(path: Path) -> Source:
             if path.stat().st_size > MAX_FILE_BYTES:
                 raise CircuitError(_TOO_LARGE, str(path))
             return read_stream(file, path)
+    except CircuitError:
+        raise
     except (OSError, ValueError) as error:
         cause = getattr(error, "strerror", None) or str(error)
         raise CircuitError(f"cannot read the file: {cause.lower()}.", str(path)) from None

@@ -2,21 +2,24 @@
 
 import math
 import struct
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
+from itertools import chain
 from threading import Event
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from qlockstep.engines.frames.runner import ShotRange
+from qlockstep.engines.frames.runner import AnyProgram, CountedRange, ShotRange, row_bytes
 from qlockstep.engines.interface import Progress
 from qlockstep.hardware import DeviceMemory, Gpu, Kernel
 from qlockstep.kernels import _frames
 
 SOURCE = "frames/cuda/frames.cu"
 _RUN = Kernel(SOURCE, (), "run_frames")
+_RUN_FAULTS = Kernel(SOURCE, (), "run_faults")
+_COUNT = Kernel(SOURCE, (), "count_table")
 _COMPACT = Kernel(SOURCE, (), "compact_table")
 
 _THREADS = 512
@@ -28,36 +31,51 @@ _BLOCKS_PER_MULTIPROCESSOR = 64
 _WORK_PER_LAUNCH = 2e7  # rows and hits, on one multiprocessor
 _POLL_SECONDS = 0.1
 
+_T = TypeVar("_T")
+_Range = TypeVar("_Range", ShotRange, CountedRange)
 
-def least_device_bytes(program: _frames.Program, shot_bytes: int) -> int:
+
+def least_device_bytes(program: AnyProgram, shot_bytes: int) -> int:
     """For the program and one block of shots."""
     return sum(map(len, program.export())) + _block_bytes(program, shot_bytes)
 
 
-def _block_bytes(program: _frames.Program, shot_bytes: int) -> int:
+def _block_bytes(program: AnyProgram, shot_bytes: int) -> int:
     return 2 * (shot_bytes + 8) * _frames.BLOCK_SHOTS + program.block_bytes + _SAVED_BYTES
 
 
+def _empty_tally(program: AnyProgram) -> NDArray[np.uint64]:
+    return np.zeros(2 + program.final_columns, np.uint64)
+
+
 class CudaRunner:
-    def __init__(self, program: _frames.Program, gpus: Sequence[Gpu]) -> None:
+    def __init__(self, program: AnyProgram, gpus: Sequence[Gpu]) -> None:
+        self._program = program
         self._devices = [DeviceProgram(program, gpu) for gpu in gpus]
 
     def run(self, wanted: ShotRange, progress: Progress) -> None:
+        self._share(DeviceProgram.run, wanted, progress)
+
+    def count(self, wanted: CountedRange, progress: Progress) -> NDArray[np.uint64]:
+        return sum(self._share(DeviceProgram.count, wanted, progress), _empty_tally(self._program))
+
+    def _share(
+        self, work: Callable[["DeviceProgram", _Range, Event], _T], wanted: _Range, progress: Progress
+    ) -> list[_T]:
         """A thread drives each GPU, as a copy to the host blocks."""
         if not wanted.shots:
-            return
+            return []
         share = -(-wanted.blocks // len(self._devices))
         parts = [wanted.part(first, share) for first in range(0, wanted.blocks, share)]
         stop = Event()
         with ThreadPoolExecutor(len(parts)) as pool:
             try:
-                jobs = [pool.submit(device.run, part, stop) for device, part in zip(self._devices, parts, strict=False)]
+                jobs = [pool.submit(work, *pair, stop) for pair in zip(self._devices, parts, strict=False)]
                 while True:
                     done, running = wait(jobs, _POLL_SECONDS, FIRST_EXCEPTION)
-                    for job in done:
-                        job.result()
+                    results = [job.result() for job in done]
                     if not running:
-                        return
+                        return results
                     if progress is not None:
                         progress(min(device.share_done for device in self._devices[: len(parts)]))
             finally:
@@ -67,7 +85,7 @@ class CudaRunner:
 class DeviceProgram:
     """A program on one GPU, with buffers that are kept from one range to the next."""
 
-    def __init__(self, program: _frames.Program, gpu: Gpu) -> None:
+    def __init__(self, program: AnyProgram, gpu: Gpu) -> None:
         self.share_done = 0.0
         self._program = program
         self._gpu = gpu
@@ -84,50 +102,81 @@ class DeviceProgram:
         self._threads = _THREADS if work.rows > 8 * work.batches else _LEAST_THREADS
 
     def run(self, wanted: ShotRange, stop: Event) -> None:
+        program = self._program
+        finals, errors = wanted.finals is not None, wanted.errors is not None
+        columns = wanted.columns, finals * program.final_columns, errors * program.error_columns
+        for piece, tables in self._pieces(wanted, columns, sum(table.shape[1] for table in wanted.tables), stop):
+            for array, table in zip((piece.outputs, piece.finals, piece.errors), tables, strict=True):
+                if array is not None:
+                    self._download(piece, array, table)
+
+    def count(self, wanted: CountedRange, stop: Event) -> NDArray[np.uint64]:
+        """Only a tally for each block leaves the GPU."""
+        program, tally = self._program, _empty_tally(self._program)
+        columns = (wanted.postselected is not None) * int(program.work.outputs), program.final_columns, 0
+        mask = 0 if wanted.postselected is None else self._upload("postselected", wanted.postselected)
+        for piece, (outputs, finals, _) in self._pieces(wanted, columns, sum(map(row_bytes, columns)), stop):
+            tallies = np.empty((piece.blocks, len(tally)), np.uint32)
+            address, skipped = self._buffer("compact", tallies.nbytes), piece.first_shot % _frames.BLOCK_SHOTS
+            arguments = struct.pack("8Q", *outputs, *finals, mask, address, skipped, skipped + piece.shots)
+            self._gpu.launch(_COUNT, piece.blocks, _THREADS, _frames.BLOCK_SHOTS, arguments)
+            self._gpu.download(tallies, address)
+            tally += tallies.sum(axis=0, dtype=np.uint64)
+        return tally
+
+    def _pieces(
+        self, wanted: _Range, columns: tuple[int, int, int], shot_bytes: int, stop: Event
+    ) -> Iterator[tuple[_Range, list[tuple[int, int]]]]:
+        """Each piece, with the tables of its outputs, finals and errors, once it has been launched."""
         self.share_done = 0.0
-        size = self._blocks_per_piece(wanted)
+        size = self._blocks_per_piece(shot_bytes)
         for first in range(0, wanted.blocks, size):
             piece = wanted.part(first, size)
-            outputs = self._table("outputs", piece.blocks, wanted.columns)
-            finals = self._table("finals", piece.blocks, 0 if wanted.finals is None else self._program.final_columns)
-            arguments = self._arguments(piece, outputs, finals)
-            for launch in range(self._launches):
-                if stop.is_set():
-                    return
-                shared_bytes = self._program.block_bytes if self._is_shared else 0
-                resumes = struct.pack("Q", launch > 0)
-                self._gpu.launch(_RUN, piece.blocks, self._threads, shared_bytes, arguments + resumes)
-                if self._launches > 1:
-                    self._gpu.synchronize()
-                self.share_done = (first + piece.blocks * launch / self._launches) / wanted.blocks
-            self._download(piece, piece.outputs, outputs)
-            if piece.finals is not None:
-                self._download(piece, piece.finals, finals)
-        self.share_done = 1.0
+            tables = [self._table(f"table {i}", piece.blocks, count) for i, count in enumerate(columns)]
+            if stop.is_set():
+                return
+            if isinstance(self._program, _frames.FaultProgram):
+                arguments = struct.pack("8Q", piece.key, piece.first_shot // _frames.BLOCK_SHOTS, *chain(*tables))
+                self._gpu.launch(_RUN_FAULTS, piece.blocks, _THREADS, 0, self.code + arguments)
+            else:
+                arguments = self._arguments(piece, *tables[:2])
+                for launch in range(self._launches):
+                    if stop.is_set():
+                        return
+                    shared_bytes = self._program.block_bytes if self._is_shared else 0
+                    resumes = struct.pack("Q", launch > 0)
+                    self._gpu.launch(_RUN, piece.blocks, self._threads, shared_bytes, arguments + resumes)
+                    if self._launches > 1:
+                        self._gpu.synchronize()
+                    self.share_done = (first + piece.blocks * launch / self._launches) / wanted.blocks
+            yield piece, tables
+            self.share_done = (first + piece.blocks) / wanted.blocks
 
-    def _blocks_per_piece(self, wanted: ShotRange) -> int:
-        host_bytes = wanted.outputs.shape[1] + (0 if wanted.finals is None else wanted.finals.shape[1])
-        block_bytes = _block_bytes(self._program, host_bytes)
+    def _blocks_per_piece(self, shot_bytes: int) -> int:
+        block_bytes = _block_bytes(self._program, shot_bytes)
         waves = max(1, min(_BLOCKS_PER_MULTIPROCESSOR, int(_WORK_PER_LAUNCH / self._block_work)))
         # More than the usual memory is worth it to give every multiprocessor a block.
         room = max(_PIECE_BYTES, self._gpu.multiprocessors * block_bytes)
         room = min(room, (self._gpu.free_memory() + sum(buffer.size for buffer in self._buffers.values())) // 2)
         return max(1, min(waves * self._gpu.multiprocessors, room // block_bytes))
 
-    def _arguments(self, piece: ShotRange, outputs: tuple[int, int], finals: tuple[int, int]) -> bytes:
+    def _arguments(self, piece: ShotRange | CountedRange, outputs: tuple[int, int], finals: tuple[int, int]) -> bytes:
         """RunArguments in frames/cuda/frames.cu, without its last field."""
+        reference, start, noisy = (
+            (piece.reference, piece.start, piece.noisy) if isinstance(piece, ShotRange) else (None, None, True)
+        )
         return self.code + struct.pack(
             "11Q2I",
             piece.key,
             piece.first_shot // _frames.BLOCK_SHOTS,
             0 if self._is_shared else self._buffer("rows", piece.blocks * self._program.block_bytes),
             self._buffer("saved", piece.blocks * _SAVED_BYTES) if self._launches > 1 else 0,
-            0 if piece.reference is None else self._upload("reference", _padded_to_words(piece.reference)),
-            0 if piece.start is None else self._upload("start", piece.start),
+            0 if reference is None else self._upload("reference", _padded_to_words(reference)),
+            0 if start is None else self._upload("start", start),
             *outputs,
             *finals,
             math.ceil(self._program.work.steps / self._launches),
-            piece.noisy,
+            noisy,
             piece.randomized,
         )
 

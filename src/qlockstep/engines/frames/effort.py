@@ -3,8 +3,9 @@
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 
+from qlockstep.engines.frames.runner import AnyProgram
 from qlockstep.engines.rates import Calibration, Rates, word_slowdown
-from qlockstep.kernels._frames import BLOCK_SHOTS, Program
+from qlockstep.kernels._frames import BLOCK_SHOTS
 
 # A row of random bits takes as long as this many rows that are only read or written.
 _ROWS_PER_RANDOM_ROW = 8
@@ -33,14 +34,14 @@ def block_count(shots: int) -> int:
     return -(-shots // BLOCK_SHOTS)
 
 
-def frame_effort(program: Program, shots: int, shot_bytes: int) -> FrameEffort:
+def frame_effort(program: AnyProgram, shots: int, shot_bytes: int) -> FrameEffort:
     work, blocks = program.work, block_count(shots)
     rows = work.rows + _ROWS_PER_RANDOM_ROW * work.random_rows
     return FrameEffort(1, blocks * work.steps, blocks * rows, blocks * work.hits, shots * shot_bytes)
 
 
 def sampling_seconds(
-    program: Program, shots: int, shot_bytes: int, threads: int, backend: str, calibration: Calibration
+    program: AnyProgram, shots: int, shot_bytes: int, threads: int, backend: str, calibration: Calibration
 ) -> float:
     effort, blocks = frame_effort(program, shots, shot_bytes), max(block_count(shots), 1)
     if backend == "cpu":

@@ -38,7 +38,7 @@ class _Action(IntEnum):
     END = 13
 
 
-# A target is a qubit or a look-back, under these flags.
+# A target is a qubit, a look-back or a sweep bit, under these flags.
 _VALUE_MASK = (1 << 24) - 1
 _PAULI_SHIFT = 24
 _JOINS_NEXT = 1 << 26  # in a product
@@ -59,6 +59,8 @@ class Encoded:
     num_measurements: int
     num_detectors: int
     num_observables: int
+    num_lookbacks: int
+    num_sweep_bits: int
 
     @property
     def reference_bytes(self) -> int:
@@ -76,7 +78,8 @@ def encode(body: RecordBlock) -> Encoded:
     instructions, arguments = np.array(encoder.instructions, np.uint64).reshape(-1, 5), np.array(encoder.arguments)
     arrays = _frames.Circuit(instructions, targets, arguments, len(qubits), encoder.observables)
     operations, measurements = record.size_of(record.Repeat(1, body))
-    return Encoded(arrays, qubits, len(targets), operations, measurements, encoder.detectors, encoder.observables)
+    counts = encoder.detectors, encoder.observables, encoder.lookbacks, encoder.sweep_bits
+    return Encoded(arrays, qubits, len(targets), operations, measurements, *counts)
 
 
 class _Products(dict[PauliProduct, list[int]]):
@@ -89,7 +92,7 @@ class _Products(dict[PauliProduct, list[int]]):
 class _Encoder:
     def __init__(self) -> None:
         self.instructions, self.targets, self.arguments = array("Q"), array("I"), array("d")
-        self.detectors = self.observables = 0
+        self.detectors = self.observables = self.lookbacks = self.sweep_bits = 0
         self._products = _Products()
 
     def block(self, body: RecordBlock, turns: int) -> None:
@@ -100,6 +103,7 @@ class _Encoder:
         match it:
             case record.Detector():
                 self.detectors += turns
+                self.lookbacks += turns * len(it.lookbacks)
                 self._add(_Action.DETECTOR, _records(it.lookbacks))
             case record.CliffordLayer():
                 self._add(_Action.CLIFFORD, it.qubits, width=len(it.gate) // 2, detail=_gate_code(it.gate))
@@ -121,7 +125,10 @@ class _Encoder:
                 turned = (PauliProduct(factors, is_negated != (it.angle < 0)) for factors, is_negated in it.products)
                 self._add(_Action.PRODUCT_PHASE, self._codes(turned))
             case record.Feedback():
-                self._add(_Action.FEEDBACK, [_CONSTANT if it.is_sweep_bit else _RECORD | it.bit, *_factors(it.product)])
+                self.sweep_bits = max(self.sweep_bits, it.is_sweep_bit * (it.bit + 1))
+                self._add(
+                    _Action.FEEDBACK, [(_CONSTANT if it.is_sweep_bit else _RECORD) | it.bit, *_factors(it.product)]
+                )
             case record.HeraldedChannel():
                 self._add(_Action.HERALDED_NOISE, it.qubits, it.probabilities)
             case record.CorrelatedError():
@@ -129,6 +136,7 @@ class _Encoder:
                 self._add(action, _factors(it.product), [it.probability])
             case record.ObservablePart():
                 self.observables = max(self.observables, it.index + 1)
+                self.lookbacks += turns * len(it.lookbacks)
                 self._add(_Action.OBSERVABLE, _records(it.lookbacks) + _factors(it.product), detail=it.index)
             case record.Repeat():
                 self._add(_Action.REPEAT, (), detail=it.turns)

@@ -1,6 +1,9 @@
 """Shares the shots of a range among ranks. A shot's bits depend on its number alone, so any rank can take it."""
 
-from qlockstep.engines.frames.runner import Runner, ShotRange
+import numpy as np
+from numpy.typing import NDArray
+
+from qlockstep.engines.frames.runner import CountedRange, Runner, ShotRange
 from qlockstep.engines.interface import Progress
 from qlockstep.hardware.ranks import Ranks
 from qlockstep.kernels._frames import BLOCK_SHOTS
@@ -21,7 +24,7 @@ class SharedRunner:
 
     def run(self, wanted: ShotRange, progress: Progress) -> None:
         ranks = self._ranks
-        tables = [table.shape for table in (wanted.outputs, wanted.finals) if table is not None]
+        tables = [table.shape for table in wanted.tables]
         ranks.require_same({"calls of the sampler": (wanted.first_shot, wanted.columns, wanted.packed, tables)})
         ends = [wanted.blocks * rank // ranks.size for rank in range(ranks.size + 1)]
         parts = {
@@ -32,6 +35,14 @@ class SharedRunner:
         if ranks.rank in parts:
             self._runner.run(parts[ranks.rank], progress)
         for rank, part in parts.items():
-            ranks.broadcast(rank, part.outputs)
-            if part.finals is not None:
-                ranks.broadcast(rank, part.finals)
+            for table in part.tables:
+                ranks.broadcast(rank, table)
+
+    def count(self, wanted: CountedRange, progress: Progress) -> NDArray[np.uint64]:
+        ranks = self._ranks
+        ranks.require_same({"calls of the sampler": (wanted.first_shot, wanted.shots)})
+        first, end = (wanted.blocks * rank // ranks.size for rank in (ranks.rank, ranks.rank + 1))
+        total: NDArray[np.uint64] = np.sum(
+            ranks.share(self._runner.count(wanted.part(first, end - first), progress)), 0
+        )
+        return total

@@ -6,9 +6,15 @@ add_library(
   compiler/schedule.cpp
   cpu/run.cpp
   cpu/target_scalar.cpp
+  faults/parities.cpp
+  faults/program.cpp
+  faults/sites.cpp
+  faults/trace.cpp
   formats.cpp
+  parsing.cpp
   reference/reference.cpp
-  reference/tableau.cpp)
+  reference/tableau.cpp
+  syndromes.cpp)
 target_link_libraries(frame_kernels PUBLIC common_kernels)
 
 # Only these files use more than the baseline CPU; cpu/run.cpp chooses among them at run time.

@@ -9,28 +9,6 @@
 namespace qlockstep::frames {
 namespace {
 
-static_assert(std::endian::native == std::endian::little);
-
-Bits64 load_columns(const Table& table, std::size_t shot, Bits64 first) {
-    const std::uint8_t* bytes = table.data + shot * table.stride + first / 8;
-    Bits64 word = 0;
-    if (table.columns - first >= 64) {
-        std::memcpy(&word, bytes, 8);
-    } else {
-        for (unsigned i = 0; first + 8 * i < table.columns; i++) word |= Bits64(bytes[i]) << 8 * i;
-    }
-    return word;
-}
-
-template <class Visit>
-void for_each_one(const Table& table, std::size_t shot, Visit visit) {
-    for (Bits64 first = 0; first < table.columns; first += 64) {
-        for (Bits64 word = load_columns(table, shot, first); word; word &= word - 1) {
-            visit(first + Bits64(std::countr_zero(word)));
-        }
-    }
-}
-
 void append_number(std::string& text, Bits64 number) {
     char digits[20];
     text.append(digits, std::size_t(std::to_chars(digits, digits + sizeof(digits), number).ptr - digits));
@@ -86,20 +64,6 @@ void append_dets(std::string& text, const Table& table, std::size_t shot, const 
     text += '\n';
 }
 
-void transpose_square(Bits64 (&words)[64]) {
-    Bits64 mask = 0xFFFFFFFF;
-    QLOCKSTEP_UNROLL
-    for (unsigned distance = 32; distance; distance /= 2, mask ^= mask << distance) {
-        for (unsigned first = 0; first < 64; first += 2 * distance) {
-            for (unsigned low = first; low < first + distance; low++) {
-                const Bits64 difference = (words[low] >> distance ^ words[low + distance]) & mask;
-                words[low + distance] ^= difference;
-                words[low] ^= difference << distance;
-            }
-        }
-    }
-}
-
 // For each 64 shots, a word for each column.
 std::string encode_ptb64(const Table& table, std::size_t shots) {
     if (shots % 64) throw std::invalid_argument("ptb64 takes 64 shots at a time");
@@ -117,6 +81,20 @@ std::string encode_ptb64(const Table& table, std::size_t shots) {
 }
 
 }  // namespace
+
+void transpose_square(Bits64 (&words)[64]) {
+    Bits64 mask = 0xFFFFFFFF;
+    QLOCKSTEP_UNROLL
+    for (unsigned distance = 32; distance; distance /= 2, mask ^= mask << distance) {
+        for (unsigned first = 0; first < 64; first += 2 * distance) {
+            for (unsigned low = first; low < first + distance; low++) {
+                const Bits64 difference = (words[low] >> distance ^ words[low + distance]) & mask;
+                words[low + distance] ^= difference;
+                words[low] ^= difference << distance;
+            }
+        }
+    }
+}
 
 std::string encode(const Table& table, std::size_t shots, std::string_view format, const Labels& labels) {
     if (format == "01") return encode_01(table, shots);

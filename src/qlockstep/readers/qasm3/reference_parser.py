@@ -75,6 +75,8 @@ def parse_by_reference(source: Source, first_line: int = 1) -> list[Any]:
         raise CircuitError(f"{placed[2]:.200}.", source.name, int(placed[1]) if placed[1] else None) from None
     except RecursionError:
         raise CircuitError("blocks or expressions are nested too deeply.", source.name) from None
+    except CircuitError:
+        raise
     except (ValueError, KeyError) as error:
         raise CircuitError(f"the parser cannot read a literal or operator: {error}", source.name) from None
 

@@ -15,8 +15,8 @@ from qlockstep.readers.stim.targets import Targets
 from qlockstep.readers.stim.text import load_stim
 
 
-def read_stim(source: Any) -> Circuit:
-    """Reads a stim.Circuit, a path, text or a binary stream."""
+def read_stim(source: Any, inline_feedback: bool = False) -> Circuit:
+    """Reads a stim.Circuit, a path, text or a binary stream. Inlined feedback is a part of the detectors instead."""
     circuit, name = load_stim(source)
     circuit = circuit.without_tags()
     try:
@@ -24,6 +24,12 @@ def read_stim(source: Any) -> Circuit:
         body = _Reader(iter(str(circuit).split("\n"))).block(circuit, 0)
     except CircuitError as error:
         raise CircuitError(error.reason, name) from None
+    if inline_feedback:
+        try:
+            inlined = circuit.with_inlined_feedback()
+        except (ValueError, IndexError) as error:
+            raise CircuitError(f"Stim cannot inline the feedback: {shorten(str(error), 300)}", name) from None
+        return read_stim(inlined)
     return Circuit(circuit.num_qubits, (), body, counts_record=True)
 
 

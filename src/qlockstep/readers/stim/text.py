@@ -18,9 +18,9 @@ _FILE_NAME = re.compile(r"[^(\[#./]*[./].*|.*\.stim", re.IGNORECASE)
 _TAG_OR_COMMENT = re.compile(r"\[[^\]]*\]?|#.*")
 
 
-def load_stim(circuit: Any) -> tuple[stim.Circuit, str | None]:
-    """The circuit, and the name of its file if it has one. Takes a stim.Circuit, a path, text or a binary stream."""
-    if isinstance(circuit, stim.Circuit):
+def load_stim(circuit: Any, kind: Any = stim.Circuit) -> tuple[Any, str | None]:
+    """A circuit or error model, and the name of its file if any. Takes one of `kind`, a path, text or a binary stream."""
+    if isinstance(circuit, kind):
         return circuit, None
     if isinstance(circuit, os.PathLike) or (isinstance(circuit, str) and _is_path(circuit)):
         source = read_file(Path(circuit))
@@ -29,15 +29,15 @@ def load_stim(circuit: Any) -> tuple[stim.Circuit, str | None]:
     elif hasattr(circuit, "readinto"):
         source = read_stream(circuit, None)
     else:
-        raise CircuitError(f"expected a stim.Circuit, a path or Stim text, not {type(circuit).__name__}.")
-    return _parse(source), source.name
+        raise CircuitError(f"expected a stim.{kind.__name__}, a path or Stim text, not {type(circuit).__name__}.")
+    return _parse(source, kind), source.name
 
 
 def _is_path(text: str) -> bool:
     return "\n" not in text and bool(_FILE_NAME.fullmatch(text) or os.path.exists(text))
 
 
-def _parse(source: Source) -> stim.Circuit:
+def _parse(source: Source, kind: Any) -> Any:
     # Stim's parser recurses, and would overflow the stack.
     if "{" in source.text:
         depth = 0
@@ -49,12 +49,12 @@ def _parse(source: Source) -> stim.Circuit:
                 raise CircuitError(error.reason, source.name, source.text.count("\n", 0, match.end()) + 1) from None
     try:
         # At the very end of the text, an open tag would make the parser loop for ever.
-        return stim.Circuit(source.text + "\n")
+        return kind(source.text + "\n")
     except (ValueError, IndexError, TypeError) as error:
-        raise _placed(error, source) from None
+        raise _placed(error, source, kind) from None
 
 
-def _placed(error: Exception, source: Source) -> CircuitError:
+def _placed(error: Exception, source: Source, kind: Any) -> CircuitError:
     """Stim names no line, so this finds the first that it rejects on its own."""
     depth = 0
     for number, line in enumerate(source.text.split("\n"), 1):
@@ -68,7 +68,7 @@ def _placed(error: Exception, source: Source) -> CircuitError:
         opened = max(0, code.count("{") - code.count("}") + closed)
         depth += opened - closed
         try:
-            stim.Circuit("REPEAT 1 {\n" * closed + line + "\n" + "}\n" * opened)
+            kind("REPEAT 1 {\n" * closed + line + "\n" + "}\n" * opened)
         except (ValueError, IndexError, TypeError) as own_error:
             return CircuitError(_gist(own_error), source.name, number)
     return CircuitError(_gist(error), source.name)

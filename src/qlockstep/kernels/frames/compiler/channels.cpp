@@ -8,8 +8,6 @@
 namespace qlockstep::frames {
 namespace {
 
-// With this mean the guide's counts fit in bytes, and the tails are zero long before kMaxHits.
-constexpr double kMaxMeanHits = 192;
 // Above these, drawing for every shot is cheaper than drawing hits.
 constexpr double kMaxScrambled = 0.5, kMaxExclusive = 0.25;
 // Fewer hits than this take less time than the start of a step.
@@ -17,7 +15,9 @@ constexpr double kFewHits = 24;
 // Channels are numbered below this.
 constexpr unsigned kSharedGroups = 1u << 31;
 
-// The Poisson rate at which a spot gets at least one hit with this probability: -ln(1 - p), as a series of atanh.
+}  // namespace
+
+// -ln(1 - p), as a series of atanh.
 double rate_for(double probability) {
     const double z = probability / (2 - probability);
     double sum = 0;
@@ -46,8 +46,6 @@ void append_poisson_counts(double mean, std::vector<Bits64>& tables) {
         tables[guide + byte / 8] |= count << byte % 8 * 8;
     }
 }
-
-}  // namespace
 
 unsigned Channels::number(const std::vector<Outcome>& outcomes, Marks marks) {
     const auto [entry, is_new] = numbers_.try_emplace({outcomes, marks}, unsigned(channels_.size()));

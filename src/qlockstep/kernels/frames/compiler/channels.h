@@ -10,6 +10,16 @@
 
 namespace qlockstep::frames {
 
+// With this mean the guide's counts fit in bytes, and the tails are zero long before kMaxHits.
+constexpr double kMaxMeanHits = 192;
+
+// The Poisson rate at which a spot gets at least one hit with this probability, which is at most 1/2.
+double rate_for(double probability);
+// A uniform 64-bit number is below it with this probability.
+Bits64 threshold(double probability);
+// The table that `hit_count` reads.
+void append_poisson_counts(double mean, std::vector<Bits64>& tables);
+
 // One of a channel's outcomes, which exclude each other. Bit i of `flips` stands for the channel's row i.
 struct Outcome {
     double probability;

@@ -4,7 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "frames/portable/step.h"
+#include "frames/portable/faults.h"
 
 namespace qlockstep::frames {
 
@@ -15,6 +15,31 @@ struct Table {
     Bits64 columns = 0;  // later ones are left out
     bool packed = true;
 };
+
+QLOCKSTEP_INLINE void flip(const Table& table, std::size_t row, unsigned column) {
+    const unsigned shift = table.packed ? 3 : 0;
+    table.data[row * table.stride + (column >> shift)] ^= std::uint8_t(1 << (column & ((1 << shift) - 1)));
+}
+
+// A packed row that is padded to whole words.
+QLOCKSTEP_INLINE std::size_t word_bytes(Bits64 columns) { return (columns + 63) / 64 * 8; }
+
+// Of the 64 numbers from `first` on, those from `begin` to `end`.
+QLOCKSTEP_INLINE Bits64 bits_between(unsigned begin, unsigned end, unsigned first) {
+    const Bits64 below_end = end <= first ? 0 : end - first < 64 ? (1ull << (end - first)) - 1 : ~0ull;
+    return begin <= first ? below_end : begin - first < 64 ? below_end >> (begin - first) << (begin - first) : 0;
+}
+
+// An effect on up to four detectors and no observable, which takes no branch to apply. Each flip is the place of a byte
+// in a packed row, and below that the byte to XOR in.
+struct alignas(16) ShortEffect {
+    static constexpr unsigned kTooLong = 1u << 31, kPlaceMask = (1u << 23) - 1;
+
+    unsigned flips[4] = {};
+};
+
+// The entries of a tally. Each observable has one, from kFlips on.
+enum : unsigned { kKept, kErrors, kFlips };
 
 // Bit i of a byte as byte i of a word.
 struct SpreadBits {
@@ -34,6 +59,31 @@ struct Job {
     const std::uint8_t* reference = nullptr;  // packed bits that every shot's outputs are XORed with
     const unsigned* start = nullptr;          // the frame rows of each block in turn, in place of the preamble
     Table outputs, finals;
+    // For a program of faults, in place of `code`. The table has a column for each effect.
+    FaultCode faults;
+    const ShortEffect* short_effects = nullptr;
+    Table errors;
+    // With a tally the shots are counted, and no table is filled. Those in which a detector of the mask fires are
+    // dropped.
+    Bits64* tally = nullptr;
+    const Bits64* postselected = nullptr;
+};
+
+struct ShotsInBlock {
+    unsigned begin, end;
+};
+
+QLOCKSTEP_INLINE ShotsInBlock shots_in_block(const Job& job, Bits64 block) {
+    const Bits64 first = block * kBlockShots, last = job.first_shot + job.shots;
+    return {job.first_shot > first ? unsigned(job.first_shot - first) : 0,
+            last - first < kBlockShots ? unsigned(last - first) : kBlockShots};
+}
+
+// The lists are those of `Parities`. The inputs are packed, and sweep bits without data are 0.
+struct Conversion {
+    const unsigned *starts, *inputs;
+    Bits64 detectors, shots;
+    Table measurements, sweeps, outputs, finals;
 };
 
 // Told now and then how many steps have run since it was last told. Returns false to abandon the block.
@@ -42,9 +92,15 @@ struct Monitor {
     void* context;
 };
 
-// `rows` has room for the program's rows, and is aligned to 64 bytes.
+// `rows` has room for the program's rows, and is aligned to 64 bytes. For faults it starts clear.
 using RunBlock = void (*)(const Job& job, Bits64 block, unsigned* rows, Monitor monitor);
 
-extern const RunBlock kScalarBlock, kAvx2Block, kAvx512Block, kNeonBlock;
+struct Loops {
+    RunBlock frames, faults;
+    // `rows` has room for the inputs, and for 1 + kFlushColumns more.
+    void (*convert)(const Conversion& job, Bits64 block, unsigned* rows);
+};
+
+extern const Loops kScalarLoops, kAvx2Loops, kAvx512Loops, kNeonLoops;
 
 }  // namespace qlockstep::frames

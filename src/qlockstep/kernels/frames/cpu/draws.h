@@ -104,7 +104,7 @@ class Draws {
     QLOCKSTEP_INLINE unsigned draw_hits(const Step& step, Bits64 place) {
         if (place - place % kHeads != first_head_) draw_heads(place - place % kHeads);
         const unsigned* head = heads_ + place % kHeads * kHeadWords;
-        const unsigned count = hit_count(step, code_.tables, *reinterpret_cast<const Bits64*>(head));
+        const unsigned count = hit_count(code_.tables + step.counts, *reinterpret_cast<const Bits64*>(head));
         using Head = typename VectorOf<unsigned, 4 * kHeadWords>::Type;
         *reinterpret_cast<Head*>(words_) = *reinterpret_cast<const Head*>(head);
         if (kCountWords + count > kHeadWords) draw_rest(Stream(seed_, block_, place), kCountWords + count);

@@ -17,9 +17,7 @@ class Interpreter {
 
   public:
     static void run_block(const Job& job, Bits64 block, unsigned* rows, Monitor monitor) {
-        const Bits64 first = block * kBlockShots, last = job.first_shot + job.shots;
-        const unsigned begin = job.first_shot > first ? unsigned(job.first_shot - first) : 0;
-        const unsigned end = last - first < kBlockShots ? unsigned(last - first) : kBlockShots;
+        const auto [begin, end] = shots_in_block(job, block);
         Interpreter(job, block, rows, begin, end).run(monitor);
     }
 
@@ -35,6 +33,7 @@ class Interpreter {
           shots_(end - begin),
           transposer_(begin, end, first_row_) {
         lookahead_.aim(job.outputs, first_row_, shots_, 0);
+        for (unsigned word = 0; word < kBlockShots / 64; word++) kept_[word] = bits_between(begin, end, 64 * word);
         const Layout& layout = job.code.layout;
         std::memset(rows, 0, std::size_t(layout.records_begin) * 4);
         if (!job.start) return;
@@ -62,7 +61,34 @@ class Interpreter {
             transposer_.write(cursor_.rows.at(layout.final_begin + first * kRowWords), kFlushColumns, job_.finals,
                               first);
         }
+        if (job_.tally) count_kept();
         monitor.goes_on(monitor.context, steps);
+    }
+
+    [[gnu::noinline]] void postselect(const unsigned* rows, unsigned count) {
+        const Bits64* mask = job_.postselected + cursor_.flushed / 64;
+        Word fired[Simd::kPerRow] = {};
+        for (unsigned column = 0; column < count; column++, rows += kRowWords) {
+            if (!(mask[column / 64] >> column % 64 & 1)) continue;
+            QLOCKSTEP_UNROLL
+            for (unsigned w = 0; w < Simd::kPerRow; w++) fired[w] |= reinterpret_cast<const Word*>(rows)[w];
+        }
+        for (unsigned w = 0; w < Simd::kPerRow; w++) reinterpret_cast<Word*>(kept_)[w] &= ~fired[w];
+    }
+
+    [[gnu::noinline]] void count_kept() const {
+        const Layout& layout = job_.code.layout;
+        const Bits64* rows = reinterpret_cast<const Bits64*>(cursor_.rows.at(layout.final_begin));
+        for (unsigned word = 0; word < kBlockShots / 64; word++) {
+            Bits64 errors = 0;
+            for (std::size_t row = 0; row < layout.final_rows; row++) {
+                const Bits64 flips = rows[row * (kBlockShots / 64) + word] & kept_[word];
+                job_.tally[kFlips + row] += __builtin_popcountll(flips);
+                errors |= flips;
+            }
+            job_.tally[kKept] += __builtin_popcountll(kept_[word]);
+            job_.tally[kErrors] += __builtin_popcountll(errors);
+        }
     }
 
     QLOCKSTEP_INLINE void execute(const Step& step) {
@@ -108,6 +134,7 @@ class Interpreter {
                 for (unsigned w = 0; w < Simd::kPerRow; w++) row[w] = ~row[w];
             }
         }
+        if (job_.postselected) postselect(rows, count);
         if (count) transposer_.write(rows, count, job_.outputs, cursor_.flushed);
         cursor_.flushed += count;
         lookahead_.aim(job_.outputs, first_row_, shots_, cursor_.flushed);
@@ -120,6 +147,7 @@ class Interpreter {
     const unsigned shots_;
     Transposer<Target> transposer_;
     Lookahead<Target> lookahead_;
+    alignas(64) Bits64 kept_[kBlockShots / 64];
 };
 
 }  // namespace qlockstep::frames

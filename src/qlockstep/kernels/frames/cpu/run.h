@@ -13,7 +13,7 @@ namespace qlockstep::frames {
 
 struct SimdLevel {
     std::string_view name;
-    RunBlock run_block;
+    Loops loops;
 };
 
 // Those that this CPU can run, narrowest first.
@@ -21,7 +21,15 @@ std::vector<SimdLevel> simd_levels();
 
 Bits64 block_count(const Job& job);
 
+// What a thread works in while it counts the shots of a program of faults.
+std::size_t counting_bytes(const FaultLayout& layout);
+
 // Each thread allocates the program's rows once. `steps_done` rises to `work.steps` for each block.
-void run(const Job& job, const Work& work, RunBlock run_block, Team& team, std::atomic<Bits64>& steps_done);
+void run(const Job& job, const Work& work, const Loops& loops, Team& team, std::atomic<Bits64>& steps_done);
+
+void convert(const Conversion& job, const Loops& loops, Team& team);
+
+// Fills the job's outputs and finals with the effects that its packed table of errors names.
+void replay(const Job& job, Team& team);
 
 }  // namespace qlockstep::frames

@@ -1,6 +1,6 @@
 #include <immintrin.h>
 
-#include "frames/cpu/interpreter.h"
+#include "frames/cpu/loops.h"
 
 namespace qlockstep::frames {
 namespace {
@@ -19,6 +19,6 @@ struct Avx2 {
 
 }  // namespace
 
-constinit const RunBlock kAvx2Block = Interpreter<Avx2>::run_block;
+constinit const Loops kAvx2Loops = kLoopsOf<Avx2>;
 
 }  // namespace qlockstep::frames

@@ -1,6 +1,6 @@
 #include <immintrin.h>
 
-#include "frames/cpu/interpreter.h"
+#include "frames/cpu/loops.h"
 #include "frames/cpu/plain_target.h"
 
 namespace qlockstep::frames {
@@ -15,6 +15,6 @@ struct Avx512 : PlainTarget<64> {
 
 }  // namespace
 
-constinit const RunBlock kAvx512Block = Interpreter<Avx512>::run_block;
+constinit const Loops kAvx512Loops = kLoopsOf<Avx512>;
 
 }  // namespace qlockstep::frames

@@ -1,6 +1,6 @@
 #include <arm_neon.h>
 
-#include "frames/cpu/interpreter.h"
+#include "frames/cpu/loops.h"
 #include "frames/cpu/plain_target.h"
 
 namespace qlockstep::frames {
@@ -15,6 +15,6 @@ struct Neon : PlainTarget<16> {
 
 }  // namespace
 
-constinit const RunBlock kNeonBlock = Interpreter<Neon>::run_block;
+constinit const Loops kNeonLoops = kLoopsOf<Neon>;
 
 }  // namespace qlockstep::frames

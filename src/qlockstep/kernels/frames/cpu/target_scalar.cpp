@@ -1,8 +1,8 @@
-#include "frames/cpu/interpreter.h"
+#include "frames/cpu/loops.h"
 #include "frames/cpu/plain_target.h"
 
 namespace qlockstep::frames {
 
-constinit const RunBlock kScalarBlock = Interpreter<PlainTarget<16>>::run_block;
+constinit const Loops kScalarLoops = kLoopsOf<PlainTarget<16>>;
 
 }  // namespace qlockstep::frames

@@ -19,7 +19,13 @@ class Transposer {
     Transposer(unsigned begin, unsigned end, Bits64 first_row) : begin_(begin), end_(end), first_row_(first_row) {}
 
     // `first_column` is a multiple of kFlushColumns, and `count` at most that.
-    [[gnu::noinline]] void write(const unsigned* rows, unsigned count, const Table& table, Bits64 first_column) {
+    void write(const unsigned* rows, unsigned count, const Table& table, Bits64 first_column) {
+        write(reinterpret_cast<const std::uint8_t*>(rows), 4 * kRowWords, count, table, first_column);
+    }
+
+    // The same for rows that lie `pitch` bytes apart, at any alignment.
+    [[gnu::noinline]] void write(const std::uint8_t* rows, std::size_t pitch, unsigned count, const Table& table,
+                                 Bits64 first_column) {
         if (first_column >= table.columns) return;
         if (table.columns - first_column < count) count = unsigned(table.columns - first_column);
         for (unsigned word = begin_ / kWordShots; word * kWordShots < end_; word++) {
@@ -27,7 +33,7 @@ class Transposer {
             const unsigned begin = begin_ > offset ? begin_ - offset : 0;
             const unsigned end = end_ - offset < kWordShots ? end_ - offset : kWordShots;
             std::uint8_t* out = table.data + (first_row_ + offset + begin - begin_) * table.stride;
-            gather_bytes(reinterpret_cast<const Word*>(rows) + word, count);
+            gather_bytes(rows + word * sizeof(Word), pitch, count);
             if (table.stride == 1) {
                 write_single_bytes(begin, end, out);
                 continue;
@@ -64,15 +70,20 @@ class Transposer {
     }
 
     // Transposes squares of 8 by 8 bits: byte j of bytes_[b][g] gets columns 8 g to 8 g + 7 of shot 8 j + b.
-    [[gnu::noinline]] void gather_bytes(const Word* rows, unsigned count) {
-        for (unsigned group = 0; 8 * group < count; group++, rows += 8 * Simd::kPerRow) {
+    [[gnu::noinline]] void gather_bytes(const std::uint8_t* rows, std::size_t pitch, unsigned count) {
+        const auto load = [&](unsigned row) {
+            Word word;
+            std::memcpy(&word, rows + row * pitch, sizeof(word));
+            return word;
+        };
+        for (unsigned group = 0; 8 * group < count; group++, rows += 8 * pitch) {
             Word words[8];
             if (8 * group + 8 <= count) {
                 QLOCKSTEP_UNROLL
-                for (unsigned i = 0; i < 8; i++) words[i] = rows[i * Simd::kPerRow];
+                for (unsigned i = 0; i < 8; i++) words[i] = load(i);
             } else {
                 QLOCKSTEP_UNROLL
-                for (unsigned i = 0; i < 8; i++) words[i] = 8 * group + i < count ? rows[i * Simd::kPerRow] : Word{};
+                for (unsigned i = 0; i < 8; i++) words[i] = 8 * group + i < count ? load(i) : Word{};
             }
             exchange_bits<4>(words, 0x0F0F0F0F0F0F0F0F);
             exchange_bits<2>(words, 0x3333333333333333);

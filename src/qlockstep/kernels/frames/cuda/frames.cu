@@ -1,5 +1,6 @@
 // The Pauli-frame kernels. engines/frames/cuda.py packs their arguments.
 #include "common/device.h"
+#include "frames/cuda/fault_units.h"
 #include "frames/cuda/tables.h"
 #include "frames/cuda/units.h"
 
@@ -86,6 +87,57 @@ QLOCKSTEP_KERNEL(run_frames, RunArguments, 512, 1) {
         Saved& saved = arguments.saved[blockIdx.x];
         saved.cursor = cursor;
         for (unsigned level = 0; level < cursor.depth; level++) saved.turns_left[level] = turns_left[level];
+    }
+}
+
+// A thread block takes a block of shots.
+QLOCKSTEP_KERNEL(run_faults, FaultArguments, 512, 1) {
+    clear_block(arguments.outputs);
+    clear_block(arguments.finals);
+    clear_block(arguments.errors);
+    __syncthreads();
+    const Bits64 block = arguments.first_block + blockIdx.x;
+    add_rare_faults(arguments, block);
+    add_common_faults(arguments, block);
+    for (unsigned shot = threadIdx.x; arguments.code.layout.is_fixed && shot < kBlockShots; shot += blockDim.x) {
+        for_each_chosen(arguments.code, arguments.seed, block, shot,
+                        [&](unsigned effect) { add_fault(arguments, effect, shot); });
+    }
+}
+
+struct CountArguments {
+    WordTable outputs, finals;
+    const unsigned* postselected;
+    unsigned* tallies;  // for each thread block: the kept shots, the errors, and the flips of each observable
+    Bits64 first_row, end_row;
+};
+
+// A thread block counts a block of shots. Its threads first mark the shots, and then share the entries of the tally.
+QLOCKSTEP_KERNEL(count_table, CountArguments, 512, 1) {
+    const WordTable &outputs = arguments.outputs, &finals = arguments.finals;
+    const Bits64 first = Bits64(blockIdx.x) * kBlockShots;
+    for (unsigned shot = threadIdx.x; shot < kBlockShots; shot += blockDim.x) {
+        const Bits64 row = first + shot;
+        unsigned fired = row < arguments.first_row || row >= arguments.end_row, flipped = 0;
+        for (Bits64 i = 0; i < outputs.pitch(); i++) {
+            fired |= outputs.words[row * outputs.pitch() + i] & arguments.postselected[i];
+        }
+        for (Bits64 i = 0; i < finals.pitch(); i++) flipped |= finals.words[row * finals.pitch() + i];
+        shared_memory[shot] = fired ? 0 : flipped ? 3 : 1;
+    }
+    __syncthreads();
+    const Bits64 entries = 2 + finals.columns;
+    for (Bits64 entry = threadIdx.x; entry < entries; entry += blockDim.x) {
+        unsigned sum = 0;
+        for (unsigned shot = 0; shot < kBlockShots; shot++) {
+            const unsigned marks = shared_memory[shot];
+            if (entry < 2) {
+                sum += marks >> entry & 1;
+            } else if (marks == 3) {
+                sum += finals.words[(first + shot) * finals.pitch() + (entry - 2) / 32] >> (entry - 2) % 32 & 1;
+            }
+        }
+        arguments.tallies[blockIdx.x * entries + entry] = sum;
     }
 }
 

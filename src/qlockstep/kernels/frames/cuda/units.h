@@ -54,7 +54,7 @@ QLOCKSTEP_INLINE void apply_hit(const Code& code, const Step& step, const Rows& 
 QLOCKSTEP_INLINE void apply_chunk(const Code& code, const Step& step, const Rows& rows, const Source& source,
                                   unsigned chunk, unsigned lane) {
     const Stream stream = source.stream(chunk);
-    const unsigned end = kCountWords + hit_count(step, code.tables, stream.draw(0).low);
+    const unsigned end = kCountWords + hit_count(code.tables + step.counts, stream.draw(0).low);
     for (unsigned draw = lane; 4 * draw < end; draw += kLanes) {
         const RandomBits random = stream.draw(draw);
         const RandomBits uniforms = step.keeps ? stream.draw(kThinningDraws + draw) : RandomBits{0, 0};

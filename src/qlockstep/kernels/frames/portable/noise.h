@@ -41,8 +41,7 @@ QLOCKSTEP_INLINE unsigned word_of(RandomBits bits, unsigned index) {
 // the last is zero. Byte b of the guide is the least count for a uniform number whose top byte is b.
 constexpr unsigned kGuideWords = 256 / 8;
 
-QLOCKSTEP_INLINE unsigned hit_count(const Step& step, const Bits64* tables, Bits64 uniform) {
-    const Bits64* table = tables + step.counts;
+QLOCKSTEP_INLINE unsigned hit_count(const Bits64* table, Bits64 uniform) {
     unsigned count = reinterpret_cast<const unsigned char*>(table)[uniform >> 56];
     count += uniform < table[kGuideWords + count];  // nearly always the last, and a branch would be mispredicted
     while (uniform < table[kGuideWords + count]) count++;

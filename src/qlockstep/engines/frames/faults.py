@@ -1,0 +1,26 @@
+"""When a circuit's detectors are drawn from its faults, with no frames. The rule reads the circuit alone."""
+
+from qlockstep.engines.frames.encoding import Encoded
+from qlockstep.kernels import _frames
+
+# Tracing unrolls the loops. These keep it below about half a second and 150 MB.
+_MOST_OPERATIONS = 1 << 20
+_TRACING_PER_OPERATION = 100
+_LEAST_TRACING = 1 << 16
+# In rows that frames read or write, each part of which a fault saves.
+_ROWS_PER_STEP = 6
+_ROWS_PER_OUTPUT = 4
+_ROWS_PER_HIT = 3
+
+
+def quickest_program(circuit: Encoded, frames: _frames.Program) -> _frames.Program | _frames.FaultProgram:
+    """Faults take time only where they occur, so they win where noise is rare. They must be exact, too."""
+    work = frames.work
+    saved = work.rows + _ROWS_PER_STEP * work.steps + _ROWS_PER_OUTPUT * work.outputs
+    if circuit.num_operations > _MOST_OPERATIONS or _ROWS_PER_HIT * work.hits > saved:
+        return frames
+    sites = _frames.trace_sites(circuit.arrays, _LEAST_TRACING + _TRACING_PER_OPERATION * circuit.num_operations)
+    if sites is None or sites.random_output is not None:
+        return frames
+    faults = sites.independent_faults()
+    return faults if faults is not None and faults.work.rows <= 2 * saved else frames
