@@ -149,7 +149,7 @@ def test_a_refusal_changes_no_file():
 
 def test_other_mistakes_are_named():
     for sweeps in (b"1\n", b"1\n1\n1\n"):
-        with pytest.raises(ValueError, match="ends after [12] shots"):
+        with pytest.raises(ValueError, match=r"ends after [12] shots"):
             converted(b"1\n0\n", "01", "CX sweep[0] 0\nM 0", sweep_bits_filepath=io.BytesIO(sweeps))
     with pytest.raises(ValueError, match="UTF-16"):
         converted("101\n".encode("utf-16"), "01")

@@ -1,3 +1,6 @@
+import contextlib
+import time
+
 import numpy as np
 import pytest
 import sinter
@@ -44,3 +47,67 @@ def test_postselection_and_extra_counts():
 def test_an_unknown_decoder_is_refused():
     with pytest.raises(ql.QlockstepError, match="pymatching"):
         Sampler("pimatching")
+
+
+def collect(circuit, samplers, **options):
+    tasks = [sinter.Task(circuit=circuit)]
+    stats = sinter.collect(num_workers=1, tasks=tasks, decoders=list(samplers), custom_decoders=samplers, **options)
+    return {it.decoder: it for it in stats}
+
+
+def test_limits_progress_and_resuming(tmp_path):
+    circuit, reports = memory(p=0.002), []
+    options = {"save_resume_filepath": tmp_path / "stats.csv", "progress_callback": reports.append}
+    first = collect(circuit, {"ours": Sampler()}, max_shots=10**9, max_errors=1000, **options)["ours"]
+    assert 1000 <= first.errors < 1200
+    assert sum(stats.shots for report in reports for stats in report.new_stats) == first.shots
+    assert collect(circuit, {"ours": Sampler()}, max_shots=first.shots + 12_345, **options)["ours"].shots == (
+        first.shots + 12_345
+    )
+
+
+@pytest.mark.parametrize("counts_events", [False, True])
+def test_the_perfectionist_agrees_with_sinters(counts_events):
+    circuit, shots = memory(distance=2, p=0.03), 100_000
+    task = sinter.Task(circuit=circuit, postselected_observables_mask=np.array([1], np.uint8))
+    samplers = Sampler("perfectionist", count_detection_events=counts_events), sinter.BUILT_IN_SAMPLERS["perfectionist"]
+    ours, theirs = (
+        np.array([it.discards, it.errors]) / shots
+        for it in (sampler.compiled_sampler_for_task(task).sample(shots) for sampler in samplers)
+    )
+    assert sigmas_from(ours, theirs, shots / 2) < SIGMAS
+
+
+@pytest.mark.parametrize("name", sinter.BUILT_IN_SAMPLERS)
+def test_every_built_in_name_works_or_asks_for_its_package(name):
+    sampler = Sampler(name)
+    with contextlib.suppress(ImportError):
+        assert sampler.compiled_sampler_for_task(sinter.Task(circuit=memory())).sample(100).shots == 100
+
+
+class SlowDecoder(sinter.Decoder, sinter.CompiledDecoder):
+    """It moves a clock of its own, and keeps what it is given."""
+
+    def __init__(self, seconds):
+        self.seconds, self.now, self.batches = seconds, 0.0, []
+
+    def compile_decoder_for_dem(self, *, dem):
+        return self
+
+    def decode_shots_bit_packed(self, *, bit_packed_detection_event_data):
+        self.batches.append(bit_packed_detection_event_data.shape)
+        self.now += self.seconds * len(bit_packed_detection_event_data)
+        return np.zeros((len(bit_packed_detection_event_data), 1), np.uint8)
+
+
+@pytest.mark.parametrize(
+    ("seconds", "most", "largest"), [(5, None, 1), (2**-7, None, 64), (1e-9, 300, 300), (1e-9, None, 4096)]
+)
+def test_a_custom_decoder_gets_whole_shots_in_batches_that_keep_reports_coming(seconds, most, largest, monkeypatch):
+    decoder = SlowDecoder(seconds)
+    compiled = Sampler(decoder, max_batch_size=most).compiled_sampler_for_task(sinter.Task(circuit=memory(p=1e-5)))
+    monkeypatch.setattr(time, "monotonic", lambda: decoder.now)
+    assert compiled.handles_throttling()
+    shots = [compiled.sample(10**9).shots for _ in range(110)]
+    assert decoder.batches == [(count, 3) for count in shots]
+    assert (shots[0], max(shots)) == (1, largest)

@@ -58,7 +58,22 @@ def _own_shots(comm):
     return sum(call.args[1].shots for call in run.call_args_list), sampler.seed, table
 
 
+def _counts_and_faults(comm):
+    circuits = CIRCUIT, stim.Circuit(str(CIRCUIT).replace("0.02", "0.0002"))
+    samplers = [ql.frames.compile_detector_sampler(circuit, seed=5, comm=comm) for circuit in circuits]
+    model = ql.frames.compile_dem_sampler(CIRCUIT.detector_error_model(), seed=5, comm=comm)
+    results = [
+        sampler.count(shots, postselect=postselect, faults=faults)
+        for sampler in (*samplers, model)
+        for shots, postselect, faults in ((100, True, None), (9001, False, None), (0, False, None), (5000, True, 2))
+    ]
+    tables = [samplers[0].sample(3000, faults=3), *model.sample(3000, return_errors=True)]
+    model.sample_write(3000, det_out_file=None, obs_out_file="flips", err_out_file="errors")
+    return results, [table.tobytes() for table in tables], Path("flips").read_bytes(), Path("errors").read_bytes()
+
+
 JOBS = {
+    "counts": _counts_and_faults,
     "tables": _tables,
     "short messages": _in_short_messages,
     "own shots": _own_shots,
@@ -82,6 +97,12 @@ def test_rank_0_writes_the_files_of_one_process(outcomes, format, tmp_path, monk
     (first, *others), expected = outcomes[format], _files(format, None)
     assert first == expected
     assert {(written[0], later) for written, later in others} == {(b"", expected[1])}
+
+
+def test_every_rank_gets_the_counts_and_faults_of_one_process(outcomes, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    expected = _counts_and_faults(None)
+    assert all(outcome == expected for outcome in outcomes["counts"])
 
 
 def test_the_limit_on_a_message_changes_nothing(outcomes):

@@ -165,7 +165,7 @@ class CompiledMeasurementsToDetectionEventsConverter:
             detection_events_filepath: Where the detectors go.
             append_observables: Whether the observables come after the detectors in each shot.
             obs_out_filepath: Where the observables go, if apart.
-            progress: Called with the share that is done if the measurements are a regular file, and with 1.0 at the end.
+            progress: Called with the share of a regular file that is done, and with 1.0 at the end.
         """
         formats = {
             "measurements_format": measurements_format,

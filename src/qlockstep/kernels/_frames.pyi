@@ -118,6 +118,34 @@ def count(
 ) -> NDArray[np.uint64]:
     """The kept shots, those of them with any final flipped, and those with each."""
 
+def sample_listed(
+    program: FaultProgram,
+    seed: int,
+    first_shot: int,
+    outputs: NDArray[np.uint8],
+    finals: NDArray[np.uint8],
+    lists: NDArray[np.uint32],
+    simd: str,
+    threads: int,
+) -> None:
+    """Packed detectors and observables. A shot's list has its number of hits, and the effects of as many as fit."""
+
+class Margins:
+    """See frames/margins.h."""
+
+    def prepare(self, nodes: int, /) -> bool: ...
+    def settle(
+        self, lists: NDArray[np.uint32], events: NDArray[np.uint8], predictions: NDArray[np.uint8]
+    ) -> tuple[int, int]: ...
+
+def find_margins(
+    sites: Sites,
+    detectors: NDArray[np.uint32],
+    ends: NDArray[np.uint32],
+    weights: NDArray[np.float64],
+    flips: NDArray[np.uint64],
+    rounding: float,
+) -> Margins | None: ...
 def trace_sites(circuit: Circuit, budget: int) -> Sites | None:
     """None if the walk would handle more than `budget` numbers."""
 
@@ -173,7 +201,7 @@ class Syndromes:
 def parse(
     data: NDArray[np.uint8], is_last: bool, format: str, rows: NDArray[np.uint8], columns: int
 ) -> tuple[int, int, str]:
-    """Fills packed rows from a format other than b8. Returns the shots, their bytes, and what is wrong with the next."""
+    """Fills packed rows from a format other than b8. Returns the shots, their bytes, and any fault of the next."""
 
 def encode(rows: NDArray[np.uint8], columns: int, format: str, labels: Sequence[tuple[str, int]]) -> bytes:
     """Packed rows in one of Stim's formats other than b8. `labels` gives the letter and length of runs of columns."""

@@ -5,6 +5,7 @@ import sys
 
 import numpy as np
 import pytest
+import stim
 from stim_circuits import memory, random_circuit
 
 import qlockstep as ql
@@ -97,4 +98,31 @@ def test_the_kernels_compile_and_spill_nothing(architecture):
     cubin, log = compile_cubin(nvrtc, cuda.SOURCE, architecture, ["--ptxas-options=-v", "--no-cache"])
     assert cubin.startswith(b"\x7fELF")
     assert "warning" not in log
-    assert re.findall(r"(\d+) bytes spill stores", log) == ["0", "0"]
+    assert re.findall(r"(\d+) bytes spill stores", log) == ["0"] * 4
+
+
+@pytest.mark.parametrize(("p", "faults"), [(0.02, None), (1e-4, None), (0.02, 3)])
+def test_counts_rare_noise_and_fixed_faults_give_the_cpus_bits(gpu, p, faults):
+    gpu.devices = 2
+    circuit = memory(distance=5, rounds=12, p=p) + stim.Circuit("OBSERVABLE_INCLUDE(40) rec[-26]")
+    mask, results = np.arange(circuit.num_detectors) % 50 == 9, []
+    for backend in ("cuda", "cpu"):
+        sampler = ql.frames.compile_detector_sampler(circuit, seed=3, backend=backend)
+        tables = (
+            *sampler.sample(700, separate_observables=True, faults=faults),
+            sampler.sample(600, faults=faults, append_observables=True, bit_packed=True),
+        )
+        tallies = [
+            sampler.count(shots, postselect=it, faults=faults) for shots, it in ((2100, mask), (0, True), (90, False))
+        ]
+        results.append(([table.tobytes() for table in tables], tallies))
+    assert results[0] == results[1]
+    assert {"count_table", "run_frames" if (p, faults) == (0.02, None) else "run_faults"} <= set(gpu.launches)
+
+
+@pytest.mark.parametrize("turns", [3, 900])
+def test_error_models_give_the_cpus_bits(gpu, turns):
+    model = f"error(1) L1\nerror(0.4) D0 L0\nrepeat {turns} {{\nerror(0.2) D0 D1\nshift_detectors 1\n}}"
+    on_gpu, on_cpu = (ql.frames.compile_dem_sampler(model, seed=4, backend=it) for it in ("cuda", "cpu"))
+    for options in ({}, {"bit_packed": True, "faults": 3}):
+        assert all(map(np.array_equal, *(it.sample(600, return_errors=True, **options) for it in (on_gpu, on_cpu))))

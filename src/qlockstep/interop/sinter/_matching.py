@@ -10,6 +10,7 @@ import numpy as np
 import sinter
 from numpy.typing import NDArray
 
+from qlockstep.interop.sinter._proofs import MOST_DISTANCES, Edge, Proofs
 from qlockstep.kernels import _frames
 
 # At 16 bytes each, for all groups together.
@@ -18,25 +19,25 @@ _MOST_ANSWERS = 1 << 21
 _MOST_GROUPS = 4
 _WORD_BITS = 64
 
-_Edge = tuple[int, int | None, dict[str, Any]]
-
 
 def with_shortcuts(decoder: Any, compiled: Any, model: Any) -> Any:
     """The compiled decoder itself, unless it is sinter's own PyMatching without correlations."""
     if type(decoder) is not type(sinter.BUILT_IN_DECODERS["pymatching"]) or decoder.use_correlated_decoding:
         return compiled
-    edges: list[_Edge] = compiled.matcher.edges()
+    edges: list[Edge] = compiled.matcher.edges()
     # A negative weight, from an error likelier than not, makes even an empty syndrome a problem to solve.
     if not 0 < model.num_observables <= _WORD_BITS or not all(0 <= edge[2]["weight"] < np.inf for edge in edges):
         return compiled
-    return _Shortcuts(compiled, edges, model.num_detectors, model.num_observables)
+    return Shortcuts(compiled, edges, model.num_detectors, model.num_observables)
 
 
-class _Shortcuts(sinter.CompiledDecoder):  # type: ignore[misc]
-    def __init__(self, plain: Any, edges: list[_Edge], detectors: int, observables: int) -> None:
+class Shortcuts(sinter.CompiledDecoder):  # type: ignore[misc]
+    def __init__(self, plain: Any, edges: list[Edge], detectors: int, observables: int) -> None:
         self._plain, self._widths = plain, ((detectors + 7) // 8, (observables + 7) // 8)
         parts = _parts(edges, detectors)
         observed = np.unique(parts[[first for first, _, data in edges if data["fault_ids"]]])
+        self._edges = edges
+        self._observed = [np.flatnonzero(parts == part) for part in observed[:_MOST_GROUPS]]
         # Odd events in a part with no boundary make PyMatching raise, and so they must here.
         bounded = parts[[first for first, second, _ in edges if second is None]]
         closed = np.setdiff1d(parts, np.concatenate([observed, bounded]))
@@ -54,6 +55,11 @@ class _Shortcuts(sinter.CompiledDecoder):  # type: ignore[misc]
             columns = max(len(nodes), matcher.num_detectors)
             self._groups.append(_Group(matcher, _frames.Syndromes(roles, columns, _MOST_ANSWERS // count), columns))
             roles[:] = _frames.IGNORED
+
+    def proofs(self, sites: _frames.Sites) -> list[Proofs]:
+        """For shots whose faults are known. `sites` is of a circuit with the model's detectors."""
+        fitting = [nodes for nodes in self._observed if len(nodes) ** 2 * len(self._observed) <= MOST_DISTANCES]
+        return [Proofs(sites, self._edges, nodes) for nodes in fitting]
 
     def decode_shots_bit_packed(self, *, bit_packed_detection_event_data: NDArray[np.uint8]) -> Any:
         events = bit_packed_detection_event_data
@@ -76,7 +82,7 @@ class _Group:
         return self._matcher.decode_batch(shots, bit_packed_shots=True, bit_packed_predictions=True)
 
 
-def _parts(edges: list[_Edge], detectors: int) -> NDArray[np.int32]:
+def _parts(edges: list[Edge], detectors: int) -> NDArray[np.int32]:
     """The number of each detector's connected part. The boundary connects nothing."""
     from scipy.sparse import coo_array
     from scipy.sparse.csgraph import connected_components
@@ -87,7 +93,7 @@ def _parts(edges: list[_Edge], detectors: int) -> NDArray[np.int32]:
     return parts
 
 
-def _subgraph(edges: list[_Edge], nodes: NDArray[np.intp], observables: int) -> Any:
+def _subgraph(edges: list[Edge], nodes: NDArray[np.intp], observables: int) -> Any:
     """PyMatching reads every bit of a shot, so a smaller graph is quicker. Ties fall as in the whole one.
 
     They follow the order of the nodes and edges, which is kept, and the rounding of the weights. That depends on the

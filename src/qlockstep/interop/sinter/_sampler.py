@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 
 import qlockstep.frames
 from qlockstep import QlockstepError
-from qlockstep.interop.sinter._matching import with_shortcuts
+from qlockstep.frames._listing import ListingSampler, listing_sampler
+from qlockstep.interop.sinter._matching import Shortcuts, with_shortcuts
 from qlockstep.interop.sinter._pacing import Pace
 
 # It is a sampler in sinter: it drops every shot with an event, and predicts no flips for the rest.
@@ -68,21 +69,25 @@ class Sampler(sinter.Sampler):  # type: ignore[misc]
         return with_shortcuts(self._decoder, compiled, dem)
 
     def compiled_sampler_for_task(self, task: Any) -> Any:
-        sampler = qlockstep.frames.compile_detector_sampler(task.circuit, backend=self._backend, threads=self._threads)
+        circuit, listing = task.circuit, None
+        sampler = qlockstep.frames.compile_detector_sampler(circuit, backend=self._backend, threads=self._threads)
         if self._is_perfectionist:
             # Like sinter's own, it needs no error model and reads no masks.
             task, decoder = sinter.Task(circuit=task.circuit, collection_options=task.collection_options), None
             if self._counts_events or self._counts_combos:
                 decoder = _Perfectionist(task.circuit.num_observables)
-        elif task.detector_error_model is None:
-            model = task.circuit.detector_error_model(decompose_errors=True, approximate_disjoint_errors=True)
-            decoder = self.compile_decoder_for_dem(dem=model)
         else:
-            decoder = self.compile_decoder_for_dem(dem=task.detector_error_model)
+            model = task.detector_error_model
+            if model is None:
+                model = circuit.detector_error_model(decompose_errors=True, approximate_disjoint_errors=True)
+            decoder = self.compile_decoder_for_dem(dem=model)
+            sizes = {(it.num_detectors, it.num_observables) for it in (circuit, model)}
+            if isinstance(decoder, Shortcuts) and len(sizes) == 1 and self._backend != "cuda":
+                listing = listing_sampler(circuit, self._threads)
         options = task.collection_options.combine(sinter.CollectionOptions(max_batch_size=self._max_batch_size))
-        shot_bytes = (task.circuit.num_detectors + task.circuit.num_observables) // 8 + 1
-        pace = Pace(shot_bytes, options.max_batch_size, options.max_batch_seconds)
-        return _CompiledSampler(task, sampler, decoder, pace, self._counts_events, self._counts_combos)
+        shot_bytes = (circuit.num_detectors + circuit.num_observables) // 8 + 4 * (listing.list_room if listing else 0)
+        pace = Pace(shot_bytes + 1, options.max_batch_size, options.max_batch_seconds)
+        return _CompiledSampler(task, sampler, listing, decoder, pace, self._counts_events, self._counts_combos)
 
 
 class _Perfectionist(sinter.CompiledDecoder):  # type: ignore[misc]
@@ -102,6 +107,7 @@ class _CompiledSampler(sinter.CompiledSampler):  # type: ignore[misc]
         self,
         task: Any,
         sampler: qlockstep.frames.CompiledDetectorSampler,
+        listing: ListingSampler | None,
         decoder: Any,
         pace: Pace,
         counts_events: bool,
@@ -110,6 +116,7 @@ class _CompiledSampler(sinter.CompiledSampler):  # type: ignore[misc]
         self._task, self._sampler, self._decoder, self._pace = task, sampler, decoder, pace
         self._counts_events, self._counts_combos = counts_events, counts_combos
         self._detectors, self._observables = task.circuit.num_detectors, task.circuit.num_observables
+        self._listing, self._proofs = listing, decoder.proofs(listing.sites) if listing else []
         self._is_paced = False
 
     def handles_throttling(self) -> bool:
@@ -134,14 +141,21 @@ class _CompiledSampler(sinter.CompiledSampler):  # type: ignore[misc]
 
     def _decoded(self, shots: int, counts: Counter[str]) -> tuple[int, int]:
         """The shots that are kept, and the errors among them."""
-        events, flips = self._sampler.sample(shots, separate_observables=True, bit_packed=True)
+        if self._listing:
+            events, flips, lists = self._listing.sample(shots)
+        else:
+            events, flips = self._sampler.sample(shots, separate_observables=True, bit_packed=True)
+            lists = np.empty((shots, 0), np.uint32)
         if self._counts_events:
             counts.update(
                 detection_events=int(np.bitwise_count(events).sum()), detectors_checked=shots * self._detectors
             )
         if self._task.postselection_mask is not None:
             kept = ~_any_in_rows(events & self._task.postselection_mask)
-            events, flips = events.compress(kept, axis=0), flips.compress(kept, axis=0)
+            events, flips, lists = (table.compress(kept, axis=0) for table in (events, flips, lists))
+        for proofs in self._proofs:
+            # What is left of the flips is then for the decoder to predict from what is left of the events.
+            proofs.settle(lists, events, flips)
         mistakes = self._mistakes(events, flips)
         has_failed = _any_in_rows(mistakes)
         if self._counts_combos:

@@ -11,6 +11,7 @@ add_library(
   faults/sites.cpp
   faults/trace.cpp
   formats.cpp
+  margins.cpp
   parsing.cpp
   reference/reference.cpp
   reference/tableau.cpp

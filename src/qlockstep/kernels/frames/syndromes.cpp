@@ -14,12 +14,6 @@ constexpr unsigned kFirstBucketBits = 8;
 // The buckets of this many shots are fetched side by side.
 constexpr std::size_t kShotsAtOnce = 256;
 
-void add_answer(const Table& predictions, std::size_t shot, Bits64 answer) {
-    for (std::size_t i = 0; i < predictions.stride; i++) {
-        predictions.data[shot * predictions.stride + i] ^= std::uint8_t(answer >> 8 * i);
-    }
-}
-
 }  // namespace
 
 Syndromes::Syndromes(std::span<const unsigned> roles, unsigned columns, std::size_t most_answers)
@@ -95,7 +89,7 @@ Syndromes::Unknown Syndromes::recall(const Table& events, std::size_t shots, con
                 answer |= bucket.answers[way] & matches;
             }
             if (found & it.key) {
-                add_answer(predictions, it.shot, answer);
+                add_word(predictions, it.shot, answer);
                 continue;
             }
             unknown.shots.push_back(it.shot);
@@ -113,10 +107,10 @@ void Syndromes::learn(const Unknown& unknown, const Table& answers, const Table&
     for (std::size_t i = 0; i < unknown.shots.size(); i++) {
         if (i + kAhead < unknown.keys.size()) __builtin_prefetch(&bucket_of(unknown.keys[i + kAhead]));
         const Bits64 answer = load_columns(answers, i, 0);
-        add_answer(predictions, unknown.shots[i], answer);
+        add_word(predictions, unknown.shots[i], answer);
         if (unknown.keys[i]) remember(unknown.keys[i], answer);
         if (held_ < buckets_.size() || 8 * buckets_.size() > most_answers_) continue;
-        const std::vector<Bucket> old = std::exchange(buckets_, std::vector<Bucket>(2 * buckets_.size()));
+        const PagedVector<Bucket> old = std::exchange(buckets_, PagedVector<Bucket>(2 * buckets_.size()));
         shift_--;
         held_ = 0;
         for (const Bucket& bucket : old) {

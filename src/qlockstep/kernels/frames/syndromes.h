@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "frames/cpu/block.h"
+#include "frames/cpu/pages.h"
 
 namespace qlockstep::frames {
 
@@ -45,7 +46,7 @@ class Syndromes {
     std::vector<Bits64> mask_;
     const unsigned columns_;
     const std::size_t most_answers_;
-    std::vector<Bucket> buckets_;
+    PagedVector<Bucket> buckets_;
     unsigned shift_;
     std::size_t held_ = 0;
 };

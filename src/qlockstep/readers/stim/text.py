@@ -19,7 +19,7 @@ _TAG_OR_COMMENT = re.compile(r"\[[^\]]*\]?|#.*")
 
 
 def load_stim(circuit: Any, kind: Any = stim.Circuit) -> tuple[Any, str | None]:
-    """A circuit or error model, and the name of its file if any. Takes one of `kind`, a path, text or a binary stream."""
+    """A circuit or error model, and its file's name if any. Takes one of `kind`, a path, text or a binary stream."""
     if isinstance(circuit, kind):
         return circuit, None
     if isinstance(circuit, os.PathLike) or (isinstance(circuit, str) and _is_path(circuit)):

@@ -20,6 +20,7 @@ using namespace nb::literals;
 
 using Matrix = nb::ndarray<std::uint8_t, nb::ndim<2>, nb::c_contig, nb::device::cpu>;
 using ReadMatrix = nb::ndarray<const std::uint8_t, nb::ndim<2>, nb::c_contig, nb::device::cpu>;
+using ListMatrix = nb::ndarray<unsigned, nb::ndim<2>, nb::c_contig, nb::device::cpu>;
 using InstructionArray = nb::ndarray<const std::uint64_t, nb::shape<-1, 5>, nb::c_contig, nb::device::cpu>;
 
 template <class T>

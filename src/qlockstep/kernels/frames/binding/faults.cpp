@@ -2,6 +2,7 @@
 #include "frames/binding/binding.h"
 #include "frames/faults/program.h"
 #include "frames/faults/trace.h"
+#include "frames/margins.h"
 
 namespace qlockstep::frames {
 namespace {
@@ -35,6 +36,25 @@ void replay_errors(const FaultProgram& program, ReadMatrix errors, Matrix output
     with_team(threads, [&](Team& team) { replay(job, team); });
 }
 
+// `ends` has both nodes of each edge in turn.
+std::optional<Margins> find_margins(const SharedSites& it, Vector<const unsigned> detectors,
+                                    Vector<const unsigned> ends, Vector<const double> weights,
+                                    Vector<const std::uint64_t> flips, double rounding) {
+    require(ends.size() == 2 * weights.size() && flips.size() == weights.size(), "each edge is whole");
+    std::vector<Edge> edges;
+    for (std::size_t i = 0; i < weights.size(); i++)
+        edges.push_back({ends(2 * i), ends(2 * i + 1), weights(i), flips(i)});
+    return Margins::of(*it.sites, span_of(detectors), edges, rounding);
+}
+
+// It keeps the GIL, which guards the workspace.
+auto settle(Margins& margins, ListMatrix lists, Matrix events, Matrix predictions) {
+    const std::size_t shots = lists.shape(0);
+    require(lists.shape(1) && predictions.shape(1) <= 8, "each shot has a list, and a prediction fits in a word");
+    return margins.settle(lists.data(), lists.shape(1), shots, table_of(events, shots, margins.detectors()),
+                          table_of(predictions, shots, 8 * predictions.shape(1)));
+}
+
 }  // namespace
 
 void bind_faults(nb::module_& module) {
@@ -55,6 +75,10 @@ void bind_faults(nb::module_& module) {
         .def("fixed_faults", [](const SharedSites& it, unsigned faults) {
             return interruptible([&](const Poll& poll) { return fixed_faults(it.sites, faults, poll); });
         });
+    nb::class_<Margins>(module, "Margins")
+        .def("prepare", &Margins::prepare)
+        .def("settle", settle, "lists"_a, "events"_a.noconvert(), "predictions"_a.noconvert());
+    module.def("find_margins", find_margins, "sites"_a, "detectors"_a, "ends"_a, "weights"_a, "flips"_a, "rounding"_a);
     module.def("trace_sites", trace_sites, "circuit"_a, "budget"_a);
     module.def("error_sites", error_sites, "probabilities"_a, "starts"_a, "columns"_a, "detectors"_a, "observables"_a);
     module.def("replay", replay_errors, "program"_a, "errors"_a, "outputs"_a.noconvert(), "finals"_a.noconvert(),

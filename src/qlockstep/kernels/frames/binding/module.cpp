@@ -74,6 +74,17 @@ void sample(const AnyProgram& program, Bits64 seed, Bits64 first_shot, Matrix ou
     run_job(job, program.work, simd, threads, progress);
 }
 
+void sample_listed(const FaultProgram& program, Bits64 seed, Bits64 first_shot, Matrix outputs, Matrix finals,
+                   ListMatrix lists, std::string_view simd, int threads) {
+    Job job = job_of(program, seed, first_shot, outputs.shape(0));
+    job.outputs = table_of(outputs, job.shots, program.layout.detectors);
+    job.finals = table_of(finals, job.shots, program.layout.observables);
+    require(lists.shape(0) == job.shots && lists.shape(1), "each shot has a list");
+    job.lists = lists.data();
+    job.list_room = lists.shape(1);
+    run_job(job, program.work, simd, threads, std::nullopt);
+}
+
 template <class AnyProgram>
 auto count(const AnyProgram& program, Bits64 seed, Bits64 first_shot, Bits64 shots,
            std::optional<Vector<const std::uint64_t>> postselected, bool randomized, std::string_view simd, int threads,
@@ -90,9 +101,10 @@ auto count(const AnyProgram& program, Bits64 seed, Bits64 first_shot, Bits64 sho
     return to_numpy(std::move(tally));
 }
 
-template <class Layout, class... T>
-nb::tuple exported(const Layout& layout, const std::vector<T>&... arrays) {
-    return nb::make_tuple(nb::bytes(&layout, sizeof(layout)), nb::bytes(arrays.data(), arrays.size() * sizeof(T))...);
+template <class Layout>
+nb::tuple exported(const Layout& layout, const auto&... arrays) {
+    return nb::make_tuple(nb::bytes(&layout, sizeof(layout)),
+                          nb::bytes(arrays.data(), arrays.size() * sizeof(arrays[0]))...);
 }
 
 template <class AnyProgram>
@@ -125,7 +137,7 @@ NB_MODULE(_frames, module) {
         .def_prop_ro("block_bytes", [](const Program& it) { return Bits64(it.layout.end) * 4; })
         .def("export", [](const Program& it) { return exported(it.layout, it.steps, it.operands, it.tables); });
     bind_program<FaultProgram>(module, "FaultProgram")
-        .def_prop_ro("block_bytes", [](const FaultProgram& it) { return counting_bytes(it.layout); })
+        .def_prop_ro("block_bytes", [](const FaultProgram& it) { return scratch_bytes(it.layout); })
         .def("export", [](const FaultProgram& it) {
             return exported(it.layout, it.sites->effects.starts, it.sites->effects.items, it.tables);
         });
@@ -138,6 +150,8 @@ NB_MODULE(_frames, module) {
         .def(nb::init<InstructionArray, Vector<const unsigned>, Vector<const double>, unsigned, unsigned>());
     module.def("compile", compile_arrays, "circuit"_a, "detectors"_a);
     module.def("reference_sample", reference_of, "circuit"_a, "waiting"_a.none());
+    module.def("sample_listed", sample_listed, "program"_a, "seed"_a, "first_shot"_a, "outputs"_a.noconvert(),
+               "finals"_a.noconvert(), "lists"_a.noconvert(), "simd"_a, "threads"_a);
     bind_faults(module);
     bind_data(module);
 }

@@ -21,6 +21,11 @@ QLOCKSTEP_INLINE void flip(const Table& table, std::size_t row, unsigned column)
     table.data[row * table.stride + (column >> shift)] ^= std::uint8_t(1 << (column & ((1 << shift) - 1)));
 }
 
+// For packed rows of up to 8 bytes.
+QLOCKSTEP_INLINE void add_word(const Table& table, std::size_t row, Bits64 word) {
+    for (std::size_t i = 0; i < table.stride; i++) table.data[row * table.stride + i] ^= std::uint8_t(word >> 8 * i);
+}
+
 // A packed row that is padded to whole words.
 QLOCKSTEP_INLINE std::size_t word_bytes(Bits64 columns) { return (columns + 63) / 64 * 8; }
 
@@ -63,11 +68,19 @@ struct Job {
     FaultCode faults;
     const ShortEffect* short_effects = nullptr;
     Table errors;
+    // Or `list_room` numbers for each shot: how many hits it has, and the effects of as many as fit.
+    unsigned* lists = nullptr;
+    std::size_t list_room = 0;
     // With a tally the shots are counted, and no table is filled. Those in which a detector of the mask fires are
     // dropped.
     Bits64* tally = nullptr;
     const Bits64* postselected = nullptr;
 };
+
+// Whether the outputs of faults go past the caches, which saves reading memory that is only to be overwritten.
+QLOCKSTEP_INLINE bool is_streamed(const Job& job) {
+    return job.outputs.packed && job.shots * job.outputs.stride >= (6 << 20);
+}
 
 struct ShotsInBlock {
     unsigned begin, end;

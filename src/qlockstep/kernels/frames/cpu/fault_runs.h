@@ -10,11 +10,13 @@ namespace qlockstep::frames {
 
 template <class Target>
 class FaultRuns {
+    using Word = typename Lanes<Target>::Word;
     using Philox = WidePhilox<Target>;
 
   public:
     static void run_block(const Job& job, Bits64 block, unsigned* rows, Monitor monitor) {
         FaultRuns(job, block, reinterpret_cast<std::uint8_t*>(rows)).run(monitor);
+        Target::end_streaming();
     }
 
   private:
@@ -23,7 +25,7 @@ class FaultRuns {
     static constexpr unsigned kRoom = kMaxHits + 1 + 6 * Philox::kDraws;
 
     FaultRuns(const Job& job, Bits64 block, std::uint8_t* scratch)
-        : job_(job), code_(job.faults), block_(block), philox_(job.seed) {
+        : job_(job), code_(job.faults), block_(block), philox_(job.seed), scratch_(scratch) {
         if (!job.tally) return;
         const FaultLayout& layout = code_.layout;
         outputs_ = {scratch, word_bytes(layout.detectors), layout.detectors};
@@ -48,6 +50,7 @@ class FaultRuns {
                 for_each_chosen(code_, job_.seed, block_, begin_ + row, [&](unsigned effect) { add(effect, row); });
             }
             if (job_.tally) count_rows();
+            if (is_streamed(job_)) stream_rows();
             if (++steps * run_work < kUnwatchedWork) continue;
             if (!monitor.goes_on(monitor.context, steps)) return;
             steps = 0;
@@ -55,16 +58,47 @@ class FaultRuns {
         monitor.goes_on(monitor.context, steps);
     }
 
+    Bits64 first_row() const { return block_ * kBlockShots + begin_ - job_.first_shot; }
+    std::uint8_t* destination() const { return job_.outputs.data + first_row() * job_.outputs.stride; }
+
     void clear_rows() {
         const auto cleared = [&](Table table) {
             if (!table.columns) return table;
-            table.data += (block_ * kBlockShots + begin_ - job_.first_shot) * table.stride;
+            table.data += first_row() * table.stride;
             std::memset(table.data, 0, shots_ * table.stride);
             return table;
         };
-        outputs_ = cleared(job_.outputs);
+        if (is_streamed(job_)) {
+            outputs_ = job_.outputs;
+            outputs_.data = scratch_ + reinterpret_cast<std::uintptr_t>(destination()) % 64;
+        } else {
+            outputs_ = cleared(job_.outputs);
+        }
         finals_ = cleared(job_.finals);
         errors_ = cleared(job_.errors);
+        if (!job_.lists) return;
+        lists_ = job_.lists + first_row() * job_.list_room;
+        for (unsigned row = 0; row < shots_; row++) lists_[row * job_.list_room] = 0;
+    }
+
+    // Moves whole cache lines, and leaves the scratch rows clear for the next run.
+    [[gnu::noinline]] void stream_rows() {
+        std::uint8_t *const from = outputs_.data, *const to = destination();
+        const std::size_t bytes = shots_ * outputs_.stride, to_line = std::size_t(scratch_ + 64 - from) % 64;
+        const std::size_t head = to_line < bytes ? to_line : bytes, tail = bytes - (bytes - head) % 64;
+        for (std::size_t i = head; i < tail; i += sizeof(Word)) {
+            Target::stream(*reinterpret_cast<Word*>(from + i), reinterpret_cast<Word*>(to + i));
+            *reinterpret_cast<Word*>(from + i) = Word{};
+        }
+        std::memcpy(to, from, head);
+        std::memset(from, 0, head);
+        std::memcpy(to + tail, from + tail, bytes - tail);
+        std::memset(from + tail, 0, bytes - tail);
+    }
+
+    QLOCKSTEP_INLINE void list(unsigned effect, unsigned row) {
+        unsigned* const list = lists_ + row * job_.list_room;
+        if (++list[0] < job_.list_room) list[list[0]] = effect;
     }
 
     QLOCKSTEP_INLINE void flip_outputs(unsigned effect, unsigned row) {
@@ -80,6 +114,7 @@ class FaultRuns {
     QLOCKSTEP_INLINE void add(unsigned effect, unsigned row) {
         flip_outputs(effect, row);
         if (errors_.columns) flip(errors_, row, effect);
+        if (lists_) list(effect, row);
         touched_[row / 64] |= 1ull << row % 64;
     }
 
@@ -99,6 +134,7 @@ class FaultRuns {
         const unsigned count = shots_ == 1u << code.layout.run_bits ? drawn : keep_wanted(hits, drawn, skipped);
         const ShortEffect* const short_effects = job_.short_effects;
         unsigned effects[kMaxHits], rows[kMaxHits];
+        for (unsigned hit = 0; hit < count; hit++) __builtin_prefetch(cell_of(code, hits[hit]));
         for (unsigned hit = 0; hit < count; hit++) {
             effects[hit] = rare_effect(code, hits[hit]);
             rows[hit] = shot_in_run(code.layout, hits[hit]) - skipped;
@@ -119,8 +155,10 @@ class FaultRuns {
             QLOCKSTEP_UNROLL
             for (const unsigned flip : effect.flips) row[flip >> 8 & ShortEffect::kPlaceMask] ^= std::uint8_t(flip);
         }
+        for (unsigned i = 0; i < waiting; i++) __builtin_prefetch(code.columns + code.starts[effects[longer[i]]]);
         for (unsigned i = 0; i < waiting; i++) flip_outputs(effects[longer[i]], rows[longer[i]]);
         for (unsigned hit = 0; errors_.columns && hit < count; hit++) flip(errors_, rows[hit], effects[hit]);
+        for (unsigned hit = 0; lists_ && hit < count; hit++) list(effects[hit], rows[hit]);
         for (unsigned hit = 0; job_.tally && hit < count; hit++) touched_[rows[hit] / 64] |= 1ull << rows[hit] % 64;
     }
 
@@ -180,8 +218,10 @@ class FaultRuns {
     const FaultCode code_;
     const Bits64 block_;
     const Philox philox_;
+    std::uint8_t* const scratch_;
     // The wanted shots of the present run, and their rows.
     unsigned begin_ = 0, shots_ = 0;
+    unsigned* lists_ = nullptr;
     Table outputs_, finals_, errors_;
     Bits64 touched_[kBlockShots / 64] = {};
 };

@@ -20,6 +20,13 @@ struct PlainTarget {
         return a;
     }
 
+    // Stores an aligned word that nothing will read soon. `end_streaming` comes before another thread may.
+    template <class Word>
+    static QLOCKSTEP_INLINE void stream(Word word, Word* out) {
+        *out = word;
+    }
+    static QLOCKSTEP_INLINE void end_streaming() {}
+
     // Stores each 16 bytes of a word `stride` after the last.
     template <class Bytes>
     static QLOCKSTEP_INLINE void scatter(Bytes word, std::uint8_t* out, std::size_t stride) {

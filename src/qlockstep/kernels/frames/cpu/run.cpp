@@ -1,35 +1,22 @@
 #include "frames/cpu/run.h"
 
-#include <sys/mman.h>
-
 #include <algorithm>
 #include <cstdlib>
 #include <cstring>
 #include <memory>
 
+#include "frames/cpu/pages.h"
 #include "frames/formats.h"
 
 namespace qlockstep::frames {
 namespace {
-
-// Frames that fill the second cache gain from a huge page, which spreads them evenly over its sets.
-constexpr std::size_t kHugePage = 2 << 20, kLargeRows = 256 << 10;
 
 struct Free {
     void operator()(unsigned* words) const { std::free(words); }
 };
 using Workspace = std::unique_ptr<unsigned, Free>;
 
-Workspace allocate(std::size_t bytes) {
-    const std::size_t alignment = bytes < kLargeRows ? 4 * kRowWords : kHugePage;
-    bytes = (std::max<std::size_t>(bytes, 1) + alignment - 1) / alignment * alignment;
-    Workspace words(static_cast<unsigned*>(std::aligned_alloc(alignment, bytes)));
-    if (!words) throw std::bad_alloc();
-#ifdef MADV_HUGEPAGE
-    if (alignment == kHugePage) madvise(words.get(), bytes, MADV_HUGEPAGE);
-#endif
-    return words;
-}
+Workspace allocate(std::size_t bytes) { return Workspace(static_cast<unsigned*>(allocate_pages(bytes))); }
 
 struct Watch {
     Team& team;
@@ -64,16 +51,16 @@ Bits64 block_count(const Job& job) {
     return job.shots ? (job.first_shot % kBlockShots + job.shots - 1) / kBlockShots + 1 : 0;
 }
 
-std::size_t counting_bytes(const FaultLayout& layout) {
-    return (word_bytes(layout.detectors) + word_bytes(layout.observables)) << layout.run_bits;
+std::size_t scratch_bytes(const FaultLayout& layout) {
+    return ((word_bytes(layout.detectors) + word_bytes(layout.observables)) << layout.run_bits) + 64;
 }
 
 void run(const Job& job, const Work& work, const Loops& loops, Team& team, std::atomic<Bits64>& steps_done) {
     const Bits64 blocks = block_count(job);
     const bool has_frames = !job.faults.starts;
-    const std::size_t bytes = has_frames  ? 4 * std::size_t(job.code.layout.end)
-                              : job.tally ? counting_bytes(job.faults.layout)
-                                          : 0;
+    const std::size_t bytes = has_frames                      ? 4 * std::size_t(job.code.layout.end)
+                              : job.tally || is_streamed(job) ? scratch_bytes(job.faults.layout)
+                                                              : 0;
     const std::size_t entries = kFlips + (has_frames ? job.code.layout.final_rows : job.faults.layout.observables);
     // The team's unit of cost is about a nanosecond.
     const double cost = double(blocks) * (kBlockShots + 2 * work.rows + 2 * work.hits + 8 * work.outputs);

@@ -21,8 +21,8 @@ std::vector<SimdLevel> simd_levels();
 
 Bits64 block_count(const Job& job);
 
-// What a thread works in while it counts the shots of a program of faults.
-std::size_t counting_bytes(const FaultLayout& layout);
+// What a thread works in while it counts or streams the shots of a program of faults.
+std::size_t scratch_bytes(const FaultLayout& layout);
 
 // Each thread allocates the program's rows once. `steps_done` rises to `work.steps` for each block.
 void run(const Job& job, const Work& work, const Loops& loops, Team& team, std::atomic<Bits64>& steps_done);

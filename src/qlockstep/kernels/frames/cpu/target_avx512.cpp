@@ -11,6 +11,11 @@ struct Avx512 : PlainTarget<64> {
     static QLOCKSTEP_INLINE Word multiply_low(Word a, Word b) {
         return Word(_mm512_maskz_mul_epu32(0xFF, __m512i(a), __m512i(b)));
     }
+    template <class Word>
+    static QLOCKSTEP_INLINE void stream(Word word, Word* out) {
+        _mm512_stream_si512(reinterpret_cast<__m512i*>(out), __m512i(word));
+    }
+    static QLOCKSTEP_INLINE void end_streaming() { _mm_sfence(); }
 };
 
 }  // namespace

@@ -106,14 +106,17 @@ void append_rare_faults(const std::vector<double>& rates, FaultProgram& program)
     while (layout.run_bits && total * (1 << layout.run_bits) > kMaxMeanHits) layout.run_bits--;
     const double hits = total * (1 << layout.run_bits);
     layout.chunks = 1 + unsigned(hits / kMaxMeanHits);
-    append_poisson_counts(hits / layout.chunks, program.tables);
+    std::vector<Bits64> counts;
+    append_poisson_counts(hits / layout.chunks, counts);
+    program.tables.reserve(counts.size() + std::bit_ceil(rates.size()));
+    program.tables.assign(counts.begin(), counts.end());
     append_cells(rates, total, program);
     program.work.hits += kBlockShots * total;
 }
 
 // See `for_each_chosen`. With the likeliest sites last, the sums that a shot can reach are within about 2**-rows of the
 // first of their row, so a power of two for each row keeps them in range.
-bool append_sums(const std::vector<double>& odds, unsigned rows, std::vector<Bits64>& tables, const Poll& poll) {
+bool append_sums(const std::vector<double>& odds, unsigned rows, PagedVector<Bits64>& tables, const Poll& poll) {
     constexpr int kTopExponent = 800;
     tables.reserve(tables.size() + rows * odds.size());
     std::vector<double> fewer(odds.size() + 1, std::ldexp(1, kTopExponent)), sums(odds.size() + 1);
@@ -131,7 +134,7 @@ bool append_sums(const std::vector<double>& odds, unsigned rows, std::vector<Bit
 }
 
 // Cumulative, and certain from the last outcome that can occur.
-void append_thresholds(std::span<const double> law, std::vector<Bits64>& tables) {
+void append_thresholds(std::span<const double> law, PagedVector<Bits64>& tables) {
     while (!(law.back() > 0)) law = law.first(law.size() - 1);
     const double total = total_probability(law);
     double so_far = 0;
@@ -198,7 +201,7 @@ std::optional<FaultProgram> fixed_faults(std::shared_ptr<const Sites> shared, un
 
     FaultProgram program = without_faults(std::move(shared));
     FaultLayout& layout = program.layout;
-    std::vector<Bits64>& tables = program.tables;
+    PagedVector<Bits64>& tables = program.tables;
     layout.is_fixed = true;
     layout.chosen = faults - certain;
     layout.sites = unsigned(odds.size());

@@ -6,6 +6,7 @@
 
 #include "frames/compiler/program.h"
 #include "frames/cpu/block.h"
+#include "frames/cpu/pages.h"
 #include "frames/faults/sites.h"
 
 namespace qlockstep::frames {
@@ -14,8 +15,8 @@ constexpr unsigned kMaxFixedFaults = 1000;
 
 struct FaultProgram {
     std::shared_ptr<const Sites> sites;
-    std::vector<Bits64> tables;
-    std::vector<ShortEffect> short_effects;
+    PagedVector<Bits64> tables;
+    PagedVector<ShortEffect> short_effects;
     FaultLayout layout{};
     Work work;  // a step is a run of shots, and `rows` counts the outputs that hits flip
 

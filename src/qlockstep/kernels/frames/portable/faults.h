@@ -41,10 +41,15 @@ QLOCKSTEP_INLINE unsigned shot_in_run(const FaultLayout& layout, Bits64 hit) {
     return unsigned(hit) & ((1u << layout.run_bits) - 1);
 }
 
+QLOCKSTEP_INLINE const Bits64* cell_of(const FaultCode& code, Bits64 hit) {
+    return code.tables + code.layout.cells +
+           (hit >> (code.layout.run_bits + 1) & ((1ull << code.layout.cell_bits) - 1));
+}
+
 // Walker's alias method. A cell holds its own effect's share of it, above the number of the effect that gets the rest.
 QLOCKSTEP_INLINE unsigned rare_effect(const FaultCode& code, Bits64 hit) {
     const Bits64 random = hit >> (code.layout.run_bits + 1), mask = (1ull << code.layout.cell_bits) - 1;
-    const Bits64 cell = code.tables[code.layout.cells + (random & mask)];
+    const Bits64 cell = *cell_of(code, hit);
     const Bits64 is_own = 0 - Bits64((random | mask) < (cell & ~mask));
     return unsigned((cell ^ ((cell ^ random) & is_own)) & mask);
 }
