@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, fields
+from itertools import repeat
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
 from numpy.typing import NDArray
 
+from qlockstep._frozen import maker
 from qlockstep._options import PlanOptions, RunOptions, listing, refuse_unknown
-from qlockstep._pipeline import for_one_call, planned, swept
+from qlockstep._pipeline import Swept, for_one_call, planned, swept
 from qlockstep.planner.plan import Plan as Plan
 from qlockstep.runtime.execution import Outputs
 
@@ -100,7 +102,7 @@ def run(circuit: CircuitSource, **options: Unpack[RunOptions]) -> Result:
     {'01': 10}
     """
     refuse_unknown(options, RunOptions, "run")
-    return result_of(*swept(for_one_call(circuit), options)[0])
+    return results_of(swept(for_one_call(circuit), options))[0]
 
 
 @listing(PlanOptions)
@@ -141,5 +143,10 @@ def doctor() -> str:
     return machine_report()
 
 
-def result_of(outputs: Outputs, seed: int, plan: Plan) -> Result:
-    return Result(**outputs._asdict(), seed=seed, plan=plan)
+# Takes the seed, the plan, and the fields of `Outputs`.
+result_of = maker(Result, "seed", "plan", *Outputs._fields)
+
+
+def results_of(done: Swept) -> list[Result]:
+    (outputs, plans), absent = done.table, repeat(None)
+    return list(map(result_of, done.seeds, plans, *map(outputs.get, Outputs._fields, repeat(absent))))
