@@ -59,6 +59,14 @@ def test_the_threshold_campaign_draws_its_plot(tmp_path):
     assert picture.read_bytes().startswith(b"\x89PNG")
 
 
+def test_fixed_faults_find_a_rate_near_one_in_ten_billion(monkeypatch, capsys):
+    monkeypatch.setattr(sys, "argv", ["rare_errors.py", "--shots", "200000"])
+    runpy.run_path(str(ROOT / "examples" / "rare_errors.py"), run_name="__main__")
+    rate, error, left_out = map(float, re.findall(r"[0-9.]+e-[0-9]+", capsys.readouterr().out)[-3:])
+    assert 1e-10 < rate < 2e-10
+    assert left_out < error < rate / 10
+
+
 def test_extrapolation_removes_most_of_the_noise(tmp_path, monkeypatch, capsys):
     monkeypatch.setattr(sys, "argv", ["extrapolation.py", str(picture := tmp_path / "plot.png")])
     runpy.run_path(str(ROOT / "examples" / "extrapolation.py"), run_name="__main__")

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 from functools import partial
 from math import pi
 from pathlib import Path
@@ -29,7 +30,7 @@ def digests():
     line is kept under "lanes/" where it differs.
     """
     with lanes_off():
-        lines = _lines(_gates, _dynamic, _strategies, _compiled, _clifford, _stim, _noise, _mbqc)
+        lines = _lines(_gates, _dynamic, _strategies, _compiled, _clifford, _stim, _faults, _noise, _mbqc)
     again = _lines(_gates, _dynamic, _strategies, _compiled, _clifford, _noise, _mbqc)
     return lines | {f"lanes/{name}": line for name, line in again.items() if line != lines[name]}
 
@@ -210,6 +211,17 @@ def _stim():
         ends = [ql.frames.trajectories(circuit, 1100, seed=7)]
         ends.append(ql.frames.trajectories(circuit, 20, initial_frames=tuple(start), seed=8))
         yield f"stim/{name}/trajectories", [(end.x, end.z, end.flips) for end in ends]
+
+
+def _faults():
+    for name, text in stim_texts.CODES.items():
+        rare = re.sub(r"((?:ERROR|DEPOLARIZE.)\()[^)]*", r"\g<1>0.0002", text)
+        sampler = ql.frames.compile_detector_sampler(rare, seed=7)
+        tables = [sampler.sample(1500, append_observables=True, faults=faults) for faults in (None, 3)]
+        yield f"faults/{name}", [*tables, sampler.count(9000).flips, sampler.fault_probabilities()]
+    model = "error(0.4) D0 L0 \n repeat 40 { \n error(0.01) D0 D1 \n error(0.002) D1 L1 \n shift_detectors 1 \n }"
+    sampler = ql.frames.compile_dem_sampler(model, seed=7)
+    yield "faults/model", [sampler.sample(1500, return_errors=True, faults=faults) for faults in (None, 3)]
 
 
 def _noise():

@@ -41,7 +41,11 @@ def test_arrays_equal_stims_for_every_instruction(seed, monkeypatch):
         for compile in (ql.frames.compile_m2d_converter, stim.Circuit.compile_m2d_converter)
     )
     for separate, append, packed, packed_in, has_sweeps in (rng.random((6, 5)) < [0.5, 0.5, 0.5, 0.5, 0.8]).tolist():
-        options = {"separate_observables": separate, "append_observables": append, "bit_packed": packed}
+        options = {
+            "separate_observables": separate,
+            "append_observables": append,
+        }
+        options["bit_packed" if seed % 2 else "bit_pack_result"] = packed
         options["measurements"] = random_bits(rng, shots, circuit.num_measurements, packed_in)
         options["sweep_bits"] = random_bits(rng, shots, circuit.num_sweep_bits, packed) if has_sweeps else None
         assert described(ours.convert(**options)) == described(theirs.convert(**options))

@@ -85,6 +85,7 @@ def test_calls_for_a_few_shots_go_on_in_the_same_sequence(p):
         lambda: ql.frames.compile_sampler("M 0", seed=-1),
         lambda: ql.frames.compile_sampler("M 0").sample(-1),
         lambda: ql.frames.compile_sampler("M 0").sample_write(1, filepath="unused", format="csv"),
+        lambda: ql.frames.compile_detector_sampler("M 0").count(1, progress=True),
         lambda: ql.run("OPENQASM 2.0; nonsense;", shots=1),
     ],
 )

@@ -1,4 +1,5 @@
 import contextlib
+import pickle
 import time
 
 import numpy as np
@@ -101,7 +102,7 @@ class SlowDecoder(sinter.Decoder, sinter.CompiledDecoder):
 
 
 @pytest.mark.parametrize(
-    ("seconds", "most", "largest"), [(5, None, 1), (2**-7, None, 64), (1e-9, 300, 300), (1e-9, None, 4096)]
+    ("seconds", "most", "largest"), [(5, None, 1), (2**-7, None, 64), (1e-9, 300, 300), (2**-13, None, 4096)]
 )
 def test_a_custom_decoder_gets_whole_shots_in_batches_that_keep_reports_coming(seconds, most, largest, monkeypatch):
     decoder = SlowDecoder(seconds)
@@ -111,3 +112,13 @@ def test_a_custom_decoder_gets_whole_shots_in_batches_that_keep_reports_coming(s
     shots = [compiled.sample(10**9).shots for _ in range(110)]
     assert decoder.batches == [(count, 3) for count in shots]
     assert (shots[0], max(shots)) == (1, largest)
+    # So `max_errors` is passed by no more than sinter's own batch, or by about 3%.
+    assert np.all(shots <= np.maximum(1024, np.cumsum(shots) / 32))
+
+
+def test_a_sampler_that_an_earlier_release_pickled_still_runs():
+    state = {"_decoder": sinter.BUILT_IN_DECODERS["pymatching"], "_backend": "cpu", "_threads": 1}
+    state |= {"_counts_events": True, "_counts_combos": False}
+    sampler = pickle.loads(b"cqlockstep.interop.sinter\nSampler\n)\x81" + pickle.dumps(state, 0)[:-1] + b"b.")
+    stats = sampler.compiled_sampler_for_task(sinter.Task(circuit=memory())).sample(100)
+    assert (stats.shots, stats.custom_counts["detectors_checked"]) == (100, 100 * memory().num_detectors)

@@ -7,7 +7,6 @@ import sinter
 import stim
 from stim_circuits import memory
 
-from qlockstep.frames._listing import ListingSampler
 from qlockstep.interop.sinter import Sampler
 
 
@@ -59,28 +58,68 @@ def plain_predictions(model, events):
     return matching.decode_batch(events, bit_packed_shots=True, bit_packed_predictions=True)
 
 
-@pytest.mark.parametrize("name", CODES)
-def test_a_campaign_makes_the_mistakes_of_plain_pymatching(name, monkeypatch):
+def assert_the_mistakes_of_plain_pymatching(task, shots, monkeypatch):
     """Every shot is recorded on its way from the sampler, and every mistake on its way to the statistics."""
-    circuit, shots = CODES[name]
-    mask = np.packbits(np.arange(circuit.num_detectors) % 23 == 5, bitorder="little")
-    masks = {"postselection_mask": mask} if name in ("rotated, even", "five observables", "rare") else {}
-    compiled = Sampler().compiled_sampler_for_task(sinter.Task(circuit=circuit, **masks))
+    compiled, mask = Sampler().compiled_sampler_for_task(task), task.postselection_mask
     taken, mistakes = [], []
 
     def recorded(call, results, copy):
         return lambda *args, **options: results.append(copy(result := call(*args, **options))) or result
 
-    for kind in (ListingSampler, type(compiled._sampler)):
-        monkeypatch.setattr(kind, "sample", recorded(kind.sample, taken, lambda it: (it[0].copy(), it[1].copy())))
+    sampler = compiled._sampler
+    monkeypatch.setattr(sampler, "sample", recorded(sampler.sample, taken, lambda it: (it[0].copy(), it[1].copy())))
     monkeypatch.setattr(compiled, "_mistakes", recorded(compiled._mistakes, mistakes, np.copy))
     stats = sum((compiled.sample(shots // 10) for _ in range(10)), sinter.AnonTaskStats())
 
     events, flips = map(np.vstack, zip(*taken, strict=True))
-    kept = ~(events & mask).any(axis=1) if masks else np.ones(shots, bool)
-    expected = plain_predictions(model_of(circuit), events[kept]) ^ flips[kept]
+    kept = ~(events & mask).any(axis=1) if mask is not None else np.ones(shots, bool)
+    expected = plain_predictions(task.detector_error_model, events[kept]) ^ flips[kept]
     assert np.array_equal(np.vstack(mistakes), expected)
     assert (stats.shots, stats.discards, stats.errors) == (shots, shots - kept.sum(), expected.any(axis=1).sum())
+
+
+@pytest.mark.parametrize("name", CODES)
+def test_a_campaign_makes_the_mistakes_of_plain_pymatching(name, monkeypatch):
+    circuit, shots = CODES[name]
+    mask = np.packbits(np.arange(circuit.num_detectors) % 23 == 5, bitorder="little")
+    masks = {"postselection_mask": mask} if name in ("rotated, even", "five observables", "rare") else {}
+    task = sinter.Task(circuit=circuit, detector_error_model=model_of(circuit), **masks)
+    assert_the_mistakes_of_plain_pymatching(task, shots, monkeypatch)
+
+
+def random_task(rng):
+    """Graphs with ties and near ties, whose detectors are mixed. The decoder's model misstates the noise."""
+    sizes = rng.integers(2, 40, rng.integers(1, 7))
+    detectors, edges = sizes.sum(), []
+    for nodes in np.split(rng.permutation(detectors), sizes.cumsum()[:-1]):
+        # Mostly no loop flips an observable, and the boundary has two sides. Only then do faults prove anything.
+        scale, potentials = rng.integers(4), rng.integers(2, size=len(nodes))
+        pairs = [(i, rng.integers(max(0, i - 3), i)) for i in [*range(1, len(nodes))] * 3]
+        edges += [([nodes[a], nodes[b]], scale * (potentials[a] ^ potentials[b])) for a, b in pairs]
+        edges += [([nodes[0]], scale * potentials[0]), ([nodes[-1]], scale * (1 - potentials[-1]))]
+        for _ in range(rng.choice([0, 0, 1, 3])):
+            edges.append((list(rng.choice(nodes, rng.integers(1, 3), replace=False)), rng.choice([0, scale, 2])))
+    rates = [[0.01], [0.1, 1 / 82], [0.01, 0.01 + 1e-9, 0.01 + 1e-7], [0.5, 0.02, 1e-30], rng.random(99) / 9]
+    rates, noise, model = rates[rng.integers(len(rates))], [], ["logical_observable L1"]
+    for nodes, flips in edges:
+        observables = [index for index in range(2) if flips >> index & 1]
+        model.append(
+            f"error({rng.choice(rates)}) " + " ".join([*map("D{}".format, nodes), *map("L{}".format, observables)])
+        )
+        noise.append([*nodes, *(detectors + index for index in observables)])
+    noise += [rng.choice(detectors + 2, 4, replace=False) for _ in range(3)]
+    p = min(0.2, rng.uniform(1, 12) / len(noise))
+    lines = [f"E({p}) " + " ".join(map("X{}".format, qubits)) for qubits in noise]
+    lines += [f"M {qubit}\nDETECTOR rec[-1]" for qubit in range(detectors)]
+    lines += [f"M {detectors + index}\nOBSERVABLE_INCLUDE({index}) rec[-1]" for index in range(2)]
+    return sinter.Task(
+        circuit=stim.Circuit("\n".join(lines)), detector_error_model=stim.DetectorErrorModel("\n".join(model))
+    )
+
+
+@pytest.mark.parametrize("seed", range(24))
+def test_random_graphs(seed, monkeypatch):
+    assert_the_mistakes_of_plain_pymatching(random_task(np.random.default_rng(seed)), 4000, monkeypatch)
 
 
 @pytest.mark.parametrize("name", CODES)

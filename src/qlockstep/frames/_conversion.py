@@ -98,6 +98,7 @@ class CompiledMeasurementsToDetectionEventsConverter:
         separate_observables: Literal[True],
         append_observables: bool = ...,
         bit_packed: bool = ...,
+        bit_pack_result: bool = ...,
     ) -> tuple[_Table, _Table]: ...
     @overload
     def convert(
@@ -108,6 +109,7 @@ class CompiledMeasurementsToDetectionEventsConverter:
         separate_observables: Literal[False] = ...,
         append_observables: bool = ...,
         bit_packed: bool = ...,
+        bit_pack_result: bool = ...,
     ) -> _Table: ...
     def convert(
         self,
@@ -117,6 +119,7 @@ class CompiledMeasurementsToDetectionEventsConverter:
         separate_observables: bool = False,
         append_observables: bool = False,
         bit_packed: bool = False,
+        bit_pack_result: bool = False,
     ) -> _Table | tuple[_Table, _Table]:
         """A row for each shot, with a boolean for each detector.
 
@@ -126,9 +129,10 @@ class CompiledMeasurementsToDetectionEventsConverter:
             separate_observables: Whether to return a pair of arrays: detectors and observables.
             append_observables: Whether the observables come after the detectors in each row.
             bit_packed: Whether the results are packed.
+            bit_pack_result: Stim's older name for that.
         """
         measurements = checked_rows("measurements", measurements, self._measurements)
-        shots, packed = len(measurements), bool(bit_packed)
+        shots, packed = len(measurements), bool(bit_packed or bit_pack_result)
         if sweep_bits is not None:
             sweep_bits = checked_rows("sweep_bits", sweep_bits, self._sweep_bits, shots)
         columns = self._detectors + self._observables * bool(append_observables)
@@ -175,6 +179,7 @@ class CompiledMeasurementsToDetectionEventsConverter:
         }
         for name, format in formats.items():
             check_format(name, format, 0)
+        checked("progress", progress)
         check_distinct(
             {"detectors": detection_events_filepath, "observables": obs_out_filepath},
             {"measurements": measurements_filepath, "sweep bits": sweep_bits_filepath},

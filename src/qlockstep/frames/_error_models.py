@@ -162,6 +162,7 @@ class CompiledDemSampler(EventSampler):
         """
         with self._taking_shots():
             shots = checked("shots", shots)
+            checked("progress", progress)
             files = {"detectors": det_out_file, "observables": obs_out_file, "errors": err_out_file}
             formats = det_out_format, obs_out_format, err_out_format
             for name, file, format in zip(("det", "obs", "err"), files.values(), formats, strict=True):

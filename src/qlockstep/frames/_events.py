@@ -68,6 +68,7 @@ class EventSampler(Sampler):
         """
         with self._taking_shots():
             shots, mask = checked("shots", shots), self._postselected(postselect)
+            checked("progress", progress)
             self._require_same(masks=mask)
             shot_bytes = row_bytes(self._observables) + (mask is not None) * row_bytes(self._detectors)
             runner = self._runners_for(faults).choose(self._own_shots(shots), shot_bytes, stored=False)

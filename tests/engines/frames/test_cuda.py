@@ -104,7 +104,9 @@ def test_the_kernels_compile_and_spill_nothing(architecture):
 @pytest.mark.parametrize(("p", "faults"), [(0.02, None), (1e-4, None), (0.02, 3)])
 def test_counts_rare_noise_and_fixed_faults_give_the_cpus_bits(gpu, p, faults):
     gpu.devices = 2
-    circuit = memory(distance=5, rounds=12, p=p) + stim.Circuit("OBSERVABLE_INCLUDE(40) rec[-26]")
+    circuit = memory(distance=5, rounds=12, p=p) + stim.Circuit(
+        "OBSERVABLE_INCLUDE(40) rec[-24] rec[-25] rec[-19] rec[-20]"
+    )
     mask, results = np.arange(circuit.num_detectors) % 50 == 9, []
     for backend in ("cuda", "cpu"):
         sampler = ql.frames.compile_detector_sampler(circuit, seed=3, backend=backend)

@@ -119,7 +119,7 @@ class DeviceProgram:
             tallies = np.empty((piece.blocks, len(tally)), np.uint32)
             address, skipped = self._buffer("compact", tallies.nbytes), piece.first_shot % _frames.BLOCK_SHOTS
             arguments = struct.pack("8Q", *outputs, *finals, mask, address, skipped, skipped + piece.shots)
-            self._gpu.launch(_COUNT, piece.blocks, _THREADS, _frames.BLOCK_SHOTS, arguments)
+            self._gpu.launch(_COUNT, piece.blocks, _THREADS, 4 * _frames.BLOCK_SHOTS, arguments)
             self._gpu.download(tallies, address)
             tally += tallies.sum(axis=0, dtype=np.uint64)
         return tally

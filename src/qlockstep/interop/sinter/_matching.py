@@ -4,6 +4,9 @@ Without correlations, it matches each connected part of its graph alone, and the
 So a part that no observable touches needs no decoding, an empty syndrome predicts no flip, and answers can be kept.
 """
 
+import gc
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -20,6 +23,19 @@ _MOST_GROUPS = 4
 _WORD_BITS = 64
 
 
+@contextmanager
+def _without_collection() -> Iterator[None]:
+    """Edges form no cycles, and collecting while they pile up takes as long as the rest of a task's start."""
+    was_collecting = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_collecting:
+            gc.enable()
+
+
+@_without_collection()
 def with_shortcuts(decoder: Any, compiled: Any, model: Any) -> Any:
     """The compiled decoder itself, unless it is sinter's own PyMatching without correlations."""
     if type(decoder) is not type(sinter.BUILT_IN_DECODERS["pymatching"]) or decoder.use_correlated_decoding:

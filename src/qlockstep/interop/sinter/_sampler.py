@@ -8,8 +8,8 @@ import numpy as np
 import sinter
 from numpy.typing import NDArray
 
-import qlockstep.frames
 from qlockstep import QlockstepError
+from qlockstep.frames import CompiledDetectorSampler, compile_detector_sampler
 from qlockstep.frames._listing import ListingSampler, listing_sampler
 from qlockstep.interop.sinter._matching import Shortcuts, with_shortcuts
 from qlockstep.interop.sinter._pacing import Pace
@@ -35,6 +35,10 @@ class Sampler(sinter.Sampler):  # type: ignore[misc]
         count_observable_error_combos: Likewise.
         max_batch_size: Likewise. By default a batch takes up to half a second.
     """
+
+    # Samplers that an earlier release pickled lack these.
+    _is_perfectionist = False
+    _max_batch_size: int | None = None
 
     def __init__(
         self,
@@ -70,7 +74,6 @@ class Sampler(sinter.Sampler):  # type: ignore[misc]
 
     def compiled_sampler_for_task(self, task: Any) -> Any:
         circuit, listing = task.circuit, None
-        sampler = qlockstep.frames.compile_detector_sampler(circuit, backend=self._backend, threads=self._threads)
         if self._is_perfectionist:
             # Like sinter's own, it needs no error model and reads no masks.
             task, decoder = sinter.Task(circuit=task.circuit, collection_options=task.collection_options), None
@@ -82,12 +85,13 @@ class Sampler(sinter.Sampler):  # type: ignore[misc]
                 model = circuit.detector_error_model(decompose_errors=True, approximate_disjoint_errors=True)
             decoder = self.compile_decoder_for_dem(dem=model)
             sizes = {(it.num_detectors, it.num_observables) for it in (circuit, model)}
-            if isinstance(decoder, Shortcuts) and len(sizes) == 1 and self._backend != "cuda":
+            if isinstance(decoder, Shortcuts) and len(sizes) == 1 and self._backend in ("auto", "cpu"):
                 listing = listing_sampler(circuit, self._threads)
+        sampler = listing or compile_detector_sampler(circuit, backend=self._backend, threads=self._threads)
         options = task.collection_options.combine(sinter.CollectionOptions(max_batch_size=self._max_batch_size))
         shot_bytes = (circuit.num_detectors + circuit.num_observables) // 8 + 4 * (listing.list_room if listing else 0)
         pace = Pace(shot_bytes + 1, options.max_batch_size, options.max_batch_seconds)
-        return _CompiledSampler(task, sampler, listing, decoder, pace, self._counts_events, self._counts_combos)
+        return _CompiledSampler(task, sampler, decoder, pace, self._counts_events, self._counts_combos)
 
 
 class _Perfectionist(sinter.CompiledDecoder):  # type: ignore[misc]
@@ -106,8 +110,7 @@ class _CompiledSampler(sinter.CompiledSampler):  # type: ignore[misc]
     def __init__(
         self,
         task: Any,
-        sampler: qlockstep.frames.CompiledDetectorSampler,
-        listing: ListingSampler | None,
+        sampler: CompiledDetectorSampler | ListingSampler,
         decoder: Any,
         pace: Pace,
         counts_events: bool,
@@ -116,7 +119,7 @@ class _CompiledSampler(sinter.CompiledSampler):  # type: ignore[misc]
         self._task, self._sampler, self._decoder, self._pace = task, sampler, decoder, pace
         self._counts_events, self._counts_combos = counts_events, counts_combos
         self._detectors, self._observables = task.circuit.num_detectors, task.circuit.num_observables
-        self._listing, self._proofs = listing, decoder.proofs(listing.sites) if listing else []
+        self._proofs = decoder.proofs(sampler.sites) if isinstance(sampler, ListingSampler) else []
         self._is_paced = False
 
     def handles_throttling(self) -> bool:
@@ -128,7 +131,7 @@ class _CompiledSampler(sinter.CompiledSampler):  # type: ignore[misc]
         start = time.monotonic()
         shots = self._pace.shots(suggested_shots) if self._is_paced else max(suggested_shots, 1)
         counts: Counter[str] = Counter()
-        if self._decoder is None:
+        if self._decoder is None and isinstance(self._sampler, CompiledDetectorSampler):
             tally = self._sampler.count(shots, postselect=True)
             kept, errors = tally.kept, tally.errors
         else:
@@ -141,8 +144,8 @@ class _CompiledSampler(sinter.CompiledSampler):  # type: ignore[misc]
 
     def _decoded(self, shots: int, counts: Counter[str]) -> tuple[int, int]:
         """The shots that are kept, and the errors among them."""
-        if self._listing:
-            events, flips, lists = self._listing.sample(shots)
+        if isinstance(self._sampler, ListingSampler):
+            events, flips, lists = self._sampler.sample(shots)
         else:
             events, flips = self._sampler.sample(shots, separate_observables=True, bit_packed=True)
             lists = np.empty((shots, 0), np.uint32)

@@ -116,6 +116,7 @@ struct CountArguments {
 QLOCKSTEP_KERNEL(count_table, CountArguments, 512, 1) {
     const WordTable &outputs = arguments.outputs, &finals = arguments.finals;
     const Bits64 first = Bits64(blockIdx.x) * kBlockShots;
+    unsigned* const shot_marks = reinterpret_cast<unsigned*>(shared_memory);
     for (unsigned shot = threadIdx.x; shot < kBlockShots; shot += blockDim.x) {
         const Bits64 row = first + shot;
         unsigned fired = row < arguments.first_row || row >= arguments.end_row, flipped = 0;
@@ -123,14 +124,14 @@ QLOCKSTEP_KERNEL(count_table, CountArguments, 512, 1) {
             fired |= outputs.words[row * outputs.pitch() + i] & arguments.postselected[i];
         }
         for (Bits64 i = 0; i < finals.pitch(); i++) flipped |= finals.words[row * finals.pitch() + i];
-        shared_memory[shot] = fired ? 0 : flipped ? 3 : 1;
+        shot_marks[shot] = fired ? 0 : flipped ? 3 : 1;
     }
     __syncthreads();
     const Bits64 entries = 2 + finals.columns;
     for (Bits64 entry = threadIdx.x; entry < entries; entry += blockDim.x) {
         unsigned sum = 0;
         for (unsigned shot = 0; shot < kBlockShots; shot++) {
-            const unsigned marks = shared_memory[shot];
+            const unsigned marks = shot_marks[shot];
             if (entry < 2) {
                 sum += marks >> entry & 1;
             } else if (marks == 3) {
