@@ -28,7 +28,15 @@ def tables(circuit, shots, backend):
     detected = ql.frames.compile_detector_sampler(circuit, seed=1, backend=backend)
     end = ql.frames.trajectories(circuit, 100, seed=1, backend=backend)
     events, flips = detected.sample(shots, separate_observables=True, bit_packed=True)
-    return end.x, end.z, measured.sample(100), measured.sample(shots, bit_packed=True), events, flips
+    tally = detected.count(shots, postselect=np.arange(circuit.num_detectors) % 97 == 1)
+    counts = [tally.kept, tally.errors, *tally.flips]
+    return end.x, end.z, measured.sample(100), measured.sample(shots, bit_packed=True), events, flips, counts
+
+
+def fault_tables(circuit, shots, backend):
+    detected = ql.frames.compile_detector_sampler(circuit, seed=1, backend=backend)
+    model = ql.frames.compile_dem_sampler(circuit.detector_error_model(), seed=1, backend=backend)
+    return detected.sample(shots, faults=4, bit_packed=True), *model.sample(shots, return_errors=True, bit_packed=True)
 
 
 def check_same_bits(distance, shots):
@@ -37,6 +45,7 @@ def check_same_bits(distance, shots):
     circuits = {
         "a small code": memory(SURFACE, 3, 0.01),
         "a large code": memory(SURFACE, distance, 0.001),
+        "rare noise": memory(SURFACE, distance, 0.0001),
         "a long run": memory("repetition_code:memory", 3, 0.001, rounds=distance**3),
         "products": toric_products(middle, 0.01),
         "erasure": with_heralds(middle, 0.001, "HERALDED_ERASE(0.05)"),
@@ -46,6 +55,8 @@ def check_same_bits(distance, shots):
     for name, circuit in circuits.items():
         if not all(map(np.array_equal, tables(circuit, shots, "cuda"), tables(circuit, shots, "cpu"))):
             sys.exit(f"FAILED: the frames of {name} differ from the CPU's.")
+    if not all(map(np.array_equal, *(fault_tables(circuits["a small code"], shots, it) for it in ("cuda", "cpu")))):
+        sys.exit("FAILED: fixed faults or an error model differ from the CPU's.")
     print(f"  {len(circuits)} circuits agree", flush=True)
 
 

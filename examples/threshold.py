@@ -67,7 +67,7 @@ def draw(picture, stats, curves):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("picture", help="where to save the plot")
-    parser.add_argument("--shots", type=int, default=20_000_000, help="the most for each point of the campaign")
+    parser.add_argument("--shots", type=int, default=5_000_000, help="the most for each point of the campaign")
     parser.add_argument("--compare", action="store_true", help="also time the campaign with sinter's own sampler")
     options = parser.parse_args()
 
@@ -75,8 +75,8 @@ def main():
     if options.compare:
         campaign("pymatching", options.shots)
     start = time.perf_counter()
-    rare = [estimate(memory(RARE_DISTANCE, p), options.shots // 40)[:2] for p in RARE_RATES]
-    kept = [postselected(memory(POSTSELECTED_DISTANCE, p), 5 * options.shots) for p in POSTSELECTED_RATES]
+    rare = [estimate(memory(RARE_DISTANCE, p), options.shots // 10)[:2] for p in RARE_RATES]
+    kept = [postselected(memory(POSTSELECTED_DISTANCE, p), 20 * options.shots) for p in POSTSELECTED_RATES]
     print(f"Fixed faults and postselection: {time.perf_counter() - start:.1f} s")
     curves = [
         (f"distance {RARE_DISTANCE}, from fixed faults", "C1*--", RARE_RATES, rare),

@@ -25,7 +25,7 @@ def test_it_checks_and_reports(gpu_check, emulated_gpu, capsys):
 def test_it_checks_the_frames_and_times_the_baselines(gpu_check, capsys):
     gpu_check.main(["--engine", "frames", "--max-distance", "3"])
     output = capsys.readouterr().out
-    assert all(line in output for line in ("7 circuits agree", "x a launch per gate", "x a stream per gate"))
+    assert all(line in output for line in ("8 circuits agree", "x a launch per gate", "x a stream per gate"))
 
 
 def test_it_fails_without_a_gpu(gpu_check, emulated_gpu):

@@ -10,7 +10,7 @@ _LEAST_TRACING = 1 << 16
 # Times, in rows that frames read or write. A hit takes longer as a fault than on frames, which pay for all the rest.
 _ROWS_PER_STEP = 6
 _ROWS_PER_OUTPUT = 4
-_ROWS_PER_HIT = 6
+_ROWS_PER_HIT = 4
 
 
 def quickest_program(circuit: Encoded, frames: _frames.Program) -> _frames.Program | _frames.FaultProgram:
