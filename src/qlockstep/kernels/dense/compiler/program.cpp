@@ -10,6 +10,13 @@ namespace {
 // The stages take a long circuit in parts, which keeps their lists in the cache.
 constexpr std::size_t kGatesAtOnce = 1 << 14;
 
+// On fewer qubits, these stages take longer than the arithmetic that they save.
+constexpr int kMinQubitsForStrings = 13, kMinQubitsToSplit = 17, kMinQubitsToJoin = 19;
+
+// How wide a phase may grow by passing flips. The first turns a decomposed Toffoli gate back into one table. The second
+// spares the tables that a flip would otherwise need before it.
+constexpr int kToffoliQubits = 3, kMaxPassingQubits = 5;
+
 // Multiplies a table by a term whose qubits are the bits `places` of the table's index.
 void multiply(std::span<Complex> table, Mask places, const std::vector<Complex>& entries) {
     const Mask others = (table.size() - 1) & ~places;
@@ -25,12 +32,40 @@ void multiply(std::span<Complex> table, Mask places, const std::vector<Complex>&
     }
 }
 
-void add_gates(std::span<const Gate> gates, Program& program) {
-    Operations operations = fuse_pairs(lower(gates, program.live_after));
+Operations with_phases_merged(Operations operations, int num_qubits) {
+    // Phases that have passed a flip would hide which qubits a flip or a joined rotation depends on.
+    const bool joins = num_qubits >= kMinQubitsToJoin;
+    operations = merge_phases(std::move(operations), joins ? 0 : kToffoliQubits);
+    if (recover_flips(operations)) operations = merge_phases(std::move(operations), kToffoliQubits, true);
+    if (!joins) return operations;
+    join_rotations(operations);
+    return merge_phases(std::move(operations), kMaxPassingQubits);
+}
+
+void add_part(std::span<const Gate> gates, Operations operations, Program& program) {
+    const int num_qubits = program.num_qubits;
+    operations = fuse_pairs(std::move(operations), num_qubits >= kMinQubitsToSplit);
+    if (num_qubits >= kMinQubitsForStrings)
+        split_pairs(operations, program.live_after, num_qubits >= kMinQubitsToSplit);
     operations = factor(std::move(operations), program.live_after, program.precision);
-    operations = merge_phases(std::move(operations));
-    if (recover_flips(operations)) operations = merge_phases(std::move(operations), true);
+    operations = with_phases_merged(std::move(operations), num_qubits);
+    keep_norm(gates, operations);
     schedule(std::move(operations), program);
+}
+
+void add_gates(std::span<const Gate> gates, Program& program, const std::function<void()>& poll) {
+    const std::vector<Mask> all_ladders =
+        program.num_qubits >= kMinQubitsForStrings ? find_ladders(gates) : std::vector<Mask>{};
+    OwedBases bases;
+    for (std::size_t first = 0; first < gates.size(); first += kGatesAtOnce) {
+        if (first && poll) poll();
+        const std::size_t size = std::min(kGatesAtOnce, gates.size() - first);
+        std::span<const Mask> ladders = all_ladders;
+        if (!ladders.empty()) ladders = ladders.subspan(first, size);
+        Operations operations = lower(gates.subspan(first, size), program.live_after | bases.qubits(), ladders);
+        carry_bases(operations, bases, first + size == gates.size());
+        add_part(gates.subspan(first, size), std::move(operations), program);
+    }
 }
 
 void add_evolution(const Gate& gate, Program& program) {
@@ -50,9 +85,8 @@ Program compile(std::span<const Gate> gates, int num_qubits, Mask live, Precisio
                 const std::function<void()>& poll) {
     Program program{num_qubits, precision, live};
     while (!gates.empty()) {
-        const std::span<const Gate> most = gates.first(std::min(kGatesAtOnce, gates.size()));
-        const std::size_t plain = std::ranges::find(most, GateKind::kEvolution, &Gate::kind) - most.begin();
-        plain ? add_gates(most.first(plain), program) : add_evolution(gates.front(), program);
+        const std::size_t plain = std::ranges::find(gates, GateKind::kEvolution, &Gate::kind) - gates.begin();
+        plain ? add_gates(gates.first(plain), program, poll) : add_evolution(gates.front(), program);
         gates = gates.subspan(std::max<std::size_t>(plain, 1));
         if (!gates.empty() && poll) poll();
     }
@@ -81,6 +115,7 @@ double multiply_adds(Action action, Mask qubits, Controls controls) {
         case Action::kDiagonal:
             return 4 * share;
         case Action::kRotation:
+        case Action::kPauliRotation:
             return 2;
         case Action::kMatrix:
             return 3 * double(bit(count(qubits))) * share;
@@ -89,6 +124,7 @@ double multiply_adds(Action action, Mask qubits, Controls controls) {
         case Action::kMatrixOnParts:
             return 4 * double(bit(count(qubits))) * share;
         case Action::kFlip:
+        case Action::kParityPhase:
         case Action::kEvolution:
             break;
     }

@@ -3,6 +3,7 @@
 
 #include "dense/cpu/matrix_loops.h"
 #include "dense/cpu/pauli_loops.h"
+#include "dense/cpu/product_loops.h"
 #include "dense/cpu/real_matrix_loop.h"
 #include "dense/cpu/rotation_loops.h"
 
@@ -32,6 +33,26 @@ LoopOf<W> choose_rotate(Table table, int rotations, bool has_lane_rotations) {
     if (table == Table::kNone) return choose_rotate_with<W, Table::kNone>(rotations, has_lane_rotations);
     if (table == Table::kNumbers) return choose_rotate_with<W, Table::kNumbers>(rotations, has_lane_rotations);
     return choose_rotate_with<W, kWordTable<W>>(rotations, has_lane_rotations);
+}
+
+template <class W, Table kTable>
+PauliRotateLoop<typename W::Real> choose_pauli_rotate_with(int rotations, bool exchanges) {
+    PauliRotateLoop<typename W::Real> loop = nullptr;
+    for_constants<kGroupBits + 1>([&](auto count) {
+        if (count != rotations) return;
+        loop = exchanges ? pauli_rotate_loop<W, kTable, count, (W::kLanes > 1)>
+                         : pauli_rotate_loop<W, kTable, count, false>;
+    });
+    return loop;
+}
+
+template <class W>
+PauliRotateLoop<typename W::Real> choose_pauli_rotate(const Sweep<typename W::Real>& sweep) {
+    const int rotations = sweep.num_columns;
+    if (sweep.table == Table::kNone) return choose_pauli_rotate_with<W, Table::kNone>(rotations, sweep.lane_targets);
+    if (sweep.table == Table::kNumbers)
+        return choose_pauli_rotate_with<W, Table::kNumbers>(rotations, sweep.lane_targets);
+    return choose_pauli_rotate_with<W, kWordTable<W>>(rotations, sweep.lane_targets);
 }
 
 template <class W>
@@ -75,6 +96,7 @@ LoopOf<W> choose(const Sweep<typename W::Real>& sweep) {
             return sweep.table == Table::kWords ? real_matrix_loop<W, kWordTable<W>>
                                                 : real_matrix_loop<W, Table::kNumbers>;
         case SweepKind::kRelabel:
+        case SweepKind::kPauliRotate:
             break;
     }
     return nullptr;
@@ -82,15 +104,19 @@ LoopOf<W> choose(const Sweep<typename W::Real>& sweep) {
 
 template <class W>
 constexpr Loops<typename W::Real> loops_of() {
-    return {W::kLaneBits, choose<W>, gather<W>, scatter<W>};
+    return {W::kLaneBits, choose<W>, choose_pauli_rotate<W>, gather<W>, scatter<W>};
 }
 
 template <class Target>
 constexpr TargetLoops target_loops() {
     using Doubles = Word<Target, double, (Target::kFloatLanes + 1) / 2>;
-    return {loops_of<Word<Target, float, Target::kFloatLanes>>(), loops_of<Word<Target, float, 1>>(),
-            loops_of<Doubles>(), loops_of<Word<Target, double, 1>>(),
-            pauli_loops_of<Doubles>(std::make_integer_sequence<int, kPauliLanes>{})};
+    return {loops_of<Word<Target, float, Target::kFloatLanes>>(),
+            loops_of<Word<Target, float, 1>>(),
+            loops_of<Doubles>(),
+            loops_of<Word<Target, double, 1>>(),
+            pauli_loops_of<Doubles>(std::make_integer_sequence<int, kPauliLanes>{}),
+            product_loops_of<Word<Target, float, Target::kFloatLanes>>(std::make_integer_sequence<int, kProductSlot>{}),
+            product_loops_of<Doubles>(std::make_integer_sequence<int, kProductSlot>{})};
 }
 
 }  // namespace
