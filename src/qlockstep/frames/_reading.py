@@ -92,7 +92,7 @@ class ShotReader:
         self._is_at_start = False
 
     def _read_bytes(self, rows: NDArray[np.uint8]) -> int:
-        shots, rest = divmod(self._fill(rows.reshape(-1)), rows.shape[1])
+        shots, rest = divmod(self._fill(rows.reshape(-1)), int(rows.shape[1]))
         self.shots += shots
         if rest:
             raise self._refusal(f"is cut off after {rest:,} of its {rows.shape[1]:,} bytes")

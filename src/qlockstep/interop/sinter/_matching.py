@@ -79,7 +79,7 @@ class Shortcuts(sinter.CompiledDecoder):  # type: ignore[misc]
 
     def decode_shots_bit_packed(self, *, bit_packed_detection_event_data: NDArray[np.uint8]) -> Any:
         events = bit_packed_detection_event_data
-        if isinstance(events, np.ndarray) and (events.shape[1:], events.dtype) == (self._widths[:1], np.uint8):
+        if isinstance(events, np.ndarray) and events.shape[1:] == self._widths[:1] and events.dtype == np.uint8:
             events, predictions = np.ascontiguousarray(events), np.zeros((len(events), self._widths[1]), np.uint8)
             if all(group.add_predictions(events, predictions) for group in self._groups):
                 return predictions
