@@ -182,7 +182,7 @@ def _gradients():
     for name, (qubits, layers) in sizes.items():
         draws, circuit = _draws(f"gradients {name}"), gates.ansatz(qubits, layers)
         run = partial(ql.run, circuit, gradients=True, engine="density" if name == "density" else "auto")
-        terms = [("ZX", [0, qubits // 2], 0.5), ("YY", [1, 2], -1), ("X", [qubits - 1], 2)]
+        terms = [("ZX", [1, 9], 0.5), ("YY", [1, 2], -1), ("X", [12], 2)]
         observables = (
             [SparsePauliOp.from_sparse_list(terms, qubits)] if qubits > 15 else gates.observables(draws, qubits)
         )
