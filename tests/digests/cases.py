@@ -30,8 +30,8 @@ def digests():
     line is kept under "lanes/" where it differs.
     """
     with lanes_off():
-        lines = _lines(_gates, _dynamic, _strategies, _compiled, _clifford, _stim, _faults, _noise, _mbqc)
-    again = _lines(_gates, _dynamic, _strategies, _compiled, _clifford, _noise, _mbqc)
+        lines = _lines(_gates, _dynamic, _strategies, _compiled, _gradients, _clifford, _stim, _faults, _noise, _mbqc)
+    again = _lines(_gates, _dynamic, _strategies, _compiled, _gradients, _clifford, _noise, _mbqc)
     return lines | {f"lanes/{name}": line for name, line in again.items() if line != lines[name]}
 
 
@@ -60,7 +60,9 @@ def _plain(output):
         case ql.Result(plan=plan):
             regions = [(region.engine, region.qubits) for region in plan.regions]
             outputs = [output.counts, output.expectations, output.statevector]
-            outputs += (own for own in (output.standard_errors, output.density_matrix, output.gradients) if own is not None)
+            outputs += (
+                own for own in (output.standard_errors, output.density_matrix, output.gradients) if own is not None
+            )
             return _plain([plan.strategy, regions, output.seed, *outputs])
         case np.ndarray():
             little = output.astype(output.dtype.newbyteorder("<"))
@@ -180,7 +182,11 @@ def _gradients():
     for name, (qubits, layers) in sizes.items():
         draws, circuit = _draws(f"gradients {name}"), gates.ansatz(qubits, layers)
         run = partial(ql.run, circuit, gradients=True, engine="density" if name == "density" else "auto")
-        request = {"parameters": draws.angles(circuit.num_parameters), "observables": gates.observables(draws, qubits)}
+        terms = [("ZX", [1, 9], 0.5), ("YY", [1, 2], -1), ("X", [12], 2)]
+        observables = (
+            [SparsePauliOp.from_sparse_list(terms, qubits)] if qubits > 15 else gates.observables(draws, qubits)
+        )
+        request = {"parameters": draws.angles(circuit.num_parameters), "observables": observables}
         yield from _in_both_precisions(f"gradients/{name}", run, **request)
 
 
