@@ -129,6 +129,12 @@ def _rotation(term: PauliTerm, angle: float) -> list[Gate]:
         return [Gate(GateKind.GLOBAL_PHASE, (), (-angle / 2,))]
     if letters in ROTATIONS:
         return [Gate(ROTATIONS[letters], qubits, (angle,))]
-    to_parity = [Gate(TO_Z_BASIS[letter], (q,)) for q, letter in zip(qubits, letters, strict=True) if letter != "Z"]
-    to_parity += [Gate(GateKind.X, (target,), (), (control,)) for control, target in pairwise(qubits)]
-    return [*to_parity, Gate(GateKind.RZ, qubits[-1:], (angle,)), *inverse(to_parity)]
+    to_z = [Gate(TO_Z_BASIS[letter], (q,)) for q, letter in zip(qubits, letters, strict=True) if letter != "Z"]
+    ladder = _ladder(qubits)
+    return [*to_z, *ladder, Gate(GateKind.RZ, qubits[-1:], (angle,)), *reversed(ladder), *inverse(to_z)]
+
+
+@lru_cache(maxsize=16)
+def _ladder(qubits: tuple[int, ...]) -> tuple[Gate, ...]:
+    """Leaves the parity on the last qubit. Neighbouring terms often have the same qubits."""
+    return tuple(Gate(GateKind.X, (target,), (), (control,)) for control, target in pairwise(qubits))

@@ -8,13 +8,13 @@ namespace qlockstep {
 namespace {
 
 constexpr Mask kChunk = 1 << 14;
-constexpr Mask kPermutedRun = 1 << 10;
+constexpr Mask kPermutedRun = 1 << 10, kPreparedRun = 256;
 
 // Calls `visit(index)` for each subset of `qubits`.
 template <class Visit>
-void for_each_index(Mask qubits, Team& team, Visit visit) {
-    const Mask total = bit(count(qubits)), chunk = std::min(total, kChunk);
-    team.for_each(total / chunk, double(total), [&](std::size_t item, int) {
+void for_each_index(Mask qubits, Team& team, Visit visit, Mask amplitudes_each = 1) {
+    const Mask total = bit(count(qubits)), chunk = std::min(total, kChunk / amplitudes_each);
+    team.for_each(total / chunk, double(total * amplitudes_each), [&](std::size_t item, int) {
         Mask index = deposit(item * chunk, qubits);
         for (Mask i = 0; i < chunk; i++, index = next_subset(index, qubits)) visit(index);
     });
@@ -93,16 +93,25 @@ void prepare(State<Real> state, std::span<const int> qubits, std::span<const Com
         for (Mask byte = 0; byte < 256; byte++)
             shares[qubits[place] / 8][byte] |= (byte >> qubits[place] % 8 & 1) << place;
     }
-    const auto product = [&](Mask index) {
+    // A run of amplitudes below the lowest prepared qubit has one factor.
+    const Mask run = std::min(lowest_bit(prepared | state.size()), kPreparedRun),
+               starts = (state.size() - 1) & ~(run - 1);
+    const auto multiply = [&](Mask start) {
         Mask entry = 0;
-        for (std::size_t byte = 0; byte < shares.size(); byte++) entry |= shares[byte][index >> 8 * byte & 255];
-        return joined(state[index & ~prepared], {amplitudes[entry].re, amplitudes[entry].im});
+        for (std::size_t byte = 0; byte < shares.size(); byte++) entry |= shares[byte][start >> 8 * byte & 255];
+        const Amplitude<double> factor{amplitudes[entry].re, amplitudes[entry].im};
+        const Amplitude<Real>* const from = &state[start & ~prepared];
+        Amplitude<Real>* const to = &state[start];
+        for (Mask i = 0; i < run; i++) to[i] = joined(from[i], factor);
     };
-    for_each_index(state.size() - 1, team, [&](Mask index) {
-        if (index & prepared) state[index] = product(index);
-    });
+    for_each_index(
+        starts, team,
+        [&](Mask start) {
+            if (start & prepared) multiply(start);
+        },
+        run);
     // These were the inputs of all others.
-    for_each_index((state.size() - 1) & ~prepared, team, [&](Mask index) { state[index] = product(index); });
+    for_each_index(starts & ~prepared, team, multiply, run);
 }
 
 // Amplitudes only move up. Those with the top bit set move first, and land above all that have yet to move.

@@ -82,8 +82,21 @@ void gather(const Walk& walk, std::uintptr_t first_slot, const typename W::Real*
 // Adding +0 clears the sign of a zero, which depends on the shortcuts that a backend takes.
 template <class W>
 void scatter(const Walk& walk, std::uintptr_t first_slot, typename W::Real* state, Prefetch& prefetch) {
+    // The lines of a tile share few sets of the cache, so most have left it again. Stores would wait for them in turn.
+    constexpr unsigned kAhead = 16;
+    const unsigned last = (1u << walk.bits) - 1;
+    unsigned leading = 0;
+    std::uint64_t leading_offset = 0;
+    const auto lead = [&]() __attribute__((always_inline)) {
+        if (leading == last) return;
+        leading_offset ^= walk.other_step[__builtin_ctz(++leading)];
+        for (std::size_t line = 0; line < 2 * sizeof(W); line += 64)
+            __builtin_prefetch(at_byte(state, leading_offset + line), 1);
+    };
+    for (unsigned i = 0; i < kAhead; i++) lead();
     Prefetcher prefetcher(prefetch);
     follow(walk, first_slot, [&](std::uintptr_t slot, std::uint64_t offset) {
+        lead();
         prefetcher.next();
         const Amplitude<W> a = load_slot<W>(slot);
         W::store_pairs({a.re + W::all(0), a.im + W::all(0)}, at_byte(state, offset));
