@@ -157,6 +157,18 @@ def grover(qubits: int, rng: Generator) -> QuantumCircuit:
     return circuit
 
 
+def clifford_t(qubits: int, rng: Generator) -> QuantumCircuit:
+    """30 layers: H, S or T on each qubit, then CX on random pairs."""
+    circuit = QuantumCircuit(qubits)
+    circuit.h(circuit.qubits)
+    for _ in range(30):
+        for qubit in range(qubits):
+            (circuit.h, circuit.h, circuit.s, circuit.t, circuit.t)[rng.integers(5)](qubit)
+        for pair in _random_pairs(qubits, rng):
+            circuit.cx(*pair)
+    return circuit
+
+
 def _transpiled(family: Maker) -> Maker:
     return lambda qubits, rng: transpile(
         family(qubits, rng), basis_gates=["rz", "sx", "cx"], optimization_level=1, seed_transpiler=0
@@ -166,6 +178,6 @@ def _transpiled(family: Maker) -> Maker:
 STANDARD: dict[str, Maker] = {
     family.__name__: family for family in (random_grid, quantum_volume, fourier, qaoa, ansatz)
 }
-OTHERS: dict[str, Maker] = {family.__name__: family for family in (adders, heisenberg, pauli_strings, grover)} | {
-    f"{family.__name__}_transpiled": _transpiled(family) for family in (random_grid, quantum_volume, fourier, adders)
-}
+OTHERS: dict[str, Maker] = {
+    family.__name__: family for family in (adders, heisenberg, pauli_strings, grover, clifford_t)
+} | {f"{family.__name__}_transpiled": _transpiled(family) for family in (random_grid, quantum_volume, fourier, adders)}
