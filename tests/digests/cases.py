@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 from functools import partial
 from math import pi
 from pathlib import Path
@@ -29,8 +30,8 @@ def digests():
     line is kept under "lanes/" where it differs.
     """
     with lanes_off():
-        lines = _lines(_gates, _dynamic, _strategies, _compiled, _clifford, _stim, _noise, _mbqc)
-    again = _lines(_gates, _dynamic, _strategies, _compiled, _clifford, _noise, _mbqc)
+        lines = _lines(_gates, _dynamic, _strategies, _compiled, _gradients, _clifford, _stim, _faults, _noise, _mbqc)
+    again = _lines(_gates, _dynamic, _strategies, _compiled, _gradients, _clifford, _noise, _mbqc)
     return lines | {f"lanes/{name}": line for name, line in again.items() if line != lines[name]}
 
 
@@ -59,7 +60,9 @@ def _plain(output):
         case ql.Result(plan=plan):
             regions = [(region.engine, region.qubits) for region in plan.regions]
             outputs = [output.counts, output.expectations, output.statevector]
-            outputs += (own for own in (output.standard_errors, output.density_matrix) if own is not None)
+            outputs += (
+                own for own in (output.standard_errors, output.density_matrix, output.gradients) if own is not None
+            )
             return _plain([plan.strategy, regions, output.seed, *outputs])
         case np.ndarray():
             little = output.astype(output.dtype.newbyteorder("<"))
@@ -174,6 +177,19 @@ def _compiled():
     yield "compiled/stim", ql.compile(stim.Circuit(stim_texts.CORNERS)).run(shots=100, seed=7)
 
 
+def _gradients():
+    sizes = {"lanes": (5, 2), "tiles": (15, 4), "cones": (30, 1), "density": (4, 2)}
+    for name, (qubits, layers) in sizes.items():
+        draws, circuit = _draws(f"gradients {name}"), gates.ansatz(qubits, layers)
+        run = partial(ql.run, circuit, gradients=True, engine="density" if name == "density" else "auto")
+        terms = [("ZX", [1, 9], 0.5), ("YY", [1, 2], -1), ("X", [12], 2)]
+        observables = (
+            [SparsePauliOp.from_sparse_list(terms, qubits)] if qubits > 15 else gates.observables(draws, qubits)
+        )
+        request = {"parameters": draws.angles(circuit.num_parameters), "observables": observables}
+        yield from _in_both_precisions(f"gradients/{name}", run, **request)
+
+
 def _clifford():
     makers = {
         "gates": lambda draws, qubits: clifford.scrambled(draws, clifford.named_gates(draws) * 3, qubits),
@@ -212,6 +228,17 @@ def _stim():
         ends = [ql.frames.trajectories(circuit, 1100, seed=7)]
         ends.append(ql.frames.trajectories(circuit, 20, initial_frames=tuple(start), seed=8))
         yield f"stim/{name}/trajectories", [(end.x, end.z, end.flips) for end in ends]
+
+
+def _faults():
+    for name, text in stim_texts.CODES.items():
+        rare = re.sub(r"((?:ERROR|DEPOLARIZE.)\()[^)]*", r"\g<1>0.0002", text)
+        sampler = ql.frames.compile_detector_sampler(rare, seed=7)
+        tables = [sampler.sample(1500, append_observables=True, faults=faults) for faults in (None, 3)]
+        yield f"faults/{name}", [*tables, sampler.count(9000).flips, sampler.fault_probabilities()]
+    model = "error(0.4) D0 L0 \n repeat 40 { \n error(0.01) D0 D1 \n error(0.002) D1 L1 \n shift_detectors 1 \n }"
+    sampler = ql.frames.compile_dem_sampler(model, seed=7)
+    yield "faults/model", [sampler.sample(1500, return_errors=True, faults=faults) for faults in (None, 3)]
 
 
 def _noise():
