@@ -10,3 +10,6 @@ target_link_libraries(noise_check PRIVATE density_kernels trajectory_kernels)
 
 add_executable(frame_check frame_check.cpp)
 target_link_libraries(frame_check PRIVATE frame_kernels)
+
+add_executable(lane_check lane_check.cpp)
+target_link_libraries(lane_check PRIVATE lane_kernels)

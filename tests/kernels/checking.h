@@ -41,7 +41,7 @@ std::vector<Amplitude<Real>> simulate(const Program& program, RunOptions options
     return amplitudes;
 }
 
-std::vector<SimdLevel> all_levels() {
+[[maybe_unused]] std::vector<SimdLevel> all_levels() {
     std::vector<SimdLevel> levels = simd_levels();
     levels.push_back({"sixteen-lanes", &kSixteenLaneLoops});
     return levels;

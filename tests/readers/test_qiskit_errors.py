@@ -1,13 +1,15 @@
 import gc
 import math
 import pickle
+from contextlib import nullcontext
 
 import numpy as np
 import pytest
 from qiskit import QuantumCircuit
 from qiskit.circuit import AnnotatedOperation, CircuitInstruction, Gate, Instruction, Parameter, PowerModifier, library
 from qiskit.circuit.classical import expr
-from qiskit.quantum_info import Kraus, SparsePauliOp
+from qiskit.quantum_info import Kraus, SparsePauliOp, random_unitary
+from qiskit.quantum_info.operators.predicates import is_unitary_matrix
 from readers.outputs import assert_close, statevector
 
 import qlockstep as ql
@@ -150,3 +152,18 @@ def test_a_break_outside_a_loop():
     circuit.break_loop()
     with pytest.raises(CircuitError, match="outside any loop"):
         ql.plan(circuit)
+
+
+@pytest.mark.parametrize("width", [1, 2, 3, 4])
+def test_a_matrix_is_unitary_where_qiskit_says_so(width):
+    rng, verdicts = np.random.default_rng(width), []
+    for size in np.logspace(-10, -6, 30):
+        matrix = random_unitary(2**width, seed=rng).data.copy()
+        matrix[tuple(rng.integers(2**width, size=2))] += size * rng.choice([1, 1j])
+        circuit = QuantumCircuit(width)
+        circuit.unitary(np.eye(2**width), circuit.qubits)
+        circuit.append(library.UnitaryGate(matrix, check_input=False), circuit.qubits)
+        verdicts.append(is_unitary_matrix(matrix))
+        with nullcontext() if verdicts[-1] else pytest.raises(CircuitError, match=r"instruction 1 .* not unitary"):
+            ql.plan(circuit)
+    assert set(verdicts) == {True, False}

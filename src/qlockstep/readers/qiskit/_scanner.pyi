@@ -1,3 +1,4 @@
+from collections.abc import Iterable
 from typing import Any
 
 from qlockstep.circuit.gates import Gate, GateKind
@@ -25,3 +26,6 @@ class Scanner:
 
 def summary(gates: list[Gate], /) -> tuple[frozenset[int], bytes]:
     """The `qubits` and `kinds` of a `Gates`."""
+
+def are_clearly_unitary(matrices: Iterable[Any], tolerance: float, /) -> bool:
+    """Whether all are small, and each part of their products with their adjoints is that near the identity's."""

@@ -22,9 +22,10 @@ from qlockstep.circuit.modifiers import controlled, inverse, moved
 from qlockstep.circuit.open_angles import OpenAngle, ValueNeededError
 from qlockstep.circuit.power import power
 from qlockstep.errors import CircuitError
-from qlockstep.readers.checks import NOT_UNITARY, check_distinct, checked_angle, first_non_unitary
+from qlockstep.readers.checks import ABSOLUTE_TOLERANCE, NOT_UNITARY, check_distinct, checked_angle, first_non_unitary
 from qlockstep.readers.noise.model import Attacher
 from qlockstep.readers.qiskit import aer, evolution
+from qlockstep.readers.qiskit._scanner import are_clearly_unitary
 from qlockstep.readers.qiskit.binding import bound
 from qlockstep.readers.qiskit.copies import assigned
 from qlockstep.readers.qiskit.errors import InstructionError, placed
@@ -230,6 +231,9 @@ class _Reader:
         except CircuitError as error:
             raise placed(error, index, instruction.name) from None
         for by_index in matrices.values():
+            # NumPy takes longer over a few small matrices than running them does.
+            if are_clearly_unitary(by_index.values(), ABSOLUTE_TOLERANCE / 2):
+                continue
             if (position := first_non_unitary(list(by_index.values()))) is not None:
                 raise InstructionError(list(by_index)[position], "unitary", NOT_UNITARY)
 

@@ -71,6 +71,11 @@ struct Plain {
     std::array<double, kMaxAngles> angles;
 };
 
+// Compared as integers, so that NaN is refused under any compiler flags.
+bool is_within(double value, double size) {
+    return std::bit_cast<uint64_t>(value) << 1 <= std::bit_cast<uint64_t>(size) << 1;
+}
+
 bool are_distinct(const uint32_t* qubits, uint32_t count) {
     if (count <= 2) return count < 2 || qubits[0] != qubits[1];
     std::vector<uint32_t> sorted(qubits, qubits + count);
@@ -187,14 +192,9 @@ class Scanner {
             const auto* param = reinterpret_cast<const qiskit::Param*>(bytes + i * param_stride_);
             if (api_.param_kind(param) != qiskit::ParamKind::kReal) return false;
             plain.angles[i] = api_.param_as_real(param);
-            if (!is_in_range(plain.angles[i])) return false;
+            if (!is_within(plain.angles[i], max_angle_)) return false;
         }
         return true;
-    }
-
-    // Compared as integers, so that NaN is refused under any compiler flags.
-    bool is_in_range(double angle) const {
-        return std::bit_cast<uint64_t>(angle) << 1 <= std::bit_cast<uint64_t>(max_angle_) << 1;
     }
 
     nb::object primitive(const Plain& plain, const Qubits& qubits) const {
@@ -268,6 +268,39 @@ nb::tuple summary(nb::list list) {
     return nb::make_tuple(qubits, kinds);
 }
 
+// A square array of (re, im) pairs. Those of more than 8 rows are left to NumPy.
+bool is_clearly_unitary(const Py_buffer& matrix, double tolerance) {
+    if (matrix.ndim != 2 || matrix.shape[0] != matrix.shape[1] || matrix.shape[0] > 8) return false;
+    if (std::strcmp(matrix.format, "Zd")) return false;
+    const Py_ssize_t size = matrix.shape[0];
+    const auto* const parts = static_cast<const double*>(matrix.buf);
+    for (Py_ssize_t left = 0; left < size; ++left) {
+        for (Py_ssize_t right = left; right < size; ++right) {
+            double re = left == right ? -1 : 0, im = 0;
+            for (Py_ssize_t row = 0; row < size; ++row) {
+                const double *a = parts + 2 * (row * size + left), *b = parts + 2 * (row * size + right);
+                re += a[0] * b[0] + a[1] * b[1];
+                im += a[0] * b[1] - a[1] * b[0];
+            }
+            if (!is_within(re, tolerance) || !is_within(im, tolerance)) return false;
+        }
+    }
+    return true;
+}
+
+bool are_clearly_unitary(nb::iterable matrices, double tolerance) {
+    size_t count = 0;
+    for (nb::handle matrix : matrices) {
+        allow_ctrl_c(count++);
+        Py_buffer buffer;
+        if (PyObject_GetBuffer(matrix.ptr(), &buffer, PyBUF_C_CONTIGUOUS | PyBUF_FORMAT)) throw nb::python_error();
+        const bool is_clear = is_clearly_unitary(buffer, tolerance);
+        PyBuffer_Release(&buffer);
+        if (!is_clear) return false;
+    }
+    return true;
+}
+
 }  // namespace
 
 NB_MODULE(_scanner, module) {
@@ -275,4 +308,5 @@ NB_MODULE(_scanner, module) {
         .def(nb::init<nb::tuple, nb::list, nb::type_object, double>())
         .def("scan", &Scanner::scan);
     module.def("summary", &summary);
+    module.def("are_clearly_unitary", &are_clearly_unitary);
 }
