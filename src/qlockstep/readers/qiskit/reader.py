@@ -230,6 +230,11 @@ class _Reader:
                     )
         except CircuitError as error:
             raise placed(error, index, instruction.name) from None
+        except (ValueNeededError, TypeError, RuntimeError) as error:
+            # Qiskit raises the last two for an expression in the place of a number.
+            if not self._how.differentiates or isinstance(error, RecursionError):
+                raise
+            raise InstructionError(index, instruction.name, "it needs the value of a parameter.") from None
         for by_index in matrices.values():
             # NumPy takes longer over a few small matrices than running them does.
             if are_clearly_unitary(by_index.values(), ABSOLUTE_TOLERANCE / 2):
@@ -410,7 +415,7 @@ class _Reader:
         """Also for subclasses of PauliEvolutionGate: the definition that they inherit is approximate."""
         if self._how.formulas:
             # The formula of an expression would round differently from that of its value.
-            if isinstance(self._angle(gate.time), OpenAngle):
+            if not self._how.differentiates and isinstance(self._angle(gate.time), OpenAngle):
                 raise ValueNeededError
             return self._defined_gates(gate)
         gates = evolution.exact_gates(gate, self._angle)
