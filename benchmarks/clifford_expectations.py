@@ -14,7 +14,7 @@ from qiskit_aer.primitives import EstimatorV2
 
 from qlockstep.interop.qiskit import Estimator
 
-AER_TERMS = 20
+AER_TERMS = 1000
 
 
 def ghz(qubits, _):
@@ -49,9 +49,9 @@ def depolarizing():
 
 
 def timed(estimator, circuit, observable):
-    """The least of three, each on a copy, so that nothing that was read or planned is kept."""
+    """The least of three, or of fewer if they take seconds. Each is on a copy, so that nothing that was read is kept."""
     seconds = []
-    for _ in range(3):
+    while len(seconds) < 3 and sum(seconds) < 3:
         copy, start = circuit.copy(), time.process_time()
         value = estimator.run([(copy, observable)]).result()[0].data.evs
         seconds.append(time.process_time() - start)
