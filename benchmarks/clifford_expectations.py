@@ -1,6 +1,6 @@
 """Times expectations of wide Clifford circuits beside Aer's EstimatorV2 on its stabilizer method, in CPU time.
 
-Both clocks cover one call of the Estimator. Aer's takes the terms one by one, so it gets a few of them, and the time
+Both clocks cover one call of the Estimator. Aer's takes the terms one by one, so it gets at most 1,000, and the time
 that they add is scaled up. Under noise it averages over shots, so only the noiseless values are compared.
 """
 
@@ -49,7 +49,7 @@ def depolarizing():
 
 
 def timed(estimator, circuit, observable):
-    """The least of three, or of fewer if they take seconds. Each is on a copy, so that nothing that was read is kept."""
+    """The least of three, or of fewer long ones. Each is on a copy, so that nothing that was read is kept."""
     seconds = []
     while len(seconds) < 3 and sum(seconds) < 3:
         copy, start = circuit.copy(), time.process_time()

@@ -32,15 +32,19 @@ ROUNDS, SHOTS = 24, 1000
 BATCHES = (10, 100, 4096)
 # Qulacs runs one set at a time, so this many tell its speed.
 LOOP = 20
+TURNS, TURN_SECONDS = 3, 0.01
 
 
-def least(call, budget=0.05):
-    """The least seconds of a call, and its answer. It is made twice, and more often while the budget lasts."""
-    seconds, end = [], time.perf_counter() + budget
-    while (start := time.perf_counter()) < end or len(seconds) < 2:
-        answer = call()
-        seconds.append(time.perf_counter() - start)
-    return min(seconds), answer
+def least(*calls):
+    """The least seconds of each call, and their answers. They take turns, since a shared machine's speed drifts."""
+    seconds, answers = [inf] * len(calls), [None] * len(calls)
+    for _ in range(TURNS):
+        for index, call in enumerate(calls):
+            end = time.perf_counter() + TURN_SECONDS
+            while (start := time.perf_counter()) < end:
+                answers[index] = call()
+                seconds[index] = min(seconds[index], time.perf_counter() - start)
+    return seconds, answers
 
 
 def row(*cells):
@@ -88,20 +92,22 @@ def time_energies(qubits):
         on_qulacs(steps, qubits, values).update_quantum_state(own)
         return own.get_vector()
 
-    negated = (-sets[:LOOP]).tolist()
-    theirs, wanted = least(lambda: list(map(their_energy, negated)))
-    ours, results = least(lambda: [compiled.run(parameters=values, observables=energy) for values in sets[:LOOP]])
-    np.testing.assert_allclose([result.expectations[0] for result in results], wanted, atol=1e-10)
-    cells = [beside(ours / LOOP, theirs / LOOP)]
-    for size in BATCHES:
-        ours, results = least(partial(compiled.sweep, sets[:size], observables=energy))
-        np.testing.assert_allclose(results[9].expectations, wanted[9], atol=1e-10)
-        cells.append(beside(ours / size, theirs / LOOP))
+    negated, bound = (-sets[:LOOP]).tolist(), [ansatz.assign_parameters(values) for values in rows]
+    (theirs, one_by_one, *batches), (wanted, *answers) = least(
+        lambda: list(map(their_energy, negated)),
+        lambda: [compiled.run(parameters=values, observables=energy) for values in sets[:LOOP]],
+        *(partial(compiled.sweep, sets[:size], observables=energy) for size in BATCHES),
+    )
+    for results in answers:
+        np.testing.assert_allclose([result.expectations[0] for result in results[:10]], wanted[:10], atol=1e-10)
+    each = [one_by_one / LOOP, *(seconds / size for seconds, size in zip(batches, BATCHES, strict=True))]
+    cells = [beside(ours, theirs / LOOP) for ours in each]
 
-    bound = [ansatz.assign_parameters(values) for values in rows]
-    theirs, wanted = least(lambda: list(map(their_state, rows)))
-    ours, states = least(lambda: [ql.run(circuit, statevector=True).statevector for circuit in bound])
-    np.testing.assert_allclose(states, wanted, atol=1e-10)
+    (ours, theirs), states = least(
+        lambda: [ql.run(circuit, statevector=True).statevector for circuit in bound],
+        lambda: list(map(their_state, rows)),
+    )
+    np.testing.assert_allclose(*states, atol=1e-10)
     row(qubits, *cells, beside(ours / LOOP, theirs / LOOP))
 
 
@@ -117,34 +123,35 @@ def time_shots(qubits):
         circuit.reset(turn % qubits)
     shots = SHOTS if qubits <= 10 else SHOTS // 10
     aer = AerSimulator(method="statevector")
-    ours, counts = least(lambda: ql.run(circuit, shots=shots).counts)
-    theirs, wanted = least(lambda: aer.run(circuit, shots=shots).result().get_counts())
-    ones = [sum(count * np.array(list(key), int) for key, count in own.items()) for own in (counts, wanted)]
+    (ours, theirs), counts = least(
+        lambda: ql.run(circuit, shots=shots).counts, lambda: aer.run(circuit, shots=shots).result().get_counts()
+    )
+    ones = [sum(count * np.array(list(key), int) for key, count in own.items()) for own in counts]
     np.testing.assert_allclose(*ones, atol=5 * (shots / 2) ** 0.5)
     row(qubits, shots, f"{ours * 1e3:.1f} ms", f"{theirs / ours:.1f}x")
 
 
-def rivals_seconds(adapter, circuit, wanted):
-    """With the best of its settings. As in the bench, making its own circuit is not timed."""
-    width, seconds = circuit.num_qubits, inf
+def programs_of(adapter, circuit):
+    """A job and a call for each of its settings. As in the bench, making the rival's own circuit is not timed."""
+    width = circuit.num_qubits
     gates = tuple(lowered(circuit, adapter.basis, range(width))) if adapter.basis else ()
     request = {"shots": 0, "seed": 1, "precision": adapter.precisions[0], "threads": THREADS}
     job = Job(kind="gates", width=width, pickled_circuit=pickle.dumps(circuit), gates=gates, **request)
-    for settings in adapter.settings(job):
-        own, output = least(adapter.convert(replace(job, settings=settings)), 0.01)
-        assert abs(np.vdot(adapter.read(output, job).statevector, wanted)) > 1 - 1e-3
-        seconds = min(seconds, own)
-    return seconds
+    return [(adapter, job, adapter.convert(replace(job, settings=settings))) for settings in adapter.settings(job)]
 
 
 def time_family(name, sizes):
-    cells = []
+    cells, rivals = [], (QulacsAdapter(), QsimAdapter(), AerAdapter())
     for qubits in sizes:
         circuit = (STANDARD | OTHERS)[name](qubits, np.random.default_rng(qubits))
-        ours, result = least(partial(ql.run, circuit, statevector=True), 0.03)
-        rivals = QulacsAdapter(), QsimAdapter(), AerAdapter()
-        ratios = (rivals_seconds(adapter, circuit, result.statevector) / ours for adapter in rivals)
-        cells.append(f"{ours * 1e6:,.0f} µs: " + ", ".join(f"{ratio:.2f}x" for ratio in ratios))
+        programs = [program for adapter in rivals for program in programs_of(adapter, circuit)]
+        calls = partial(ql.run, circuit, statevector=True), *(call for _, _, call in programs)
+        (ours, *theirs), (result, *outputs) = least(*calls)
+        best = dict.fromkeys(rivals, inf)
+        for (adapter, job, _), seconds, output in zip(programs, theirs, outputs, strict=True):
+            assert abs(np.vdot(adapter.read(output, job).statevector, result.statevector)) > 1 - 1e-3
+            best[adapter] = min(best[adapter], seconds)
+        cells.append(f"{ours * 1e6:,.0f} µs: " + ", ".join(f"{seconds / ours:.2f}x" for seconds in best.values()))
     row(name, *cells)
 
 
