@@ -2,8 +2,10 @@
 
 import _thread
 import itertools
+import os
 import threading
 import time
+from unittest.mock import patch
 
 import numpy as np
 import pytest
@@ -130,8 +132,13 @@ def test_a_bad_set_in_a_batch_is_named():
 
 
 def long_state(**request):
-    body = "for int i in [1:5000] { ry(0.3) q; cx q[0:10], q[1:11]; }"
-    ql.run(f'OPENQASM 3.0; include "stdgates.inc"; qubit[12] q; {body}', statevector=True, **request)
+    """On the narrowest words it takes seconds, and the kernels report many times in each."""
+    circuit = QuantumCircuit(12)
+    with circuit.for_loop(range(10_000)):
+        circuit.u(0.3, 0.2, 0.1, range(12))
+        circuit.cx(range(11), range(1, 12))
+    with patch.dict(os.environ, QLOCKSTEP_SIMD="scalar"):
+        ql.run(circuit, statevector=True, **request)
 
 
 def long_sweep(**request):
