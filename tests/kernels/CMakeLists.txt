@@ -13,3 +13,6 @@ target_link_libraries(frame_check PRIVATE frame_kernels)
 
 add_executable(lane_check lane_check.cpp)
 target_link_libraries(lane_check PRIVATE lane_kernels)
+
+add_executable(gradient_check gradient_check.cpp target_sixteen_lanes.cpp)
+target_link_libraries(gradient_check PRIVATE density_kernels lane_kernels)
