@@ -18,6 +18,10 @@ nanobind_add_module(_frames NOMINSIZE ${KERNELS}/frames/binding.cpp)
 target_link_libraries(_frames PRIVATE frame_kernels)
 install(TARGETS _frames LIBRARY DESTINATION qlockstep/kernels)
 
+nanobind_add_module(_mps NOMINSIZE ${KERNELS}/mps/binding.cpp)
+target_link_libraries(_mps PRIVATE mps_kernels)
+install(TARGETS _mps LIBRARY DESTINATION qlockstep/kernels)
+
 nanobind_add_module(_scanner NOMINSIZE src/qlockstep/readers/qiskit/scanner.cpp)
 target_compile_features(_scanner PRIVATE cxx_std_20)
 install(TARGETS _scanner LIBRARY DESTINATION qlockstep/readers/qiskit)

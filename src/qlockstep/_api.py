@@ -40,6 +40,7 @@ class Result:
         saved: What the circuit's save instructions have saved, by label.
         gradients: The derivatives of the expectations: a row for each observable, and a column for each parameter.
         parameter_names: Those of the columns of `gradients`, in the circuit's order.
+        discarded_weight: What `max_bond` and `cutoff` have cut off the state, or 0.0. It estimates the infidelity.
     """
 
     counts: dict[str, int] | None
@@ -55,6 +56,7 @@ class Result:
     saved: dict[str, Any] | None = None
     gradients: NDArray[np.inexact[Any]] | None = None
     parameter_names: tuple[str, ...] | None = None
+    discarded_weight: float = 0.0
 
 
 def _restore(result: Result, values: list[Any]) -> None:
@@ -86,10 +88,12 @@ def run(circuit: CircuitSource, **options: Unpack[RunOptions]) -> Result:
         evolution: "exact" for exp(-iHt), or "formula" for the product formula of each `PauliEvolutionGate`.
         noise: Aer's `NoiseModel`, the path of one that is saved as JSON, or a `BackendV2` with a calibration.
         trajectories: Allows noisy expectations to be estimated from this many histories, where that is less work.
+        max_bond: Allows a matrix product state to be cut to bonds of this size. Gradients and the unitary stay exact.
+        cutoff: Allows each cut of a matrix product state to drop this share of its weight.
         parameters: Values for the circuit's parameters, as a mapping or in order.
         seed: An integer from 0 up. By default one is drawn and reported in the result.
         precision: "double" for complex128 amplitudes, "single" for complex64.
-        engine: "auto" for the one with the least work, or "dense", "frames", "density" or "trajectories".
+        engine: "auto" for the one with the least work, or "dense", "frames", "density", "trajectories" or "mps".
         backend: "cpu", "cuda", or "auto" for whichever is faster, region by region.
         threads: By default, as many as this process has cores. The answer does not depend on it.
         memory_limit: In bytes, on the host. By default, what is free. The answer does not depend on it.

@@ -31,6 +31,7 @@ MAX_SHOTS = 2**53
 # Their sums are kept as integers.
 MAX_TRAJECTORIES = 2**31
 MAX_AMPLITUDES = 2**20
+MAX_BOND = 2**20
 MAX_THREADS = 1024
 MAX_RANKS = 2**30
 # A drawn seed survives JSON readers that keep numbers as doubles.
@@ -99,6 +100,12 @@ def _bytes(name: str, value: object) -> int:
     raise _invalid(name, "a positive number of bytes", value)
 
 
+def _weight(name: str, value: object) -> float:
+    if isinstance(value, int | float | np.integer | np.floating) and not isinstance(value, bool) and 0 <= value < 1:
+        return float(value)
+    raise _invalid(name, "a number from 0 to below 1", value)
+
+
 def _function(name: str, value: object) -> object:
     if callable(value):
         return value
@@ -134,6 +141,8 @@ class SweepOptions(TypedDict, total=False):
     evolution: Annotated[Literal["exact", "formula"], _Keyword("exact", partial(_choice, ("exact", "formula")))]
     noise: Annotated[Any, _Keyword(None)]
     trajectories: Annotated[int | None, _Keyword(None, partial(_integer, 2, MAX_TRAJECTORIES))]
+    max_bond: Annotated[int | None, _Keyword(None, partial(_integer, 1, MAX_BOND))]
+    cutoff: Annotated[float | None, _Keyword(None, _weight)]
     seed: Annotated[int | None, _Keyword(None, partial(_integer, 0, None))]
     precision: Annotated[Literal["double", "single"], _Keyword("double", partial(_choice, ("double", "single")))]
     engine: Annotated[str, _Keyword("auto", _engine)]

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple, TypeAlias, cast
 from qlockstep._options import PlanOptions, checked_options, default_threads, seed_or_drawn
 from qlockstep._sizes import format_bytes
 from qlockstep.engines.crew import Crew
-from qlockstep.engines.interface import part_of
+from qlockstep.engines.interface import Cuts, part_of
 from qlockstep.errors import NotEnoughMemoryError, RequestError
 from qlockstep.hardware.ranks import Ranks, together
 from qlockstep.planner.placing import Placed
@@ -85,6 +85,8 @@ def swept(under: PlansUnder, keywords: Mapping[str, Any], parameter_sets: Sequen
 
 
 def _in_passes(passes: list[_Pass], sets: Sequence[Any], seeds: Sequence[int], progress: Any, is_sweep: bool) -> Table:
+    if not len(sets):
+        return Table({}, [])
     # A later pass must not be refused after an earlier one has taken its time, or has written its file.
     if len(sets) == 1 and len(passes) > 1:
         passes = [own for own, _ in _in_turn(passes, sets[0])]
@@ -96,6 +98,7 @@ def _in_passes(passes: list[_Pass], sets: Sequence[Any], seeds: Sequence[int], p
         if request.is_unitary and (states := table.outputs.pop("statevector", None)):
             table.outputs["unitary"] = [it if it is None else it.reshape(isqrt(it.size), -1) for it in states]
         outputs = {name: column for name, column in table.outputs.items() if column[0] is not None} | outputs
+        outputs["discarded_weight"] = list(map(max, outputs["discarded_weight"], table.outputs["discarded_weight"]))
         plans.append(table.plans)
     return Table(outputs, [_joined_plan(own) for own in zip(*plans, strict=True)])
 
@@ -156,6 +159,7 @@ def _settled(under: PlansUnder, keywords: Mapping[str, Any], ranks: Ranks | None
             shots=options["shots"],
             outputs=(options["save_state"] is None, *map(options.get, _OUTPUTS)),
             trajectories=options["trajectories"],
+            cuts=(options["max_bond"], options["cutoff"]),
             precisions=options["precision"],
             engines=options["engine"],
         )
@@ -173,6 +177,7 @@ def _settled(under: PlansUnder, keywords: Mapping[str, Any], ranks: Ranks | None
         cast(bool | tuple[int, ...], options["probabilities"]),
         tuple(options["amplitudes"] or ()),
         saves=options["saved"] and False,
+        cuts=Cuts(options["max_bond"], options["cutoff"]),
     )
     noise = None if options["noise"] is None else read_noise(options["noise"])
     reading = Reading(noise, options["evolution"] == "formula", options["initial_state"] is None)
@@ -198,7 +203,7 @@ def _settled(under: PlansUnder, keywords: Mapping[str, Any], ranks: Ranks | None
     passes = [further(started(first), observables, gradients=True)] if gradients else []
     observables = None if gradients else observables
     if options["saved"]:
-        passes.append(further(started(under(reading)), shots=request.shots, saves=True))
+        passes.append(further(started(under(reading)), shots=request.shots, saves=True, cuts=request.cuts))
         request = request._replace(shots=0)
     if request.shots or request.reads_state or observables is not None:
         planning = Planning(started(under(reading)), observables, crew, needs_output, notice)

@@ -88,11 +88,13 @@ Gradients = Annotated[bool, typer.Option("--gradients", help="Differentiate each
 PrecisionOption = Annotated[Precision, typer.Option(help="Single takes half the memory.")]
 Threads = Annotated[int | None, typer.Option(metavar="N", help="By default, all usable cores.")]
 Backend = Annotated[str, typer.Option(metavar="NAME", help="auto, cpu or cuda.")]
-Engine = Annotated[str, typer.Option(metavar="NAME", help="auto, dense, frames, trajectories or density.")]
+Engine = Annotated[str, typer.Option(metavar="NAME", help="auto, dense, frames, trajectories, density or mps.")]
 Noise = Annotated[Path | None, typer.Option(metavar="FILE", help="One of Aer's noise models, saved as JSON.")]
 Trajectories = Annotated[
     int | None, typer.Option(metavar="N", help="Allows noisy expectations to be estimated from this many histories.")
 ]
+MaxBond = Annotated[int | None, typer.Option(metavar="N", help="Allows a matrix product state to be cut to this bond.")]
+Cutoff = Annotated[float | None, typer.Option(metavar="WEIGHT", help="Allows each such cut to drop this weight.")]
 DensityFile = Annotated[
     Path | None, typer.Option("--density-matrix", metavar="FILE.npy", help="Save it, before final measurements.")
 ]

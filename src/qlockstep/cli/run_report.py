@@ -23,6 +23,8 @@ def json_report(result: "qlockstep.Result") -> str:
         report["amplitudes"] = list(map(_plain, result.amplitudes.tolist()))
     if result.standard_errors is not None:
         report["standard_errors"] = result.standard_errors.tolist()
+    if _may_be_cut(result):
+        report["discarded_weight"] = result.discarded_weight
     return json.dumps(report)
 
 
@@ -51,10 +53,16 @@ def text_report(
     if result.amplitudes is not None:
         amplitudes = zip(basis_states, result.amplitudes.tolist(), strict=True)
         paragraphs.append([f"<{bits}|state> = {value:z.{digits}f}" for bits, value in amplitudes])
+    if _may_be_cut(result):
+        paragraphs.append([f"discarded_weight={result.discarded_weight:.3g}"])
     if saved:
         paragraphs.append(saved)
     paragraphs.append([str(result.plan)])
     return "\n\n".join(map("\n".join, paragraphs))
+
+
+def _may_be_cut(result: "qlockstep.Result") -> bool:
+    return any(region.engine == "mps" for region in result.plan.regions)
 
 
 def _plain(value: complex) -> Any:

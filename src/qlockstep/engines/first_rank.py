@@ -40,6 +40,7 @@ class OnFirstRank(Job):
         (answers,) = self._job.run(angle_sets, seeds, where, progress) if crew.is_first else [Answers()]
         own = answers.statevector if crew.gathers else None
         sent = Answers(answers.counts, answers.means, deviations=answers.deviations, amplitudes=answers.amplitudes)
+        sent.discarded_weight = answers.discarded_weight
         sent.statevector = None if crew.gathers else answers.statevector
         shared = crew.running.from_rank(0, sent)
         # Whoever has a part of the first factor writes a part of the file.

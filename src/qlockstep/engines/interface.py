@@ -35,6 +35,16 @@ def part_of(progress: Progress, start: float, end: float) -> Progress:
     return None if progress is None else lambda done: progress(min(start + (end - start) * done, end))
 
 
+class Cuts(NamedTuple):
+    """What the caller allows to be cut off a matrix product state."""
+
+    max_bond: int | None = None
+    cutoff: float | None = None
+
+
+NO_CUTS = Cuts()
+
+
 @dataclass(slots=True, eq=False)
 class Task:
     """A circuit, and what is wanted of it. `products` act on driven qubits only.
@@ -57,6 +67,7 @@ class Task:
     probability_qubits: tuple[int, ...] | None = None
     amplitude_indices: tuple[int, ...] = ()
     gradient_rows: int = 0
+    cuts: Cuts = NO_CUTS
 
     @property
     def wants_marginals(self) -> bool:
@@ -90,6 +101,7 @@ class Answers:
     probabilities: NDArray[np.float64] | None = None
     amplitudes: Amplitudes | None = None
     saved: dict[str, Any] | None = None
+    discarded_weight: float = 0.0
 
 
 class Sums(NamedTuple):
@@ -250,9 +262,13 @@ class Offer(NamedTuple):
 
 
 class Refusal(NamedTuple):
-    """`reason` follows the engine's name and a colon, as in "it gives no statevector"."""
+    """`reason` follows the engine's name and a colon, as in "it gives no statevector".
+
+    `way_out` is a sentence for the error, should the engine that is taken run out of memory.
+    """
 
     reason: str
+    way_out: str = ""
 
 
 class Engine(ABC):

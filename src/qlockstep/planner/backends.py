@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from qlockstep._sizes import SMALL_BYTES, format_bytes, format_seconds
-from qlockstep.engines.interface import Job
+from qlockstep.engines.interface import Job, Offer
 from qlockstep.engines.rates import Calibration
 from qlockstep.errors import GpuError, NoGpuError, NotEnoughMemoryError, RequestError
 from qlockstep.planner.machine import Machine
@@ -161,7 +161,9 @@ def _may_fit_gpu(region: RegionJob, room: float) -> bool:
 def _require_cuda_paths(regions: Sequence[RegionJob]) -> None:
     for region in regions:
         if region.job.memory("cuda") is None:
-            raise RequestError(f"The cuda backend is asked for, but {_held_to_cpu(region)}. Choose the backend 'auto'.")
+            others = [name for name, it in region.answers.items() if isinstance(it, Offer) and name != region.engine]
+            way_out = "Choose the backend 'auto'" + (f", or the engine {others[0]!r}." if others else ".")
+            raise RequestError(f"The cuda backend is asked for, but {_held_to_cpu(region)}. {way_out}")
 
 
 def _all_on_cpu(regions: Sequence[RegionJob], calibration: Calibration, reason: str) -> Verdicts:

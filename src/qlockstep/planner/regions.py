@@ -32,12 +32,12 @@ class RegionJob(NamedTuple):
     def shortage(self, backend: str, available: int) -> NotEnoughMemoryError:
         """For a job that no machine could hold, what rules out the other engines is the likelier way out."""
         error = self.job.shortage(backend, available)
-        refusals = [f"{name}: {answer.reason}" for name, answer in self.answers.items() if isinstance(answer, Refusal)]
-        if error.needed < _HOPELESS_BYTES or not refusals:
-            return error
-        return NotEnoughMemoryError(
-            f"{error} Other engines refuse it ({'; '.join(refusals)}).", error.needed, available
-        )
+        refusals = {name: answer for name, answer in self.answers.items() if isinstance(answer, Refusal)}
+        sentences = [refusal.way_out for refusal in refusals.values() if refusal.way_out]
+        if error.needed >= _HOPELESS_BYTES and refusals:
+            reasons = "; ".join(f"{name}: {refusal.reason}" for name, refusal in refusals.items())
+            sentences.append(f"Other engines refuse it ({reasons}).")
+        return NotEnoughMemoryError(" ".join([str(error), *sentences]), error.needed, available) if sentences else error
 
 
 def region_jobs(parts: Iterable[Part], request: Request, simd: str, crew: Crew | None) -> list[RegionJob]:

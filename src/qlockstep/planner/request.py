@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+from qlockstep.engines.interface import NO_CUTS, Cuts
+
 
 class Request(NamedTuple):
     """A `statevector` that is only saved is still asked for. If it `is_unitary`, it stands for the circuit's unitary.
@@ -25,6 +27,7 @@ class Request(NamedTuple):
     saves: bool | None = None
     held_bytes: int = 0
     gradients: bool = False
+    cuts: Cuts = NO_CUTS
 
     @property
     def reads_state(self) -> bool:

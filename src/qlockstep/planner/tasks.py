@@ -44,6 +44,7 @@ def whole_task(circuit: Circuit, request: Request) -> Task:
         circuit = replace(circuit, body=drop_fresh_resets(circuit.body))
         used = footprint(circuit.body)
     task = Task(circuit, used, request.shots, statevector=request.statevector, trajectories=request.trajectories)
+    task.cuts = request.cuts
     if request.density_matrix is not False:
         task.density_qubits = _qubits("density_matrix", request.density_matrix, circuit.num_qubits)
     if request.probabilities is not False:

@@ -37,6 +37,7 @@ class Outputs(NamedTuple):
     unitary: Amplitudes | None = None
     gradients: NDArray[np.inexact[Any]] | None = None
     parameter_names: tuple[str, ...] | None = None
+    discarded_weight: float = 0.0
 
 
 def takes_batches(placed: Placed) -> bool:
@@ -79,6 +80,7 @@ def execute(placed: Placed, angles: Angles, seed: int, progress: Progress) -> Ou
         None,
         gradients,
         names,
+        answers.discarded_weight,
     )
 
 
@@ -103,7 +105,7 @@ def outputs_of_each(placed: Placed, angle_sets: Angles, threads: int, progress: 
             rows.imag[:, index] = _native.weighted_sums(means, weights.imag.copy(), columns)
     if np.isnan(rows).any():
         raise RequestError(_TOO_LARGE)
-    return outputs | {"expectations": list(rows)}
+    return outputs | {"expectations": list(rows), "discarded_weight": [0.0] * len(rows)}
 
 
 def _expectations(terms: Terms, means: Sequence[float]) -> NDArray[np.inexact[Any]]:

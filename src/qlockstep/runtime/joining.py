@@ -35,6 +35,7 @@ def _multiplied(factorized: Factorized, run_next: Callable[[], Answers], key: in
     held: list[int] = []
     for task, strategy in zip(factorized.tasks, factorized.strategies, strict=True):
         answers = joined_answers(strategy, run_next, key, threads)
+        joint.discarded_weight += (1 - joint.discarded_weight) * answers.discarded_weight
         means.append(answers.means)
         deviations.append(answers.deviations)
         if answers.counts is not None:

@@ -1,9 +1,7 @@
 """Turns the shots that end in each branch into counts."""
 
-from typing import Any
-
 from qlockstep.engines.branching.branch import Branch
-from qlockstep.engines.branching.state import State
+from qlockstep.engines.branching.state import Sampled
 from qlockstep.engines.keys import SPACE, key_columns
 from qlockstep.kernels import _native
 
@@ -17,7 +15,7 @@ class Counter:
         self._places = [clbit if clbit == SPACE else clbit - self._lowest for clbit in self._columns]
         self._width = max(self._places, default=0) + 1
 
-    def add(self, branch: Branch, state: State[Any], shots: int) -> None:
+    def add(self, branch: Branch, state: Sampled, shots: int) -> None:
         characters = f"{branch.memory >> self._lowest:0{self._width}b}"[::-1] + " "
         key = "".join(map(characters.__getitem__, self._places))
         pending = branch.pending

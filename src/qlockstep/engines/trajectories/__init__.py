@@ -9,11 +9,11 @@ import math
 from functools import partial
 
 from qlockstep.engines import work
+from qlockstep.engines.branching.histories import histories_of
 from qlockstep.engines.branching.offers import most_branches, refusal_of
 from qlockstep.engines.interface import Engine, Offer, Refusal, Task
 from qlockstep.engines.lanes.shots import with_lanes
 from qlockstep.engines.saving.vector import vector_offer
-from qlockstep.engines.trajectories.histories import histories_of
 from qlockstep.engines.trajectories.job import TrajectoriesJob
 
 # In work units: a region, laying out an instruction, and a shot. For each history: compiling a gate, and for each of

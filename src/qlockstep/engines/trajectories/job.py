@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from qlockstep._sizes import allocation_failure, format_bytes
 from qlockstep.circuit.open_angles import NO_ANGLES, Angles
 from qlockstep.engines.branching.expectations import on_state
+from qlockstep.engines.branching.histories import BATCHES, estimates, histories_of
 from qlockstep.engines.branching.loops import MAX_TURNS
 from qlockstep.engines.interface import Answers, Cost, Job, Memory, Placement, Product, Progress, Site, Task, part_of
 from qlockstep.engines.keys import all_counts, key_columns, keys_bytes, most_keys
@@ -19,13 +20,10 @@ from qlockstep.engines.tiles import budget
 from qlockstep.engines.tiles.cuda import device_bytes
 from qlockstep.engines.tiles.effort import Effort
 from qlockstep.engines.trajectories.device import DeviceState
-from qlockstep.engines.trajectories.histories import histories_of
 from qlockstep.engines.trajectories.layout import Layout
 from qlockstep.errors import NotEnoughMemoryError, RequestError
 from qlockstep.kernels import _native
 
-# The spread of this many batches' means gives a standard error to about 2%.
-_BATCHES = 1024
 _BYTES_PER_SHOT = 64
 _COPIES_OF_KEYS = 3
 # Up to here each thread walks alone, with states that stay near its caches. Past it, all work on one.
@@ -95,7 +93,7 @@ class TrajectoriesJob(Job):
         task, qubits = self.task, len(self.qubits)
         answers = _COPIES_OF_KEYS * keys_bytes(task.circuit.key_groups, most_keys(task.used, task.shots))
         answers += _BYTES_PER_SHOT * min(max(task.shots, self._trajectories), _native.SHOTS_PER_ROUND)
-        answers += 32 * len(task.products) * min(self._trajectories, _BATCHES)
+        answers += 32 * len(task.products) * min(self._trajectories, BATCHES)
         workspace = _native.WALK_BYTES + _native.workspace_bytes(min(qubits, _native.MAX_QUBITS), self.site.threads)
         if backend == "cpu":
             return Memory(self._state_bytes + self._scratch_bytes, answers, workspace)
@@ -141,7 +139,7 @@ class TrajectoriesJob(Job):
                     self._layouts.for_means, self._trajectories, on_state(task.products, self.qubits), report
                 )
                 sums = sum(self._ranks.share(sums), np.zeros_like(sums)) if self._ranks else sums
-                answers.means, answers.deviations = _estimates(sums.reshape(-1, len(task.products)), self._trajectories)
+                answers.means, answers.deviations = estimates(sums.reshape(-1, len(task.products)), self._trajectories)
         except MemoryError:
             raise allocation_failure(self._state_bytes, "GPU" if where.backend == "cuda" else "system") from None
         return [answers]
@@ -168,7 +166,7 @@ class TrajectoriesJob(Job):
             shots=shots,
             x_masks=[x for x, _ in products],
             z_masks=[z for _, z in products],
-            batches=min(shots, _BATCHES),
+            batches=min(shots, BATCHES),
             columns=() if products else self._layouts.columns,
             rank=self._ranks.rank if self._ranks else 0,
             ranks=self.ranks,
@@ -209,12 +207,3 @@ class TrajectoriesJob(Job):
             effort.paired = histories * size * len({x for x, _ in task.products})
             self._effort = effort
         return self._effort
-
-
-def _estimates(sums: NDArray[np.int64], trajectories: int) -> tuple[list[float], NDArray[np.float64]]:
-    """The means and the deviations, from a row of sums for each batch. Trajectories go to the batches in turn."""
-    batches, unit = len(sums), 1 << _native.MEAN_BITS
-    means = [sum(column) / (trajectories * unit) for column in sums.T.tolist()]
-    sizes = trajectories // batches + (np.arange(batches) < trajectories % batches)
-    from_mean = sums.T / (sizes * float(unit)) - np.array(means)[:, None]
-    return means, from_mean * np.sqrt(sizes / float((batches - 1) * trajectories))

@@ -18,6 +18,9 @@ METHODS = (
     "superop",
     "tensor_network",
 )
+# Aer's default, which is the rounding of the norm.
+_EXACT_THRESHOLD = 1e-16
+CUTS = {"matrix_product_state_max_bond_dimension": "max_bond", "matrix_product_state_truncation_threshold": "cutoff"}
 AER_DEFAULTS = {
     "method": "automatic",
     "device": None,
@@ -27,7 +30,7 @@ AER_DEFAULTS = {
     "zero_threshold": 1e-10,
     "meas_level": 2,
     "matrix_product_state_max_bond_dimension": None,
-    "matrix_product_state_truncation_threshold": 1e-16,
+    "matrix_product_state_truncation_threshold": _EXACT_THRESHOLD,
 }
 
 # They tune Aer's speed, its logs, or an approximation that is exact here. docs/qiskit.md lists them.
@@ -67,14 +70,18 @@ ALIASES: dict[str, tuple[str, Callable[[Any], Any]]] = {
 
 
 def check_physics(options: Mapping[str, Any]) -> None:
-    method = checked_choice("method", options.get("method") or "automatic", METHODS)
+    checked_choice("method", options.get("method") or "automatic", METHODS)
     if options.get("meas_level") not in (2, None):
         raise InvalidValueError("There are no readout signals to return, only bits. Leave meas_level out, or pass 2.")
     for name in ("zero_threshold", "matrix_product_state_truncation_threshold"):
         if not isinstance(options.get(name) or 0, Real):
             raise InvalidTypeError(f"{name} must be a number, not {options[name]!r}.")
-    bond, threshold = (f"matrix_product_state_{name}" for name in ("max_bond_dimension", "truncation_threshold"))
-    cuts = {bond: options.get(bond) is not None, threshold: (options.get(threshold) or 0) > 1e-16}
-    if method == "matrix_product_state" and any(cuts.values()):
-        names = " and ".join(name for name, is_cut in cuts.items() if is_cut)
-        raise InvalidValueError(f"qlockstep does not truncate a state. For the exact answer, leave {names} out.")
+
+
+def cuts_of(options: Mapping[str, Any]) -> dict[str, Any]:
+    """Those under Aer's names, as keywords of `qlockstep.run`. Like Aer, it passes them over under another method."""
+    if (options.get("method") or "automatic") not in ("automatic", "matrix_product_state"):
+        return {}
+    max_bond, cutoff = map(options.get, CUTS)
+    cuts = {} if max_bond is None else {"max_bond": checked_integer(next(iter(CUTS)), max_bond, 1)}
+    return cuts | {"cutoff": cutoff} if (cutoff or 0) > _EXACT_THRESHOLD else cuts

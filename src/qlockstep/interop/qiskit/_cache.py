@@ -51,3 +51,11 @@ def _compiled(circuit: Any) -> ql.CompiledCircuit:
     if len(entries) > _MOST_CIRCUITS:
         entries.popitem(last=False)
     return compiled
+
+
+def discarded_weight(results: list[ql.Result]) -> dict[str, float]:
+    """For the metadata of a PUB: the largest, if a matrix product state has run."""
+    plans = {id(result.plan): result.plan for result in results}.values()
+    if not any(region.engine == "mps" for plan in plans for region in plan.regions):
+        return {}
+    return {"discarded_weight": max(result.discarded_weight for result in results)}

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from qiskit.primitives import BaseEstimatorV2, DataBin, PrimitiveResult, PubResult
 
-from qlockstep.interop.qiskit._cache import results_for
+from qlockstep.interop.qiskit._cache import discarded_weight, results_for
 from qlockstep.interop.qiskit._errors import InvalidValueError, placed
 from qlockstep.interop.qiskit._job import FinishedJob, new_job_id
 from qlockstep.interop.qiskit._options import ENGINE_DEFAULTS, SEED_LIMIT, options_of, refuse_unknown, with_changes
@@ -74,14 +74,14 @@ class Estimator(BaseEstimatorV2):  # type: ignore[misc]
         results, generator = [], np.random.default_rng(self.seed) if self._trajectories else None
         keywords = self._options.keywords(self._engine_options) | {"trajectories": self._trajectories}
         for index, (circuit, observables, values, deviation) in enumerate(read):
-            start = time.perf_counter()
+            start, discarded = time.perf_counter(), dict[str, float]()
             with placed("PUB", index):
-                means, errors = self._expectations(circuit, observables, values, generator, keywords)
+                means, errors = self._expectations(circuit, observables, values, generator, keywords, discarded)
             if deviation:
                 generator = generator or np.random.default_rng(self.seed)
                 means += generator.normal(0, deviation, means.shape)
             data = DataBin(evs=means, stds=np.hypot(errors, deviation, out=errors), shape=means.shape)
-            metadata = {"target_precision": deviation, "circuit_metadata": circuit.metadata}
+            metadata = {"target_precision": deviation, "circuit_metadata": circuit.metadata} | discarded
             if self._is_like_aer or self._options.backend_options or self._options.run_options:
                 metadata["simulator_metadata"] = {"time_taken_execute": time.perf_counter() - start}
             results.append(PubResult(data, metadata))
@@ -94,6 +94,7 @@ class Estimator(BaseEstimatorV2):  # type: ignore[misc]
         values: NDArray[np.float64],
         generator: np.random.Generator | None,
         keywords: dict[str, Any],
+        discarded: dict[str, float],
     ) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
         """Broadcasts the observables against the sets of values, and simulates each set once. Also gives the errors."""
         set_shape = values.shape[:-1]
@@ -108,7 +109,7 @@ class Estimator(BaseEstimatorV2):  # type: ignore[misc]
             return np.empty(shape), np.empty(shape)
         sets = values.reshape(math.prod(set_shape), values.shape[-1])
         if observables.size == 1 or len(sets) == 1:
-            means, errors = self._tables(circuit, list(observables.flat), sets, generator, keywords)
+            means, errors = self._tables(circuit, list(observables.flat), sets, generator, keywords, discarded)
             return means.reshape(shape), errors.reshape(shape)
 
         # Row s lists the places in the result that belong to set s.
@@ -119,7 +120,8 @@ class Estimator(BaseEstimatorV2):  # type: ignore[misc]
         means, errors = np.empty((2, places.size))
         for wanted, rows in sets_by_observables.items():
             own = [observables.flat[which] for which in wanted]
-            means[places[rows]], errors[places[rows]] = self._tables(circuit, own, sets[rows], generator, keywords)
+            tables = self._tables(circuit, own, sets[rows], generator, keywords, discarded)
+            means[places[rows]], errors[places[rows]] = tables
         return means.reshape(shape), errors.reshape(shape)
 
     def _tables(
@@ -129,10 +131,12 @@ class Estimator(BaseEstimatorV2):  # type: ignore[misc]
         sets: NDArray[np.float64],
         generator: np.random.Generator | None,
         keywords: dict[str, Any],
+        discarded: dict[str, float],
     ) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
-        """The means and their errors, with a row for each set and a column for each observable."""
+        """The means and their errors, with a row for each set and a column for each observable. Updates `discarded`."""
         seed = int(generator.integers(SEED_LIMIT)) if generator and self._trajectories else 0
         results = results_for(circuit, sets, seed, {"observables": observables, **keywords})
+        discarded |= {name: max(own, discarded.get(name, 0)) for name, own in discarded_weight(results).items()}
         means = np.ascontiguousarray(np.array([result.expectations for result in results]).real)
         errors = np.zeros(means.shape)
         for row, result in enumerate(results):

@@ -13,11 +13,11 @@ import qlockstep as ql
 from qlockstep.interop.qiskit._errors import InvalidTypeError, InvalidValueError
 from qlockstep.interop.qiskit._methods import needs_density_matrix, with_named_states
 from qlockstep.interop.qiskit._options import run_keywords
-from qlockstep.interop.qiskit._saves import typed, with_inputs_in_order
+from qlockstep.interop.qiskit._saves import saves_in, typed, with_inputs_in_order
 from qlockstep.interop.qiskit._shots import check_room, sampled, shuffled_shots
 
 _BYTES_PER_KEPT_SHOT = 16  # A reference in an array, and one in the list that is made from it.
-_METHOD_OF_ENGINE = {"frames": "stabilizer", "density": "density_matrix"}
+_METHOD_OF_ENGINE = {"frames": "stabilizer", "density": "density_matrix", "mps": "matrix_product_state"}
 
 
 def experiments(circuit: Any, binds: Any, seed: int, options: Mapping[str, Any]) -> list[Any]:
@@ -29,6 +29,9 @@ def experiments(circuit: Any, binds: Any, seed: int, options: Mapping[str, Any])
     if options["memory"]:
         check_room(shots, _BYTES_PER_KEPT_SHOT * len(sets), keywords)
     named = with_inputs_in_order(with_named_states(circuit, method, shots, keywords.get("noise")))
+    if keywords.get("engine") == "mps" != options["engine"] and saves_in(named):
+        # Only the method has chosen it, and it carries out no saves. An exact answer is within what the cuts allow.
+        keywords["engine"] = "auto"
     if keywords.get("engine", "auto") == "auto" and needs_density_matrix(named, method, shots, keywords.get("noise")):
         keywords["engine"] = "density"
     # A circuit with no clbits has no counts, but it runs too, so that what cannot run is not passed over.
@@ -103,6 +106,7 @@ def _metadata(circuit: Any, result: ql.Result, method: str, seconds: float) -> d
     return {
         "method": method,
         "engine": engine,
+        "discarded_weight": result.discarded_weight,
         "device": "GPU" if any(region.backend == "cuda" for region in plan.regions) else "CPU",
         "time_taken": seconds,
         "num_qubits": circuit.num_qubits,

@@ -6,7 +6,7 @@ from typing import Any
 
 from qiskit.providers import BackendV2
 
-from qlockstep.interop.qiskit._aer_options import AER_DEFAULTS, ALIASES, WITHOUT_EFFECT, check_physics
+from qlockstep.interop.qiskit._aer_options import AER_DEFAULTS, ALIASES, CUTS, WITHOUT_EFFECT, check_physics, cuts_of
 from qlockstep.interop.qiskit._errors import InvalidTypeError, InvalidValueError, UnknownOptionError
 from qlockstep.interop.qiskit._values import checked_choice
 
@@ -18,6 +18,8 @@ _OWN_DEFAULTS = {
     "threads": None,
     "memory_limit": None,
     "evolution": None,
+    "max_bond": None,
+    "cutoff": None,
 }
 ENGINE_DEFAULTS = _OWN_DEFAULTS | AER_DEFAULTS
 # A seed of this size survives JSON readers that keep numbers as doubles.
@@ -28,7 +30,8 @@ _RENAMED = {
     "float_precision": ("precision", ("double", "single")),
     "compute_backend": ("backend", ("auto", "cpu", "cuda")),
 }
-_TWINS = {name: own for name, (own, _) in ALIASES.items()} | {own: name for name, (own, _) in ALIASES.items()}
+_OWN_NAMES = {name: own for name, (own, _) in ALIASES.items()} | CUTS
+_TWINS = _OWN_NAMES | {own: name for name, own in _OWN_NAMES.items()}
 _WAYS_OUT = {
     "backend": "For backend, use compute_backend.",
     "noise": "For noise, use noise_model.",
@@ -68,12 +71,16 @@ def run_keywords(options: Mapping[str, Any]) -> dict[str, Any]:
     """The engine options among these, as `qlockstep.run` takes them."""
     check_physics(options)
     keywords = {name: options[name] for name in _OWN_DEFAULTS if options.get(name) is not None}
-    for name, (own_name, convert) in ALIASES.items():
-        if options.get(name) is not None:
-            value = convert(options[name])
-            if keywords.get(own_name, value) not in (value, _OWN_DEFAULTS[own_name]):
-                raise InvalidValueError(f"{name} and {own_name} are one option, but they differ. Give one of them.")
-            keywords[own_name] = value
+    aliased = {own: convert(options[name]) for name, (own, convert) in ALIASES.items() if options.get(name) is not None}
+    for own_name, value in (aliased | cuts_of(options)).items():
+        if keywords.get(own_name, value) not in (value, _OWN_DEFAULTS[own_name]):
+            raise InvalidValueError(
+                f"{_TWINS[own_name]} and {own_name} are one option, but they differ. Give one of them."
+            )
+        keywords[own_name] = value
+    asks_for_cuts = options.get("method") == "matrix_product_state" and not keywords.keys().isdisjoint(CUTS.values())
+    if asks_for_cuts and keywords.get("engine", "auto") == "auto":
+        keywords["engine"] = "mps"
     if "noise_model" in keywords:
         keywords["noise"] = keywords.pop("noise_model")
     for name, (own_name, choices) in _RENAMED.items():

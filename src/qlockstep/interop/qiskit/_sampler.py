@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from qiskit.primitives import BaseSamplerV2, BitArray, DataBin, PrimitiveResult, SamplerPubResult
 
+from qlockstep.interop.qiskit._cache import discarded_weight
 from qlockstep.interop.qiskit._errors import placed
 from qlockstep.interop.qiskit._job import FinishedJob, new_job_id
 from qlockstep.interop.qiskit._options import ENGINE_DEFAULTS, SEED_LIMIT, options_of, refuse_unknown, with_changes
@@ -81,8 +82,8 @@ class Sampler(BaseSamplerV2):  # type: ignore[misc]
                 warnings.warn(message, stacklevel=2)
             start = time.perf_counter()
             with placed("PUB", index):
-                data = self._sample(circuit, values, own_shots, generator, keywords)
-            metadata = {"shots": own_shots, "circuit_metadata": circuit.metadata}
+                data, discarded = self._sample(circuit, values, own_shots, generator, keywords)
+            metadata = {"shots": own_shots, "circuit_metadata": circuit.metadata} | discarded
             if self._is_like_aer or self._options.backend_options or self._options.run_options:
                 metadata["simulator_metadata"] = {"time_taken_execute": time.perf_counter() - start}
             results.append(SamplerPubResult(data, metadata))
@@ -95,8 +96,8 @@ class Sampler(BaseSamplerV2):  # type: ignore[misc]
         shots: int,
         generator: np.random.Generator,
         keywords: dict[str, Any],
-    ) -> Any:
-        shape = values.shape[:-1]
+    ) -> tuple[Any, dict[str, float]]:
+        shape, results = values.shape[:-1], []
         sets = values.reshape(math.prod(shape), values.shape[-1])
         registers = circuit.cregs
         columns = [[-1 - circuit.find_bit(clbit).index for clbit in register] for register in registers]
@@ -105,7 +106,7 @@ class Sampler(BaseSamplerV2):  # type: ignore[misc]
         arrays = [np.empty((len(sets), shots, width), np.uint8) for width in widths]
         if registers and len(sets):
             seed = int(generator.integers(SEED_LIMIT))
-            for row, result in enumerate(sampled(circuit, sets, shots, seed, keywords)):
+            for row, result in enumerate(results := sampled(circuit, sets, shots, seed, keywords)):
                 counts = result.counts or {}
                 digits = np.frombuffer("".join(counts).replace(" ", "").encode(), np.uint8).reshape(len(counts), -1)
                 positions = shuffled_shots(counts, generator)
@@ -117,4 +118,4 @@ class Sampler(BaseSamplerV2):  # type: ignore[misc]
             register.name: BitArray(array.reshape(shape + array.shape[1:]), register.size)
             for register, array in zip(registers, arrays, strict=True)
         }
-        return DataBin(**bit_arrays, shape=shape)
+        return DataBin(**bit_arrays, shape=shape), discarded_weight(results)

@@ -103,7 +103,7 @@ def by_groups(whole: Task, bodies: Sequence[Block], serve: Callable[[Task], Stra
             task_of[index] = len(tasks)
             circuit = Circuit(whole.circuit.num_qubits, (clbits,), body)
             tasks.append(Task(circuit, used, shots, own, whole.statevector, trajectories=whole.trajectories))
-            tasks[-1].gradient_rows = whole.gradient_rows_of(body, own)
+            tasks[-1].gradient_rows, tasks[-1].cuts = whole.gradient_rows_of(body, own), whole.cuts
     renumbered = [[(task_of[group], place) for group, place in own] for own in factors]
     return Factorized(whole, tasks, list(map(serve, tasks)), renumbered)
 

@@ -76,7 +76,7 @@ def by_light_cones(whole: Task, serve: Callable[[Task], Strategy]) -> Factorized
         tasks.append(
             Task(circuit, used, products=share.products, trajectories=whole.trajectories, has_final_measurements=False)
         )
-        tasks[-1].gradient_rows = whole.gradient_rows_of(body, share.products)
+        tasks[-1].gradient_rows, tasks[-1].cuts = whole.gradient_rows_of(body, share.products), whole.cuts
     return Factorized(whole, tasks, list(map(serve, tasks)), [[place_of[piece] for piece in own] for own in pieces])
 
 

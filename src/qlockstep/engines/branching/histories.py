@@ -1,7 +1,10 @@
-"""Estimates how many distinct histories some shots have, which is how many states they take."""
+"""Histories of errors and outcomes: about how many distinct ones some shots have, and means over them."""
 
 from collections import Counter
 from collections.abc import Iterator
+
+import numpy as np
+from numpy.typing import NDArray
 
 from qlockstep.circuit import model
 from qlockstep.circuit.channels import Channel, PauliMixture
@@ -9,6 +12,10 @@ from qlockstep.circuit.gates import GateKind, channel_in
 from qlockstep.circuit.rewrites import final_measurements
 from qlockstep.engines import work
 from qlockstep.engines.interface import Task
+from qlockstep.kernels import _native
+
+# The spread of this many batches' means gives a standard error to about 2%.
+BATCHES = 1024
 
 
 def histories_of(task: Task, shots: int) -> float:
@@ -38,3 +45,12 @@ def _channels(block: model.Block) -> Iterator[Channel]:
         elif isinstance(instruction, model.If | model.Switch | model.For):
             for inner in instruction.iterations if isinstance(instruction, model.For) else instruction.blocks:
                 yield from _channels(inner)
+
+
+def estimates(sums: NDArray[np.int64], trajectories: int) -> tuple[list[float], NDArray[np.float64]]:
+    """The means and the deviations, from a row of sums for each batch. Trajectories go to the batches in turn."""
+    batches, unit = len(sums), 1 << _native.MEAN_BITS
+    means = [sum(column) / (trajectories * unit) for column in sums.T.tolist()]
+    sizes = trajectories // batches + (np.arange(batches) < trajectories % batches)
+    from_mean = sums.T / (sizes * float(unit)) - np.array(means)[:, None]
+    return means, from_mean * np.sqrt(sizes / float((batches - 1) * trajectories))
