@@ -69,3 +69,12 @@ def test_extrapolation_removes_most_of_the_noise(tmp_path, monkeypatch, capsys):
     noisy, extrapolated, ideal = map(float, re.findall(r"[0-9.]{4,}", capsys.readouterr().out))
     assert abs(extrapolated - ideal) < abs(noisy - ideal) / 10
     assert picture.read_bytes().startswith(b"\x89PNG")
+
+
+def test_a_larger_bond_discards_less_of_the_kicked_chain(tmp_path, monkeypatch, capsys):
+    monkeypatch.setattr(sys, "argv", ["kicked_ising.py", str(picture := tmp_path / "plot.png"), "--steps", "5"])
+    runpy.run_path(str(ROOT / "examples" / "kicked_ising.py"), run_name="__main__")
+    weights = list(map(float, re.findall(r"discarded (.*)", capsys.readouterr().out)))
+    assert weights == sorted(weights, reverse=True)
+    assert weights[0] > weights[-1] == 0
+    assert picture.read_bytes().startswith(b"\x89PNG")

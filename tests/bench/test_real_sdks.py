@@ -10,7 +10,7 @@ from qlockstep.bench import BackendSpec, BenchmarkRunner, ExecutionOptions, Fide
 pytestmark = pytest.mark.sdks
 QUBIT_BACKENDS = [
     *("aer_cpu", "lightning_cpu", "lightning_kokkos", "cudaq_cpu", "qrack_cpu"),
-    *("braket_sv", "braket_dm", "qsim", "qulacs"),
+    *("braket_sv", "braket_dm", "qsim", "qulacs", "aer_mps", "quimb"),
 ]
 PHOTONIC = ["hong_ou_mandel:2", "two_mode_squeezing:2", "boson_sampling:4"]
 ONCE = [ExecutionOptions(repeats=1)]
@@ -100,6 +100,12 @@ def test_bloqade_flops_and_blocks():
     runner = BenchmarkRunner()
     runner.register(BackendSpec.bloqade_emulator(), name="atoms")
     assert outcomes(runner.sweep(["rabi:2", "blockade:3"], ["atoms"], ONCE)) == [("ok", "")] * 2
+
+
+def test_matrix_product_states_check_each_other_on_a_wide_family():
+    options = [ExecutionOptions(shots=200, seed=1, repeats=1)]
+    records = BenchmarkRunner().sweep(["w_state:70"], ["qlockstep_cpu", "aer_mps", "quimb"], options)
+    assert outcomes(records) == [("ok", "")] * 3
 
 
 def test_stim_samples_detectors():

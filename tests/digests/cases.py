@@ -29,7 +29,7 @@ def digests():
     line is kept under "lanes/" where it differs.
     """
     with lanes_off():
-        lines = _lines(_gates, _dynamic, _strategies, _compiled, _clifford, _stim, _noise, _mbqc)
+        lines = _lines(_gates, _dynamic, _strategies, _compiled, _clifford, _stim, _noise, _mps, _mbqc)
     again = _lines(_gates, _dynamic, _strategies, _compiled, _clifford, _noise, _mbqc)
     return lines | {f"lanes/{name}": line for name, line in again.items() if line != lines[name]}
 
@@ -224,6 +224,18 @@ def _noise():
         counts_alone = request | {"observables": None, "engine": "trajectories"}
         yield from _all_outputs(f"trajectories/{name}/counts", circuit, **counts_alone)
     yield from _all_outputs("trajectories/wide", gates.layered(_draws("wide"), 15, 3), trajectories=20, **request)
+
+
+def _mps():
+    circuit = gates.mixed(_draws("mps"), 10, 80)
+    for name, cuts in {"exact": {}, "max_bond": {"max_bond": 5}, "cutoff": {"cutoff": 1e-3}}.items():
+        yield from _all_outputs(f"mps/{name}", circuit, engine="mps", density_matrix=[7, 2], **cuts)
+    for kind in ("if", "while"):
+        circuit, request = gates.dynamic(_draws(kind), kind), {"engine": "mps", "statevector": False}
+        yield from _all_outputs(f"mps/{kind}", circuit, **request)
+        request |= {"noise": Path(__file__).with_name("noise.json"), "shots": 50, "trajectories": 20}
+        yield from _all_outputs(f"mps/noisy_{kind}", circuit, **request)
+    yield "mps/auto", ql.run(gates.layered(_draws("chain"), 70, 2), shots=300, seed=7)
 
 
 def _mbqc():

@@ -29,6 +29,7 @@ def test_every_result_has_its_recorded_bits(computed):
         (("clifford/gates", "clifford/angles", "clifford/matrices", "clifford/prepared"), "direct frames"),
         (("clifford/feedback", "clifford/qasm", "clifford/measurements", "clifford/remeasured"), "direct frames"),
         ("clifford/beside_dense", "factorized dense frames"),
+        ("mps/", "direct mps"),
         ("lanes/gate/", "direct dense"),
         ("lanes/dynamic/", "direct dense"),
         ("lanes/trajectories/", "direct trajectories"),

@@ -333,9 +333,9 @@ def test_saves_survive_transpiling_for_a_device():
         ({"shots": 10.5}, "must be an integer", {"shots": 10.0}),
         ({"parameter_binds": {1: 2}}, "one dictionary for each circuit", {"parameter_binds": [{}]}),
         (
+            {"max_bond": 4, "matrix_product_state_max_bond_dimension": 2},
+            "Give one of them",
             {"method": "matrix_product_state", "matrix_product_state_max_bond_dimension": 2},
-            "leave matrix_product_state_max_bond_dimension out",
-            {"method": "matrix_product_state"},
         ),
     ],
 )

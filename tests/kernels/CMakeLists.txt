@@ -8,5 +8,8 @@ target_link_libraries(kernel_check PRIVATE dense_kernels)
 add_executable(noise_check noise_check.cpp target_sixteen_lanes.cpp)
 target_link_libraries(noise_check PRIVATE density_kernels trajectory_kernels)
 
+add_executable(mps_check mps_check.cpp)
+target_link_libraries(mps_check PRIVATE mps_kernels)
+
 add_executable(frame_check frame_check.cpp)
 target_link_libraries(frame_check PRIVATE frame_kernels)

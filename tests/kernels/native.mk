@@ -10,6 +10,7 @@ sanitize: $(VENV)/.builders
 		-DCMAKE_CXX_FLAGS="-O1 -g1 -fsanitize=address -fsanitize=undefined -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS")
 	build/sanitize/kernel_check > build/sanitize/digest
 	build/sanitize/noise_check >> build/sanitize/digest
+	build/sanitize/mps_check >> build/sanitize/digest
 	build/sanitize/frame_check >> build/sanitize/digest
 
 # The digest covers every bit of every result, so equal digests mean that Arm and this machine agree bitwise.
@@ -18,5 +19,6 @@ neon-check: sanitize
 		-DCMAKE_CXX_COMPILER=aarch64-linux-gnu-g++ -DCMAKE_CXX_FLAGS=-O2 -DCMAKE_EXE_LINKER_FLAGS=-static)
 	qemu-aarch64 build/neon/kernel_check > build/neon/digest
 	qemu-aarch64 build/neon/noise_check >> build/neon/digest
+	qemu-aarch64 build/neon/mps_check >> build/neon/digest
 	qemu-aarch64 build/neon/frame_check >> build/neon/digest
 	diff build/sanitize/digest build/neon/digest

@@ -52,6 +52,7 @@ SDKS = {
     # With NumPy 2.5 Bloqade imports, and then fails in every run.
     "bloqade": Sdk(("bloqade-analog>=0.16.9", "numpy<2.5")),
     "qsim": Sdk(("qsimcirq>=0.22", "cirq-core")),
+    "quimb": Sdk(("quimb>=1.11",)),
     "qulacs": Sdk(("qulacs>=0.6.12",)),
     "stim": Sdk(("stim>=1.16",)),
 }

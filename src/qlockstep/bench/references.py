@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from qlockstep.bench import checks
-from qlockstep.bench.adapters.aer import AerAdapter
+from qlockstep.bench.adapters.aer import AerAdapter, AerMpsAdapter
 from qlockstep.bench.adapters.qiskit_statevector import StatevectorAdapter
 from qlockstep.bench.adapters.qlockstep import QlockstepAdapter
 from qlockstep.bench.adapters.qulacs import QulacsAdapter
@@ -28,6 +28,8 @@ WIDEST_CHECKED = 28
 _WIDEST_PLAIN = 14
 _PLAIN = "Qiskit's Statevector"
 _MOST_SAMPLES = 16_384
+# Aer takes milliseconds for each.
+_SAMPLES_OF_A_CHAIN = 2048
 # The reference's samples must far outnumber the qubits to show every parity.
 _WIDEST_CLIFFORD = 16_000
 
@@ -53,7 +55,7 @@ class Referee:
         if known is not None:
             return checks.check_probabilities(answer.probabilities or {}, known)
         is_wide = kind == "gates" and not self.needs_state
-        too_wide = f"Above {WIDEST_CHECKED} qubits only the counts of a Clifford circuit have a reference."
+        too_wide = f"Above {WIDEST_CHECKED} qubits only the counts of a Clifford circuit or a wide family have a reference."
         if is_wide and (not answer.counts or self._workload.info.width > _WIDEST_CLIFFORD):
             return Verdict("unchecked", too_wide)
         verdicts = []
@@ -70,7 +72,7 @@ class Referee:
     def _compared(self, answer: QuantumResult, reference: QuantumResult, label: str, precision: str) -> Verdict:
         if not self.needs_state:
             verdict = checks.check_rates(_bits(answer), _bits(reference), label)
-            if self._workload.info.kind == "gates" and verdict.status == "ok":
+            if self._workload.info.kind == "gates" and not self._workload.entangles_little and verdict.status == "ok":
                 return checks.check_parities(answer.counts or {}, reference.counts or {}, label)
             return verdict
         state = np.load(reference.statevector, mmap_mode="r")
@@ -105,6 +107,8 @@ class Referee:
         }[self._workload.info.kind]
         if self.needs_state and self._workload.info.width <= _WIDEST_PLAIN:
             candidates = plain | candidates
+        elif self._workload.entangles_little and not self.needs_state:
+            candidates = {"Qiskit Aer": AerMpsAdapter(), **ours}
         elif self._workload.info.kind == "gates" and not self.needs_state:
             # Only an answer from Stim proves that the circuit is Clifford.
             candidates = ours if provider == "stim" else {"Stim": StimAdapter()}
@@ -121,9 +125,10 @@ class Referee:
             raise failures[0]
 
     def _computed(self, label: str, adapter: Any) -> QuantumResult | RunError:
+        samples = _SAMPLES_OF_A_CHAIN if self._workload.entangles_little else _MOST_SAMPLES
         options = replace(
             self._options,
-            shots=0 if self.needs_state else _MOST_SAMPLES,
+            shots=0 if self.needs_state else samples,
             seed=((self._options.seed or 0) + LARGEST_SEED // 2) % LARGEST_SEED,
             precision="double",
             # The limits are there to test the backends, and the reference is not under test.

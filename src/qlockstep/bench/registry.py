@@ -10,7 +10,7 @@ from pathlib import Path
 
 import cloudpickle
 
-from qlockstep.bench.adapters.aer import AerAdapter
+from qlockstep.bench.adapters.aer import AerAdapter, AerMpsAdapter
 from qlockstep.bench.adapters.base import Adapter, as_adapter
 from qlockstep.bench.adapters.bloqade import BloqadeAdapter
 from qlockstep.bench.adapters.braket import BraketAdapter
@@ -20,6 +20,7 @@ from qlockstep.bench.adapters.mbqc import MBQCAdapter
 from qlockstep.bench.adapters.qlockstep import QlockstepAdapter
 from qlockstep.bench.adapters.qrack import QrackAdapter
 from qlockstep.bench.adapters.qsim import QsimAdapter
+from qlockstep.bench.adapters.quimb import QuimbAdapter
 from qlockstep.bench.adapters.qulacs import QulacsAdapter
 from qlockstep.bench.adapters.stim import StimAdapter
 from qlockstep.bench.adapters.strawberry_fields import StrawberryFieldsAdapter
@@ -69,6 +70,7 @@ def shipped_backends() -> Iterator[Backend]:
         "qlockstep_cuda": QlockstepAdapter("GPU"),
         "aer_cpu": AerAdapter(),
         "aer_gpu": AerAdapter(device="GPU"),
+        "aer_mps": AerMpsAdapter(),
         "lightning_cpu": PennyLaneLightningAdapter(),
         "lightning_kokkos": PennyLaneLightningAdapter("lightning.kokkos"),
         "lightning_gpu": PennyLaneLightningAdapter("lightning.gpu"),
@@ -79,6 +81,7 @@ def shipped_backends() -> Iterator[Backend]:
         "braket_sv": BraketAdapter(),
         "braket_dm": BraketAdapter(backend="braket_dm"),
         "qsim": QsimAdapter(),
+        "quimb": QuimbAdapter(),
         "qulacs": QulacsAdapter(),
         "stim": StimAdapter(),
         "mbqc": MBQCAdapter(),

@@ -47,8 +47,8 @@ def default_backends(kind: str, shots: int) -> list[str]:
     for name, backend in known_backends().items():
         if kind not in backend.adapter.kinds or backend.spec.synthetic or backend.spec.simulation:
             continue
-        # A density matrix of ordinary widths would take minutes, and Stim gives no state.
-        if name == "braket_dm" or (name == "stim" and kind == "gates" and not shots):
+        # These take minutes on ordinary circuits, and Stim gives no state.
+        if name in ("braket_dm", "aer_mps", "quimb") or (name == "stim" and kind == "gates" and not shots):
             continue
         try:
             environments.interpreter(backend.adapter)

@@ -16,12 +16,12 @@ from qiskit import QuantumCircuit, qasm2, qasm3
 from qlockstep.bench import circuits
 from qlockstep.bench.adapters.base import Adapter
 from qlockstep.bench.errors import BenchError, RunError, encodable
-from qlockstep.bench.families import FAMILIES, KnownAnswer, checked_size
+from qlockstep.bench.families import FAMILIES, GROUPS, KnownAnswer, checked_size
 from qlockstep.bench.job import KINDS, Job, Optics
 from qlockstep.bench.records import CircuitInfo, ExecutionOptions
 
-# For circuits that have no single final state.
-_DEFAULT_SHOTS = {"dynamic": 1024, "stim": 100_000}
+# For circuits that have no single final state, or one that is too large.
+_DEFAULT_SHOTS = {"dynamic": 1024, "wide": 2000, "stim": 100_000}
 _WIDEST_STATE = 48
 _LARGEST_FILE = 256 << 20
 # Many files leave the version out.
@@ -37,9 +37,11 @@ class Workload:
     given: Any = None
     sources: dict[int, int] = field(default_factory=dict)
     known: KnownAnswer | None = None
+    entangles_little: bool = False
 
     def shots(self, asked: int) -> int:
-        return 0 if self.known else asked or _DEFAULT_SHOTS.get(self.info.kind, 0)
+        kind = "wide" if self.entangles_little else self.info.kind
+        return 0 if self.known else asked or _DEFAULT_SHOTS.get(kind, 0)
 
     def job(self, adapter: Adapter, options: ExecutionOptions) -> tuple[Job, float]:
         """The job, and the seconds that went into expanding its gates."""
@@ -111,7 +113,7 @@ def _of_family(name: str, size: int) -> Workload:
     checked_size(name, size)
     made = FAMILIES[name].make(size, np.random.default_rng(1))
     if isinstance(made, QuantumCircuit):
-        return _of_qiskit(made, name)
+        return replace(_of_qiskit(made, name), entangles_little=name in GROUPS["wide"])
     if isinstance(made, stim.Circuit):
         return _of_stim(made, name)
     program, known = made

@@ -22,7 +22,7 @@ _DEFAULT_FAMILIES = ("random_grid", "fourier")
 
 def run(
     circuits: Annotated[
-        list[str] | None, typer.Argument(help="OpenQASM or Stim files, families, or the groups standard and others.")
+        list[str] | None, typer.Argument(help="OpenQASM or Stim files, families, or the groups standard, others, wide.")
     ] = None,
     backends: Annotated[
         list[str] | None,

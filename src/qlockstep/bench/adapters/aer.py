@@ -18,8 +18,9 @@ class AerAdapter(Adapter):
 
     provider = "aer"
     is_dense = True
+    _method = "statevector"
     kinds = ("gates", "dynamic")
-    precisions = ("double", "single")
+    precisions: tuple[str, ...] = ("double", "single")
 
     def __init__(self, device: str = "CPU", *, python: str | None = None) -> None:
         self.device = checked_choice("device", device, DEVICES)
@@ -37,23 +38,27 @@ class AerAdapter(Adapter):
         return [{"fusion_max_qubit": size} for size in (3, 5)] if job.width >= _FUSION_THRESHOLD else [{}]
 
     def convert(self, job: Job) -> Any:
-        from qiskit import transpile
         from qiskit_aer import AerSimulator
 
         simulator = AerSimulator(
-            method="statevector",
+            method=self._method,
             device=self.device,
             precision=job.precision,
             max_parallel_threads=job.threads,
             seed_simulator=job.seed,
             **job.settings,
         )
-        if job.kind == "gates" and job.width > simulator.num_qubits:
+        if self.is_dense and job.kind == "gates" and job.width > simulator.num_qubits:
             raise MemoryError(f"Aer holds at most {simulator.num_qubits} qubits on this machine.")
-        circuit = transpile(job.circuit, simulator, optimization_level=0)
+        circuit = self._transpiled(job.circuit, simulator)
         if not job.shots:
             circuit.save_statevector()
         return lambda: simulator.run(circuit, shots=job.shots or 1).result()
+
+    def _transpiled(self, circuit: Any, simulator: Any) -> Any:
+        from qiskit import transpile
+
+        return transpile(circuit, simulator, optimization_level=0)
 
     def read(self, output: Any, job: Job) -> QuantumResult:
         if not output.success:
@@ -63,3 +68,28 @@ class AerAdapter(Adapter):
         if job.shots:
             return QuantumResult(counts=dict(output.get_counts()))
         return QuantumResult(statevector=np.asarray(output.get_statevector()))
+
+
+class AerMpsAdapter(AerAdapter):
+    """Aer's matrix product states."""
+
+    is_dense = False
+    precisions = ("double",)
+    _method = "matrix_product_state"
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.name = "aer_mps"
+
+    def settings(self, job: Job) -> list[dict[str, Any]]:
+        return [{"mps_lapack": True}, {"mps_lapack": False}]
+
+    def _transpiled(self, circuit: Any, simulator: Any) -> Any:
+        """The method's own target ends at 63 qubits, though it runs any number."""
+        from qiskit import transpile
+        from qiskit.transpiler import Target
+
+        own, target = simulator.target, Target(num_qubits=None)
+        for name in own.operation_names:
+            target.add_instruction(own.operation_from_name(name), name=name)
+        return transpile(circuit, target=target, optimization_level=0)

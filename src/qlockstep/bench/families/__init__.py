@@ -8,7 +8,7 @@ import stim
 from numpy.random import Generator
 
 from qlockstep.bench.errors import BenchError, checked_choice
-from qlockstep.bench.families import gates, physics
+from qlockstep.bench.families import chains, gates, physics
 from qlockstep.bench.families.physics import KnownAnswer
 
 __all__ = ["FAMILIES", "GROUPS", "KnownAnswer", "checked_size"]
@@ -42,7 +42,8 @@ FAMILIES = {name: Family(make, range(6, 65), (8, 12, 16)) for name, make in (gat
     "rabi": Family(physics.rabi, range(1, 17), (2, 4)),
     "blockade": Family(physics.blockade, range(2, 17), (3, 5)),
 }
-GROUPS = {"standard": tuple(gates.STANDARD), "others": tuple(gates.OTHERS)}
+FAMILIES |= {name: Family(make, range(6, 10_001), (40, 60)) for name, make in chains.WIDE.items()}
+GROUPS = {"standard": tuple(gates.STANDARD), "others": tuple(gates.OTHERS), "wide": tuple(chains.WIDE)}
 
 
 def checked_size(name: str, size: int) -> None:

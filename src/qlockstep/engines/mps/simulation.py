@@ -26,7 +26,7 @@ from qlockstep.kernels import _mps, _native
 
 @dataclass
 class Simulation:
-    """A state may grow to `room_bytes`, beside `other_bytes` of the job. Copies for waiting branches get `spare_bytes`."""
+    """A state may grow to `room_bytes`, beside the job's `other_bytes`. Its copies get `spare_bytes`."""
 
     task: Task
     chain: Chain

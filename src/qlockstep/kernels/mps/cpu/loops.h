@@ -100,7 +100,8 @@ struct LoopsOf {
     static void reflect_columns(double* strip, int rows, const Complex* vector, Complex tau, double* weights) {
         for (int lane = 0; lane < kStrip; lane += W::kLanes) {
             double* columns = strip + lane;
-            const Factor factor(Factor(overlaps(columns, rows, vector)).added({}, W::all(-tau.re), W::all(-tau.im)));
+            const Factor overlap = overlaps(columns, rows, vector);
+            const Factor factor = overlap.added(Entries{}, W::all(-tau.re), W::all(-tau.im));
             const auto reflect = [&](int row) __attribute__((always_inline)) {
                 double* place = columns + std::size_t(row) * kRowDoubles;
                 const Entries own = factor.added(load(place), W::all(vector[row].re), W::all(vector[row].im));
