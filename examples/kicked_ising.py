@@ -30,7 +30,9 @@ def main():
     steps = range(1, arguments.steps + 1)
     figure, (left, right) = plt.subplots(1, 2, figsize=(8, 3.4), layout="constrained")
     for max_bond in (2, 4, 8, 16, 32):
-        results = [ql.run(kicked_ising(own), observables=magnetisation, engine="mps", max_bond=max_bond) for own in steps]
+        results = [
+            ql.run(kicked_ising(own), observables=magnetisation, engine="mps", max_bond=max_bond) for own in steps
+        ]
         left.plot(steps, [result.expectations[0] for result in results], ".-", label=f"max_bond={max_bond}")
         right.plot(steps, [result.discarded_weight for result in results], ".-")
         print(f"max_bond={max_bond}: {results[-1].expectations[0]:.4f}, discarded {results[-1].discarded_weight:.2g}")

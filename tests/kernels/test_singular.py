@@ -30,7 +30,9 @@ def test_it_decomposes_with_the_same_bits_on_every_word(spectrum, is_sparse):
         left, right = (orthonormal(size, rows, rng, is_sparse) for size in (rows, columns))
         matrix = np.ascontiguousarray(left * values @ right.T)
         first, *others = (_mps.singular(matrix, simd, 2) for simd in _native.simd_levels())
-        assert all(own.tobytes() == other.tobytes() for parts in others for own, other in zip(first, parts, strict=True))
+        assert all(
+            own.tobytes() == other.tobytes() for parts in others for own, other in zip(first, parts, strict=True)
+        )
         vectors, rest = first[0].reshape(rows, rows), first[2].reshape(rows, columns)
         for ours, expected in (
             (first[1], np.linalg.svd(matrix, compute_uv=False)),

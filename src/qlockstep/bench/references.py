@@ -55,7 +55,9 @@ class Referee:
         if known is not None:
             return checks.check_probabilities(answer.probabilities or {}, known)
         is_wide = kind == "gates" and not self.needs_state
-        too_wide = f"Above {WIDEST_CHECKED} qubits only the counts of a Clifford circuit or a wide family have a reference."
+        too_wide = (
+            f"Above {WIDEST_CHECKED} qubits only the counts of a Clifford circuit or a wide family have a reference."
+        )
         if is_wide and (not answer.counts or self._workload.info.width > _WIDEST_CLIFFORD):
             return Verdict("unchecked", too_wide)
         verdicts = []

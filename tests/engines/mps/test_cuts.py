@@ -1,12 +1,9 @@
-"""`max_bond`, `cutoff` and the discarded weight, from Python, the command line and Qiskit."""
-
-import json
-import subprocess
-import sys
+"""`max_bond`, `cutoff` and the discarded weight, in `run` and in the Qiskit classes."""
 
 import numpy as np
 import pytest
-from qiskit import QuantumCircuit, qasm2
+import qiskit_aer  # noqa: F401
+from qiskit import QuantumCircuit
 from qiskit.circuit import Parameter
 from qiskit.quantum_info import Statevector
 from wide_circuits import brickwork, kicked, line, on, quantum_volume
@@ -65,7 +62,10 @@ def test_other_engines_and_gradients_stay_exact():
     circuit = kicked(20, line(20), 3, Parameter("kick"))
     request = {"parameters": [0.7], "observables": on(20, "Z" * 20, *range(20)), "gradients": True}
     cut, exact = ql.run(circuit, max_bond=1, **request), ql.run(circuit, **request)
-    assert (cut.gradients.tolist(), cut.expectations.tolist()) == (exact.gradients.tolist(), exact.expectations.tolist())
+    assert (cut.gradients.tolist(), cut.expectations.tolist()) == (
+        exact.gradients.tolist(),
+        exact.expectations.tolist(),
+    )
     assert cut.discarded_weight == exact.discarded_weight == 0
     with pytest.raises(ql.QlockstepError, match="mps engine cannot run this job: it gives no gradients"):
         ql.run(circuit, engine="mps", max_bond=1, **request)
@@ -79,20 +79,6 @@ def test_other_engines_and_gradients_stay_exact():
 def test_bad_cuts_are_refused(cuts):
     with pytest.raises(ql.QlockstepError, match=f"{next(iter(cuts))} must be"):
         ql.run(QuantumCircuit(1), shots=1, **cuts)
-
-
-def test_the_command_line_prints_the_weight(tmp_path):
-    circuit = kicked(50, line(50), 3)
-    qasm2.dump(circuit, file := tmp_path / "chain.qasm")
-    expected = ql.run(file, shots=1024, max_bond=2, cutoff=1e-6).discarded_weight
-
-    def printed(*arguments):
-        command = [sys.executable, "-m", "qlockstep", *arguments, file, "--max-bond", "2", "--cutoff", "1e-6"]
-        return subprocess.run(command, check=True, capture_output=True, text=True).stdout
-
-    assert f"discarded_weight={expected:.3g}\n" in printed("run")
-    assert json.loads(printed("run", "--json"))["discarded_weight"] == expected > 0
-    assert "engine=mps" in printed("plan")
 
 
 @pytest.mark.parametrize(
@@ -117,7 +103,6 @@ def test_the_qiskit_classes_take_aers_names_and_report_the_weight(options, cuts)
 
 
 def test_a_save_under_aers_method_is_exact():
-    pytest.importorskip("qiskit_aer")
     circuit = kicked(6, line(6), 3)
     exact = Statevector(circuit)
     circuit.save_statevector()

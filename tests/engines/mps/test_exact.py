@@ -63,7 +63,9 @@ def test_gates_on_many_qubits_and_a_given_state():
     rng, circuit = np.random.default_rng(2), QuantumCircuit(9, global_phase=0.4)
     circuit.append(library.UnitaryGate(random_unitary(32, seed=1)), [7, 0, 4, 2, 8])
     circuit.append(library.DiagonalGate(np.exp(1j * rng.normal(size=64)).tolist()), [8, 1, 3, 5, 0, 6])
-    circuit.append(library.UnitaryGate(random_unitary(4, seed=2)).control(2, ctrl_state=1, annotated=True), [4, 8, 6, 1])
+    circuit.append(
+        library.UnitaryGate(random_unitary(4, seed=2)).control(2, ctrl_state=1, annotated=True), [4, 8, 6, 1]
+    )
     circuit.append(library.GlobalPhaseGate(0.8).control(3, ctrl_state=2, annotated=True), [5, 0, 7])
     circuit.mcx([0, 8, 2, 6, 3], 4)
     circuit.cswap(3, 8, 0)

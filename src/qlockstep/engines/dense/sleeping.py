@@ -1,6 +1,7 @@
 """Orders a circuit so that qubits wake late. On the way back they fall asleep early, and each halves the work.
 
-Where a qubit is still 0, the image's other half never meets the state. But a stage has cuts of its own, so it may not pay.
+Where a qubit is still 0, the image's other half never meets the state. But each stage has cuts of its own, so this
+does not always pay.
 """
 
 from collections.abc import Sequence
@@ -16,7 +17,7 @@ from qlockstep.engines.adjoint.generators import Term
 # The kernels read runs of these qubits, awake or not.
 _LOWEST = 0b11111
 # Qubits that fall asleep between two stages, and those that the first stage has at least.
-_STRIDES = (2, 4)
+_STRIDES = (2, 3, 4)
 _LEAST_AWAKE = 11
 # In multiply-adds for each amplitude: a pass of gates, a gate, a pass of sums and a sum. Then a call, once.
 _PASS, _GATE, _READING, _SUM, _CALL = 24, 1, 12, 1.5, 3e5
@@ -58,7 +59,9 @@ def _last_to_wake(needs: list[int], most: int) -> list[int]:
     """As masks. Each has the fewest items in its future, of those that the earlier ones leave."""
     found: list[int] = []
     while len(found) < most and (asleep := reduce(or_, needs, 0)):
-        found.append(min((1 << qubit for qubit in bits_of(asleep)), key=lambda own: sum(map(own.__and__, needs)) // own))
+        found.append(
+            min((1 << qubit for qubit in bits_of(asleep)), key=lambda own: sum(map(own.__and__, needs)) // own)
+        )
         needs = [own for own in needs if not own & found[-1]]
     return found
 
