@@ -83,7 +83,9 @@ std::uint64_t digest_of(const RandomCircuit& random, std::span<const Complex> st
     State state({3, 1, 4, 0, 5, 9, 2, 6, 8, 7, 10}, cuts, 1e12);
     prepare(state, std::vector{8, 2, 5, 0}, start, workers);
     double done = 0;
-    run(random.circuit, 0, random.circuit.gates.size(), {}, {1, 2, 0}, state, workers, done);
+    const std::vector<std::int64_t> shots{2, 3, 4, 5};
+    std::vector<std::int64_t> partings(shots.size());
+    run(random.circuit, 0, random.circuit.gates.size(), {}, {1, 0, shots, partings}, state, workers, done);
     expect(state.largest_bond() <= cuts.max_bond && state.largest_bond() > 4, "the bonds");
     expect((state.discarded() > 0) == (cuts.max_bond < kAnyBond || cuts.cutoff > 0), "the discarded weight");
 
@@ -100,6 +102,7 @@ std::uint64_t digest_of(const RandomCircuit& random, std::span<const Complex> st
     Digest digest;
     digest.add(parts);
     digest.add(means);
+    digest.add(partings);
     digest.add(reduced(state, std::vector{7, 0, 3}, false, workers));
     digest.add(reduced(state, std::vector{1, 10, 2, 6}, true, workers));
     digest.add(amplitudes(state, std::vector<std::uint8_t>(3 * kQubits, 1).data(), 3, workers));
@@ -107,7 +110,7 @@ std::uint64_t digest_of(const RandomCircuit& random, std::span<const Complex> st
     expect(std::accumulate(samples.tallies.begin(), samples.tallies.end(), 0) == 1500, "the shots");
     digest.add(samples.values);
     digest.add(samples.tallies);
-    digest.add(leaders(random.circuit.gates, random.circuit.channels, 1, 0, 100, team));
+    digest.add(leaders(random.circuit.gates, random.circuit.channels, 1, 0, 100, true, team));
     return digest.value;
 }
 

@@ -166,8 +166,9 @@ def test_too_many_cut_terms_leave_one_state():
 @pytest.mark.parametrize("more", [{"shots": 1}, {"statevector": True}])
 def test_only_expectations_are_cut(more):
     groups = [range(20), range(20, 40)]
+    circuit = bridged(groups, cz_bridges(groups, 1), 4)
     with pytest.raises(NotEnoughMemoryError):
-        ql.plan(bridged(groups, cz_bridges(groups, 1), 4), observables=["X" * 40], memory_limit=2**33, **more)
+        ql.plan(circuit, observables=["X" * 40], engine="dense", memory_limit=2**33, **more)
 
 
 def test_a_dynamic_circuit_is_not_cut():

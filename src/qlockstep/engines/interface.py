@@ -264,7 +264,7 @@ class Offer(NamedTuple):
 class Refusal(NamedTuple):
     """`reason` follows the engine's name and a colon, as in "it gives no statevector".
 
-    `way_out` is a sentence for the error, should the engine that is taken run out of memory.
+    An empty one is left out of the plan. `way_out` is a sentence for the error, if the engine that wins lacks memory.
     """
 
     reason: str

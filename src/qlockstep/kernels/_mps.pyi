@@ -25,8 +25,8 @@ class Circuit:
     def add_operators(self, rate: float, operators: Sequence[NDArray[np.complex128]], /) -> int:
         """As circuit/unravelling.py gives them. Returns the channel's number."""
 
-    def leaders(self, seed: int, first_shot: int, shots: int, /) -> NDArray[np.int64]:
-        """For each shot, the first of these shots that has the same errors if no gate runs twice."""
+    def leaders(self, seed: int, first_shot: int, shots: int, may_part: bool, /) -> NDArray[np.int64]:
+        """For each shot, the first of these shots that has the same events. kernels/mps/noise.h says more."""
 
 class State:
     """All qubits 0. `positions` has that of the qubit at each site. kernels/mps/algebra/split.h describes the cuts.
@@ -57,11 +57,14 @@ class State:
         first: int,
         end: int,
         angles: NDArray[np.float64],
-        history: tuple[int, int, int],
+        seed: int,
+        turn: int,
+        shots: NDArray[np.int64],
+        partings: NDArray[np.int64],
         progress: Callable[[float], None] | None,
         /,
     ) -> None:
-        """The seed, the shot and the number of earlier runs of these gates key the errors."""
+        """`turn` counts earlier runs of these gates. The first shot decides. Others that part are marked."""
 
     def prepare(self, positions: Sequence[int], amplitudes: NDArray[np.complex128], /) -> None: ...
     def outcome_weights(self, position: int, /) -> list[float]: ...

@@ -32,7 +32,7 @@ class RegionJob(NamedTuple):
     def shortage(self, backend: str, available: int) -> NotEnoughMemoryError:
         """For a job that no machine could hold, what rules out the other engines is the likelier way out."""
         error = self.job.shortage(backend, available)
-        refusals = {name: answer for name, answer in self.answers.items() if isinstance(answer, Refusal)}
+        refusals = {name: it for name, it in self.answers.items() if isinstance(it, Refusal) and it.reason}
         sentences = [refusal.way_out for refusal in refusals.values() if refusal.way_out]
         if error.needed >= _HOPELESS_BYTES and refusals:
             reasons = "; ".join(f"{name}: {refusal.reason}" for name, refusal in refusals.items())

@@ -19,12 +19,12 @@ from qlockstep.engines.mps.links import UnfitGateError
 # engines do badly: more than one machine usually holds, or more than a cluster does if the bonds may pass their limit.
 _RIVAL_QUBITS = 32
 _RIVAL_QUBITS_IF_UNSURE = 40
-# A narrower state is not what makes a job run out of memory.
+# A narrower state is not what makes a job run out of memory, and its plan need not speak of this engine.
 _LEAST_ADVISED_QUBITS = 24
 
 _KEPT_BACK = f"unless it is asked for, it only takes what is harder than a state of {_RIVAL_QUBITS} qubits"
 _WAY_OUT = "If the circuit entangles little, choose the engine 'mps'."
-_NARROW = Refusal(_KEPT_BACK)
+_NARROW = Refusal("")
 
 
 class MpsEngine(Engine):

@@ -15,7 +15,7 @@ from qlockstep.circuit.noise import with_plain_measurements
 from qlockstep.circuit.rewrites import final_measurements, replaced
 from qlockstep.circuit.unravelling import unravelled
 from qlockstep.engines.branching.schedule import schedule
-from qlockstep.engines.branching.steps import RunGates
+from qlockstep.engines.branching.steps import MeasureQubit, RepeatLoop, ResetQubit, RunGates
 from qlockstep.engines.interface import Task
 from qlockstep.engines.mps.chain import Chain
 from qlockstep.kernels import _mps
@@ -44,6 +44,10 @@ class Program:
         positions = {qubit: position for position, qubit in enumerate(self.active)}
         self.order = [positions[qubit] for qubit in (*chain.order, *coins)]
         self.steps = schedule(body, self.active, counts_only, keeps_final and task.has_final_measurements)
+        self.may_branch = any(
+            isinstance(step, ResetQubit | RepeatLoop) or (isinstance(step, MeasureQubit) and not step.final)
+            for step in self.steps
+        )
         self.circuit = _mps.Circuit(len(self.active), chain.relabels)
         self._channels: dict[Channel, int] = {}
         self._runs = [step for step in self.steps if isinstance(step, RunGates)]

@@ -1,6 +1,6 @@
 """One run of a task: a walk for each distinct history of errors, and the outputs at the ends of its branches."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -19,9 +19,11 @@ from qlockstep.engines.mps.counts import SHOTS_PER_ROUND, Tally
 from qlockstep.engines.mps.outgrown import outgrown
 from qlockstep.engines.mps.program import Program
 from qlockstep.engines.mps.readings import Readings
-from qlockstep.engines.mps.state import State
+from qlockstep.engines.mps.state import History, State
 from qlockstep.engines.tiles.budget import MAX_SPARE_STATES
 from qlockstep.kernels import _mps, _native
+
+_Finish = Callable[[Branch, State, Load], None]
 
 
 @dataclass
@@ -60,7 +62,7 @@ class Simulation:
             if tally and load.shots:
                 tally.add(branch, state, load.shots, self.seed, part_of(progress, walking, 1) if walking < 1 else None)
 
-        self._walk(program, 0, total, self.seed, finish, part_of(progress, 0, walking))
+        self._walk(program, History.of(np.arange(1)), total, self.seed, finish, part_of(progress, 0, walking))
         answers.counts = tally.counts() if tally else None
         answers.means = averager.means if averager else ()
         return answers
@@ -69,13 +71,12 @@ class Simulation:
         answers, tally, shots = Answers(), Tally(self.task.circuit.key_groups, program.misreadings), self.task.shots
 
         def finish(branch: Branch, state: State, load: Load) -> None:
-            answers.discarded_weight += load.shots / shots * state.tensors.discarded_weight
-            tally.add(branch, state, load.shots, self._seed_of(state.shot), None)
+            own = load.shots - int(np.count_nonzero(state.history.partings))
+            answers.discarded_weight += own / shots * state.tensors.discarded_weight
+            tally.add(branch, state, own, self._seed_of(state.history), None)
 
         # A loop meets errors that cannot be drawn beforehand.
-        for members, report in self._histories(program, shots, not self.task.used.has_while, progress):
-            shot = int(members[0])
-            self._walk(program, shot, Load(0.0, len(members)), self._seed_of(shot), finish, report)
+        self._walk_each(program, shots, not self.task.used.has_while, finish, progress)
         answers.counts = tally.counts()
         return answers
 
@@ -84,42 +85,41 @@ class Simulation:
         sums = np.zeros((min(task.trajectories, BATCHES), len(task.products)), np.int64)
 
         def finish(branch: Branch, state: State, load: Load) -> None:
-            answers.discarded_weight += load.shots / task.trajectories * state.tensors.discarded_weight
-            averager.means = [0.0] * len(task.products)
+            own, averager.means = state.history.kept(), [0.0] * len(task.products)
+            answers.discarded_weight += len(own) / task.trajectories * state.tensors.discarded_weight
             averager.add(branch, state, 1.0)
+            np.add.at(sums, own % len(sums), np.rint(np.ldexp(averager.means, _native.MEAN_BITS)).astype(np.int64))
 
-        # Trajectories that share a walk must share its means, or those of a batch would not be independent.
-        shares = not (collapses(task) or task.used.has_while or len(program.active) > len(self.chain.order))
-        for members, report in self._histories(program, task.trajectories, shares, progress):
-            shot = int(members[0])
-            self._walk(program, shot, Load(0.0, len(members)), self._seed_of(shot), finish, report)
-            np.add.at(sums, members % len(sums), np.rint(np.ldexp(averager.means, _native.MEAN_BITS)).astype(np.int64))
+        # The walk does not say which trajectories take a branch, and so which batches its means belong to.
+        self._walk_each(program, task.trajectories, not program.may_branch, finish, progress)
         answers.means, answers.deviations = estimates(sums, task.trajectories)
         return answers
 
-    def _seed_of(self, shot: int) -> int:
-        return _native.branch_place(self.seed, shot)
+    def _seed_of(self, history: History) -> int:
+        return _native.branch_place(self.seed, int(history.shots[0]))
 
-    def _histories(
-        self, program: Program, shots: int, shares: bool, progress: Progress
-    ) -> Iterator[tuple[NDArray[np.int64], Progress]]:
-        """The numbers of some shots with the same errors, ascending, and their part of the progress."""
+    def _walk_each(self, program: Program, shots: int, shares: bool, finish: _Finish, progress: Progress) -> None:
+        """Shots that part from a history start again as one of their own."""
+        done = 0
         for first in range(0, shots, SHOTS_PER_ROUND):
-            count = min(SHOTS_PER_ROUND, shots - first)
-            leaders = program.circuit.leaders(self.seed, first, count) if shares else np.arange(count)
-            order = leaders.argsort(stable=True)
-            groups = np.split(first + order, np.flatnonzero(np.diff(leaders[order])) + 1)
-            for index, members in enumerate(groups):
-                start, end = ((first + count * done / len(groups)) / shots for done in (index, index + 1))
-                yield members, part_of(progress, start, end)
+            numbers = leaders = np.arange(first, min(first + SHOTS_PER_ROUND, shots))
+            if shares:
+                leaders = program.circuit.leaders(self.seed, first, len(numbers), not program.may_branch)
+            waiting = _grouped(numbers, leaders)
+            while waiting:
+                history, report = History.of(waiting.pop()), part_of(progress, done / shots, (done + 1) / shots)
+                self._walk(program, history, Load(0.0, len(history.shots)), self._seed_of(history), finish, report)
+                parted = _grouped(*history)[1:] if history.partings.any() else []
+                done += len(history.shots) - sum(map(len, parted))
+                waiting += parted
 
     def _walk(
         self,
         program: Program,
-        shot: int,
+        history: History,
         total: Load,
         seed: int,
-        finish: Callable[[Branch, State, Load], None],
+        finish: _Finish,
         progress: Progress,
     ) -> None:
         task, chain = self.task, self.chain
@@ -127,7 +127,7 @@ class Simulation:
         def new_state() -> State:
             cuts = chain.rounding, task.cuts.cutoff or 0.0, task.cuts.max_bond or 0, chain.limit
             tensors = _mps.State(program.order, *cuts, self.room_bytes, self.site.simd, self.threads)
-            return State(tensors, program, self.angles, self.seed, shot, self.spare_bytes)
+            return State(tensors, program, self.angles, self.seed, history, self.spare_bytes)
 
         try:
             Walk(
@@ -144,3 +144,9 @@ class Simulation:
             ).run()
         except _mps.OutgrownError as error:
             raise outgrown(error, program, self.room_bytes, self.other_bytes) from None
+
+
+def _grouped(numbers: NDArray[np.int64], labels: NDArray[np.int64]) -> list[NDArray[np.int64]]:
+    """By ascending label."""
+    order = labels.argsort(stable=True)
+    return np.split(numbers[order], np.flatnonzero(np.diff(labels[order])) + 1)

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 from weakref import WeakSet
 
 import numpy as np
@@ -19,15 +20,29 @@ from qlockstep.kernels import _mps
 _LEAST_WEIGHT = 1e-300
 
 
+class History(NamedTuple):
+    """Shots that start with the same errors. One that makes another jump than the first gets a parting other than 0."""
+
+    shots: NDArray[np.int64]
+    partings: NDArray[np.int64]
+
+    @classmethod
+    def of(cls, shots: NDArray[np.int64]) -> "History":
+        return cls(shots, np.zeros(len(shots), np.int64))
+
+    def kept(self) -> NDArray[np.int64]:
+        return self.shots.compress(self.partings == 0)
+
+
 @dataclass(eq=False)
 class State:
-    """`seed` and `shot` key its errors. It and its copies may hold `spare_bytes`."""
+    """`seed` and the first of the `history`'s shots key its errors. It and its copies may hold `spare_bytes`."""
 
     tensors: _mps.State
     program: Program
     angles: Angles
     seed: int
-    shot: int
+    history: History
     spare_bytes: int
     _turns: Counter[int] = field(default_factory=Counter)
     _copies: WeakSet["State"] = field(default_factory=WeakSet)
@@ -44,9 +59,9 @@ class State:
         return copy
 
     def run(self, program: GateRange, progress: Progress) -> None:
-        history = self.seed, self.shot, self._turns[program.first]
+        history = self.seed, self._turns[program.first], *self.history
         self._turns[program.first] += 1
-        self.tensors.run(self.program.circuit, program.first, program.end, self.angles, history, progress)
+        self.tensors.run(self.program.circuit, program.first, program.end, self.angles, *history, progress)
 
     def prepare(self, positions: Sequence[int], amplitudes: NDArray[np.complex128]) -> None:
         self.tensors.prepare(positions, amplitudes)

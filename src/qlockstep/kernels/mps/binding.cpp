@@ -137,9 +137,10 @@ void bind_circuit(nb::module_& module) {
         .def("add_gates", &BoundCircuit::add_gates)
         .def("add_paulis", &BoundCircuit::add_paulis)
         .def("add_operators", &BoundCircuit::add_operators)
-        .def("leaders", [](const BoundCircuit& own, std::uint64_t seed, std::uint64_t first_shot, std::size_t shots) {
+        .def("leaders", [](const BoundCircuit& own, std::uint64_t seed, std::uint64_t first_shot, std::size_t shots,
+                           bool may_part) {
             return to_numpy(with_team(1, [&](Team& team) {
-                return leaders(own.circuit.gates, own.circuit.channels, seed, first_shot, shots, team);
+                return leaders(own.circuit.gates, own.circuit.channels, seed, first_shot, shots, may_part, team);
             }));
         });
 }
@@ -148,20 +149,23 @@ void bind_changes(nb::class_<BoundState>& type) {
     type.def(
         "run",
         [](BoundState& own, const BoundCircuit& gates, std::size_t first, std::size_t end, Vector<const double> angles,
-           std::array<std::uint64_t, 3> history, nb::handle progress) {
+           std::uint64_t seed, std::uint64_t turn, Vector<const std::int64_t> shots, Vector<std::int64_t> partings,
+           nb::handle progress) {
             require(gates.qubits == own.state.size() && end <= gates.circuit.gates.size(), "the gates do not fit");
             require(angles.size() >= std::size_t(gates.slots), "an open angle has no value");
+            require(shots.size() && shots.size() == partings.size(), "each shot may part");
+            const History history{seed, turn, {shots.data(), shots.size()}, {partings.data(), partings.size()}};
             double done = 0;
             own.with_workers(
                 [&](Workers workers) {
-                    run(gates.circuit, first, end, {angles.data(), angles.size()}, {history[0], history[1], history[2]},
-                        own.state, workers, done);
+                    run(gates.circuit, first, end, {angles.data(), angles.size()}, history, own.state, workers, done);
                 },
                 [&] {
                     if (!progress.is_none()) progress(std::min(done, 1.0));
                 });
         },
-        nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg().none());
+        nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg().noconvert(),
+        nb::arg().none());
     type.def("prepare", [](BoundState& own, const Positions& positions, const Entries& amplitudes) {
         require_distinct(positions, own.state.size());
         require_entries(amplitudes.size(), positions.size());

@@ -22,18 +22,25 @@ struct Channel {
     std::vector<std::vector<Complex>> operators;
 
     std::size_t pauli_for(double draw) const;
-    // `density` is that of the channel's qubits.
-    std::size_t operator_for(double draw, std::span<const Complex> density) const;
+    // Of each operator. `density` is that of the channel's qubits.
+    std::vector<double> chances(std::span<const Complex> density) const;
 };
 
+// The first of the shots decides. The others have the same events, and follow it as long as they make the same jumps.
+// `partings` is 0 for those, and otherwise a number for where and how they parted.
 struct History {
-    std::uint64_t seed, shot, turn;
+    std::uint64_t seed, turn;
+    std::span<const std::int64_t> shots;
+    std::span<std::int64_t> partings;
 
-    double draw(std::size_t gate) const { return uniform(seed, shot, (turn + 1) << 32 | gate); }
+    double draw(std::size_t gate, std::int64_t shot) const { return uniform(seed, shot, (turn + 1) << 32 | gate); }
+    // The operator for an event.
+    std::size_t decide(std::size_t gate, std::span<const double> chances) const;
 };
 
-// For each of some shots, the first of them that has the same errors if no gate runs twice.
+// For each of some shots, the first of them that has the same events if no gate runs twice. Unless they `may_part`, a
+// shot with an event that the state decides stays alone.
 std::vector<std::int64_t> leaders(std::span<const Gate> gates, std::span<const Channel> channels, std::uint64_t seed,
-                                  std::uint64_t first_shot, std::size_t shots, Team& team);
+                                  std::uint64_t first_shot, std::size_t shots, bool may_part, Team& team);
 
 }  // namespace qlockstep::mps

@@ -229,13 +229,13 @@ void run(const Circuit& circuit, std::size_t first, std::size_t end, std::span<c
             continue;
         }
         const Channel& channel = circuit.channels[gate.channel];
-        const double draw = history.draw(number);
+        const double draw = history.draw(number, history.shots[0]);
         if (!channel.operators.empty()) {
             placed.entries = channel.operators.back();
             if (draw < channel.rate) {
                 blocks.flush();
                 const std::vector<Complex> density = reduced(state, gate.targets, false, workers);
-                placed.entries = channel.operators[channel.operator_for(draw, density)];
+                placed.entries = channel.operators[history.decide(number, channel.chances(density))];
             }
             blocks.add(placed, number, share);
         } else if (draw < channel.rate) {

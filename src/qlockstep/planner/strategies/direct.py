@@ -48,7 +48,8 @@ class Direct:
 
     def reasons(self) -> tuple[str, ...]:
         """Why each other engine lost."""
-        return tuple([f"{other.name}: {self._why_not(other.name)}" for other in ENGINES if other.name != self.engine])
+        names = [other.name for other in ENGINES if other.name != self.engine]
+        return tuple([f"{name}: {reason}" for name in names if (reason := self._why_not(name))])
 
     def _why_not(self, engine: str) -> str:
         answer = self.answers.get(engine)
