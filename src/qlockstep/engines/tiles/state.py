@@ -20,7 +20,7 @@ def noise_weight(single: bool) -> float:
     return 1e-10 if single else 1e-24
 
 
-class State(branching.State[_native.Program], Protocol):
+class State(branching.State[_native.Program], branching.Sampled, Protocol):
     def into_statevector(self, active_qubits: int) -> Amplitudes: ...
     def amplitudes_at(self, indices: NDArray[np.int64]) -> Amplitudes: ...
     def marginal(self, qubits: int) -> NDArray[np.float64]:
