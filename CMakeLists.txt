@@ -19,6 +19,10 @@ nanobind_add_module(_frames NOMINSIZE ${KERNELS}/frames/binding/data.cpp ${KERNE
 target_link_libraries(_frames PRIVATE frame_kernels)
 install(TARGETS _frames LIBRARY DESTINATION qlockstep/kernels)
 
+nanobind_add_module(_near_clifford NOMINSIZE ${KERNELS}/near_clifford/binding.cpp)
+target_link_libraries(_near_clifford PRIVATE near_clifford_kernels)
+install(TARGETS _near_clifford LIBRARY DESTINATION qlockstep/kernels)
+
 nanobind_add_module(_scanner NOMINSIZE src/qlockstep/readers/qiskit/scanner.cpp)
 target_compile_features(_scanner PRIVATE cxx_std_20)
 install(TARGETS _scanner LIBRARY DESTINATION qlockstep/readers/qiskit)

@@ -77,3 +77,10 @@ def test_extrapolation_removes_most_of_the_noise(tmp_path, monkeypatch, capsys):
     noisy, extrapolated, ideal = map(float, re.findall(r"[0-9.]{4,}", capsys.readouterr().out))
     assert abs(extrapolated - ideal) < abs(noisy - ideal) / 10
     assert picture.read_bytes().startswith(b"\x89PNG")
+
+
+def test_distillation_leaves_an_error_of_35_times_the_cube(tmp_path, monkeypatch, capsys):
+    monkeypatch.setattr(sys, "argv", ["magic_state.py", str(picture := tmp_path / "plot.png"), "--shots", "1000000"])
+    runpy.run_path(str(ROOT / "examples" / "magic_state.py"), run_name="__main__")
+    assert float(re.findall(r"0.02: .* (\S+)", capsys.readouterr().out)[0]) == pytest.approx(35 * 0.02**3, rel=0.4)
+    assert picture.read_bytes().startswith(b"\x89PNG")

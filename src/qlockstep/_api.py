@@ -89,7 +89,8 @@ def run(circuit: CircuitSource, **options: Unpack[RunOptions]) -> Result:
         parameters: Values for the circuit's parameters, as a mapping or in order.
         seed: An integer from 0 up. By default one is drawn and reported in the result.
         precision: "double" for complex128 amplitudes, "single" for complex64.
-        engine: "auto" for the one with the least work, or "dense", "frames", "density" or "trajectories".
+        engine: "auto" for the one with the least work, or "dense", "frames", "density", "trajectories" or
+            "near_clifford".
         backend: "cpu", "cuda", or "auto" for whichever is faster, region by region.
         threads: By default, as many as this process has cores. The answer does not depend on it.
         memory_limit: In bytes, on the host. By default, what is free. The answer does not depend on it.

@@ -10,3 +10,6 @@ target_link_libraries(noise_check PRIVATE density_kernels trajectory_kernels)
 
 add_executable(frame_check frame_check.cpp)
 target_link_libraries(frame_check PRIVATE frame_kernels)
+
+add_executable(near_clifford_check near_clifford_check.cpp)
+target_link_libraries(near_clifford_check PRIVATE near_clifford_kernels)

@@ -11,6 +11,7 @@ sanitize: $(VENV)/.builders
 	build/sanitize/kernel_check > build/sanitize/digest
 	build/sanitize/noise_check >> build/sanitize/digest
 	build/sanitize/frame_check >> build/sanitize/digest
+	build/sanitize/near_clifford_check >> build/sanitize/digest
 
 # The digest covers every bit of every result, so equal digests mean that Arm and this machine agree bitwise.
 neon-check: sanitize
@@ -19,4 +20,5 @@ neon-check: sanitize
 	qemu-aarch64 build/neon/kernel_check > build/neon/digest
 	qemu-aarch64 build/neon/noise_check >> build/neon/digest
 	qemu-aarch64 build/neon/frame_check >> build/neon/digest
+	qemu-aarch64 build/neon/near_clifford_check >> build/neon/digest
 	diff build/sanitize/digest build/neon/digest

@@ -14,6 +14,7 @@ from qlockstep.bench.adapters.aer import AerAdapter
 from qlockstep.bench.adapters.base import Adapter, as_adapter
 from qlockstep.bench.adapters.bloqade import BloqadeAdapter
 from qlockstep.bench.adapters.braket import BraketAdapter
+from qlockstep.bench.adapters.clifft import ClifftAdapter
 from qlockstep.bench.adapters.cudaq import CudaqAdapter
 from qlockstep.bench.adapters.lightning import PennyLaneLightningAdapter
 from qlockstep.bench.adapters.mbqc import MBQCAdapter
@@ -81,6 +82,7 @@ def shipped_backends() -> Iterator[Backend]:
         "qsim": QsimAdapter(),
         "qulacs": QulacsAdapter(),
         "stim": StimAdapter(),
+        "clifft": ClifftAdapter(),
         "mbqc": MBQCAdapter(),
         "mbqc_rtl": MBQCAdapter("rtl"),
         "stub_gate": StubGateAdapter(),

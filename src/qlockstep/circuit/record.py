@@ -32,10 +32,11 @@ class CliffordLayer:
 
 @dataclass(frozen=True, slots=True)
 class PauliRotations:
-    """exp(-i angle P / 2) for each product P in turn."""
+    """exp(-i angle P / 2) for each product P in turn. `line` places it in a message."""
 
     products: Sequence[PauliProduct]
     angle: float
+    line: int | None = None
 
 
 @dataclass(frozen=True, slots=True)

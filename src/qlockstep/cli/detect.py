@@ -23,13 +23,14 @@ def detect(
     backend: flags.Backend = "auto",
     threads: flags.Threads = None,
     on_ranks: options.Mpi = False,
+    tags: flags.Tags = None,
 ) -> None:
     """Sample the detection events of a Stim circuit, as `stim detect` does."""
     from qlockstep import frames
 
     source = flags.input_source(file, on_ranks, out, obs_out)
     sampler = frames.compile_detector_sampler(
-        source, seed=seed, backend=backend, threads=threads, comm=mpi.world(on_ranks)
+        source, seed=seed, backend=backend, threads=threads, comm=mpi.world(on_ranks), tags=tags
     )
     with nullcontext() if flags.shows_shots(out) else progress_bar() as progress:
         sampler.sample_write(

@@ -25,6 +25,7 @@ def sample(
     backend: flags.Backend = "auto",
     threads: flags.Threads = None,
     on_ranks: options.Mpi = False,
+    tags: flags.Tags = None,
 ) -> None:
     """Sample the measurements of a Stim circuit, as `stim sample` does."""
     from qlockstep import frames
@@ -36,6 +37,7 @@ def sample(
         backend=backend,
         threads=threads,
         comm=mpi.world(on_ranks),
+        tags=tags,
     )
     with nullcontext() if flags.shows_shots(out) else progress_bar() as progress:
         sampler.sample_write(shots, filepath=flags.destination(out), format=out_format.value, progress=progress)

@@ -32,6 +32,9 @@ ObservablesFormat = Annotated[Format, typer.Option("--obs_out_format", help="The
 Shots = Annotated[int, typer.Option(metavar="N", help="How many to take.")]
 Seed = Annotated[int | None, typer.Option(metavar="S", help="Repeats a run. By default one is drawn.")]
 Backend = Annotated[str, typer.Option(metavar="NAME", help="auto, cpu or cuda.")]
+Tags = Annotated[
+    str | None, typer.Option(metavar="NAME", help="tsim if a tag as in S[T] makes a non-Clifford gate, or else stim.")
+]
 Threads = Annotated[int | None, typer.Option(metavar="N", help="By default, all usable cores.")]
 
 

@@ -14,7 +14,7 @@ from qlockstep.errors import NotEnoughMemoryError
 class OnFirstRank(Job):
     def __init__(self, job: Job, crew: Crew) -> None:
         super().__init__(job.task, job.site)
-        self.qubits, self._job, self._crew = job.qubits, job, crew
+        self.qubits, self.notes, self._job, self._crew = job.qubits, job.notes, job, crew
 
     def memory(self, backend: str) -> Memory | None:
         memory = self._job.memory(backend)

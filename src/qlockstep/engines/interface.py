@@ -171,6 +171,8 @@ class Job(ABC):
 
     # How many ranks share it. Its memory and seconds are then those of one.
     ranks = 1
+    # What the plan says of it, before the reasons why other engines lost.
+    notes: tuple[str, ...] = ()
 
     def __init__(self, task: Task, site: Site) -> None:
         self.task, self.site = task, site

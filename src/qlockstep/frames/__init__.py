@@ -1,4 +1,4 @@
-"""Samples noisy Clifford circuits in Stim's language, with Stim's interface.
+"""Samples noisy circuits in Stim's language, of Clifford gates and a few others, with Stim's interface.
 
 For one release, circuit and seed, the shots are the same on every backend, instruction set and number of threads, and
 however they are split among calls. The names in `__all__` are the public interface.

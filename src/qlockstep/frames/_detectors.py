@@ -31,6 +31,7 @@ def compile_detector_sampler(
     backend: str = "auto",
     threads: int | None = None,
     comm: Any = None,
+    tags: str | None = None,
 ) -> "CompiledDetectorSampler":
     """Prepares to sample a circuit's detectors and observables, as `stim.Circuit.compile_detector_sampler` does.
 
@@ -41,6 +42,7 @@ def compile_detector_sampler(
         threads: By default, as many as this process has cores. The shots do not depend on it.
         comm: An mpi4py communicator, all of whose ranks make the same calls and share the shots out. Every rank
             gets the arrays, and rank 0 writes the files. The shots do not depend on it.
+        tags: "tsim" if tags such as that of `S[T]` stand for tsim's non-Clifford gates, "stim" if they mean nothing.
 
     Raises:
         QlockstepError: The circuit or an argument is invalid, or the circuit does not fit in memory.
@@ -48,7 +50,7 @@ def compile_detector_sampler(
     >>> compile_detector_sampler("X_ERROR(1) 0 \\n M 0 \\n DETECTOR rec[-1]").sample(1)
     array([[ True]])
     """
-    return CompiledDetectorSampler(circuit, seed=seed, backend=backend, threads=threads, comm=comm)
+    return CompiledDetectorSampler(circuit, seed=seed, backend=backend, threads=threads, comm=comm, tags=tags)
 
 
 class CompiledDetectorSampler(EventSampler):
@@ -62,10 +64,11 @@ class CompiledDetectorSampler(EventSampler):
         backend: str = "auto",
         threads: int | None = None,
         comm: Any = None,
+        tags: str | None = None,
     ) -> None:
         super().__init__(comm)
         with self._together():
-            self._compile(circuit, seed, backend, threads, detectors=True)
+            self._compile(circuit, seed, backend, threads, detectors=True, tags=tags)
         self._detectors, self._observables = self._circuit.num_detectors, self._circuit.num_observables
         self._sites: _frames.Sites | None = None
 

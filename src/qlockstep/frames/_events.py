@@ -13,7 +13,7 @@ from qlockstep.engines.frames.runner import row_bytes
 from qlockstep.engines.frames.sharing import SharedRunner
 from qlockstep.errors import RequestError
 from qlockstep.frames._runners import Runners
-from qlockstep.frames._sampler import Sampler, refused_allocations, require_memory
+from qlockstep.frames._sampler import AnyRunners, Sampler, refused_allocations, require_memory
 from qlockstep.kernels import _frames
 
 # Beside a sum for each fault: the site's place in the order, its odds, and its effects.
@@ -47,7 +47,7 @@ class EventSampler(Sampler):
     _detectors: int
     _observables: int
     # One program is kept, as each holds a number for every site and fault.
-    _fixed: tuple[int, Runners] | None = None
+    _fixed: tuple[int, AnyRunners] | None = None
 
     def count(
         self,
@@ -85,12 +85,12 @@ class EventSampler(Sampler):
         Entries below 1e-300 are 0. The others keep their relative precision, so the sum of a tail does too.
         """
         with refused_allocations():
-            return self._fault_sites().count_probabilities()
+            return (self._active.program if self._active else self._fault_sites()).count_probabilities()
 
     def _fault_sites(self) -> _frames.Sites:
         raise NotImplementedError
 
-    def _runners_for(self, faults: object) -> Runners:
+    def _runners_for(self, faults: object) -> AnyRunners:
         is_number = isinstance(faults, int | np.integer) and not isinstance(faults, bool)
         if faults is not None and not (is_number and 0 <= faults <= _frames.MAX_FIXED_FAULTS):  # type: ignore[operator]
             raise RequestError(
@@ -103,23 +103,27 @@ class EventSampler(Sampler):
         fixed = self._fixed
         if fixed is None or fixed[0] != number:
             fixed = self._fixed = None
-            fixed = self._fixed = number, Runners(self._fixed_program(number), self._backend, self._threads)
+            if (runners := self._fixed_runners(number)) is None:
+                raise RequestError(
+                    f"No shot has exactly {number} faults. Choose a number whose entry in fault_probabilities() is "
+                    "above 0."
+                )
+            fixed = self._fixed = number, runners
         return fixed[1]
 
-    def _fixed_program(self, faults: int) -> _frames.FaultProgram:
+    def _fixed_runners(self, faults: int) -> AnyRunners | None:
+        if self._active:
+            _require_room_for_faults(faults, self._active.program.sites)
+            return self._active.with_faults(faults)
         sites = self._fault_sites()
         if (output := sites.random_output) is not None:
             name = f"Detector {output}" if output < self._detectors else f"Observable {output - self._detectors}"
             raise RequestError(
                 f"{name} is random even without noise, so faults do not decide it. Remove it, or leave out faults=."
             )
-        needed = len(sites) * (_BYTES_PER_FIXED_SITE + 8 * faults)
-        require_memory(needed, f"Drawing {faults} faults among {len(sites):,} sites", "Use fewer faults or rounds.")
-        if (program := sites.fixed_faults(faults)) is None:
-            raise RequestError(
-                f"No shot has exactly {faults} faults. Choose a number whose entry in fault_probabilities() is above 0."
-            )
-        return program
+        _require_room_for_faults(faults, len(sites))
+        program = sites.fixed_faults(faults)
+        return None if program is None else Runners(program, self._backend, self._threads)
 
     def _postselected(self, postselect: object) -> NDArray[np.uint64] | None:
         """A bit for each detector and observable."""
@@ -148,3 +152,8 @@ class EventSampler(Sampler):
         words = np.zeros(-(-(self._detectors + self._observables) // 64), np.uint64)
         words.view(np.uint8)[:size] = packed
         return words if words.any() else None
+
+
+def _require_room_for_faults(faults: int, sites: int) -> None:
+    needed = sites * (_BYTES_PER_FIXED_SITE + 8 * faults)
+    require_memory(needed, f"Drawing {faults} faults among {sites:,} sites", "Use fewer faults or rounds.")

@@ -17,10 +17,12 @@ from qlockstep.readers.stim.reader import read_stim
 _LEAST_FAULTS, _MOST_FAULTS = 0.5, 64
 
 
-def listing_sampler(circuit: StimSource, threads: int | None) -> "ListingSampler | None":
+def listing_sampler(circuit: StimSource, threads: int | None, tags: str | None) -> "ListingSampler | None":
     """There is one if the circuit's noise is exactly a set of independent faults, and a shot has a few."""
     with reading():
-        code = encode(translate(read_stim(circuit)).body)
+        code = encode(translate(read_stim(circuit, tags=tags or "stim", rotations=True), rotations=True).body)
+    if code.num_rotations:
+        return None
     # Frames count the hits without unrolling any loop, and count a few more.
     hits = _frames.compile(code.arrays, detectors=True).work.hits / _frames.BLOCK_SHOTS
     if not _LEAST_FAULTS <= hits <= _MOST_FAULTS or (exact := exact_faults(code)) is None:

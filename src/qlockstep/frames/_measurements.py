@@ -27,6 +27,7 @@ def compile_sampler(
     backend: str = "auto",
     threads: int | None = None,
     comm: Any = None,
+    tags: str | None = None,
 ) -> "CompiledMeasurementSampler":
     """Prepares to sample a circuit's measurements, as `stim.Circuit.compile_sampler` does.
 
@@ -40,6 +41,7 @@ def compile_sampler(
         threads: By default, as many as this process has cores. The shots do not depend on it.
         comm: An mpi4py communicator, all of whose ranks make the same calls and share the shots out. Every rank
             gets the arrays, and rank 0 writes the files. The shots do not depend on it.
+        tags: "tsim" if tags such as that of `S[T]` stand for tsim's non-Clifford gates, "stim" if they mean nothing.
 
     Raises:
         QlockstepError: The circuit or an argument is invalid, or the circuit does not fit in memory.
@@ -55,6 +57,7 @@ def compile_sampler(
         backend=backend,
         threads=threads,
         comm=comm,
+        tags=tags,
     )
 
 
@@ -71,15 +74,21 @@ class CompiledMeasurementSampler(Sampler):
         backend: str = "auto",
         threads: int | None = None,
         comm: Any = None,
+        tags: str | None = None,
     ) -> None:
         super().__init__(comm)
         with self._together():
             if skip_reference_sample and reference_sample is not None:
                 raise RequestError("Give a reference_sample or skip it, not both.")
-            self._compile(circuit, seed, backend, threads, detectors=False)
+            self._compile(circuit, seed, backend, threads, detectors=False, tags=tags)
             self._columns = self._circuit.num_measurements
+            if self._active and (skip_reference_sample or reference_sample is not None):
+                raise RequestError(
+                    "The results of a circuit with non-Clifford gates are no flips of a reference sample. Leave out "
+                    "reference_sample and skip_reference_sample."
+                )
             self._reference = None if reference_sample is None else _packed_reference(reference_sample, self._columns)
-            self._lacks_reference = reference_sample is None and not skip_reference_sample
+            self._lacks_reference = reference_sample is None and not skip_reference_sample and not self._active
             self._require_same(references=(self._reference, self._lacks_reference))
             if self._lacks_reference:
                 way_out = "Use fewer qubits or measurements, sample detectors, or skip the reference sample."

@@ -49,7 +49,7 @@ def partition_circuit(circuit: StimSource, word_bits: int = 1) -> list[list[stim
 def _partition(source: Any, word_bits: int) -> list[list[stim.CircuitInstruction]]:
     """Each operation goes into the earliest batch that it may, which gives the fewest batches."""
     original, name = load_stim(source)
-    if size_of(Repeat(1, translate(read_stim(original)).body))[0] > MAX_GATES:
+    if size_of(Repeat(1, translate(read_stim(original, tags="stim")).body))[0] > MAX_GATES:
         limit = f"the batches would list more than {MAX_GATES:,} operations, which is the limit."
         raise CircuitError(f"{limit} Partition the body of a loop instead.", name)
     batches: list[list[tuple[_Operation, list[int], int]]] = []

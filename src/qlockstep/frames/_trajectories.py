@@ -67,7 +67,7 @@ def trajectories(
 class _Propagator(Sampler):
     def __init__(self, circuit: StimSource, seed: object, backend: object, threads: object) -> None:
         super().__init__(comm=None)
-        self._compile(circuit, seed, backend, threads, detectors=False)
+        self._compile(circuit, seed, backend, threads, detectors=False, rotations=False)
 
     def run(self, shots: int, initial_frames: Frames | None) -> Trajectories:
         used, measurements = self._circuit.qubits, self._circuit.num_measurements

@@ -13,6 +13,7 @@ add_subdirectory(dense)
 add_subdirectory(density)
 add_subdirectory(frames)
 add_subdirectory(lanes)
+add_subdirectory(near_clifford)
 add_subdirectory(trajectories)
-set_target_properties(common_kernels dense_kernels density_kernels frame_kernels lane_kernels trajectory_kernels
-                      PROPERTIES POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden)
+set_target_properties(common_kernels dense_kernels density_kernels frame_kernels lane_kernels near_clifford_kernels
+                      trajectory_kernels PROPERTIES POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden)

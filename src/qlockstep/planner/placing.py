@@ -71,5 +71,5 @@ def _described(region: RegionJob, verdict: Verdict) -> Region:
     passes, work = job.cost()
     device_bytes = job.device_bytes() if backend == "cuda" else 0
     needs = verdict.seconds, job.host_bytes(backend), device_bytes
-    reasons = *region.reasons, verdict.reason
+    reasons = *job.notes, *region.reasons, verdict.reason
     return _new_region(region.qubits, region.engine, backend, passes, work, *needs, reasons, job.ranks)

@@ -52,15 +52,15 @@ class StimAdapter(Adapter):
         return to_file if job.settings["output"] == "file" else to_arrays
 
     def read(self, output: Any, job: Job) -> QuantumResult:
-        return sampled(output, job) if job.kind == "stim" else QuantumResult(counts=_counted(output, job.width))
+        return sampled(output, job) if job.kind == "stim" else QuantumResult(counts=counted(output, job.width))
 
 
 def sampled(rows: Any, job: Job) -> QuantumResult:
-    counts = None if job.circuit.num_detectors else _counted(rows, job.circuit.num_measurements)
+    counts = None if job.circuit.num_detectors else counted(rows, job.circuit.num_measurements)
     return QuantumResult(samples=np.array(rows[-_CHECKED_SHOTS:]), counts=counts)
 
 
-def _counted(rows: Any, width: int) -> dict[str, int]:
+def counted(rows: Any, width: int) -> dict[str, int]:
     """The first measurement is on the right of a key."""
     kinds, numbers = np.unique(rows, axis=0, return_counts=True)
     keys = (f"{int.from_bytes(row.tobytes(), 'little'):0{width}b}" for row in kinds)

@@ -52,7 +52,7 @@ def gate_recipe(gate: Gate) -> Recipe:
     qubits = targets + controls + open_controls
     if kind == Kind.GLOBAL_PHASE and not qubits:
         return Recipe((), ())
-    if len(qubits) <= _MAX_GATE_QUBITS:
+    if len(qubits) <= _MAX_GATE_QUBITS and kind != Kind.EVOLUTION:
         exact = values.tobytes() if isinstance(values, np.ndarray) else _quarter_turns(kind, values, len(qubits) == 1)
         if exact is not None and (recipe := _recipe(kind, exact, len(controls), len(open_controls))):
             return recipe
@@ -86,6 +86,12 @@ def may_be_clifford(angles: Angles) -> bool:
     return bool((np.abs(turns - np.rint(turns)) <= 2 * _ROUNDING * _LARGEST_ANGLE).any())
 
 
+def quarter_turns_in(angle: float, size: float = 0.0) -> int | None:
+    """The angle as a multiple of pi / 2, modulo 4 pi, if it is one. `size` is that of the largest angle beside it."""
+    size, count = size or max(math.pi, abs(angle)), round(angle / (math.pi / 2))
+    return count % 8 if size <= _LARGEST_ANGLE and abs(angle - count * (math.pi / 2)) <= _ROUNDING * size else None
+
+
 def is_open(gate: Gate) -> bool:
     return isinstance(gate.values, tuple) and OpenAngle in map(type, gate.values)
 
@@ -105,8 +111,7 @@ def _quarter_turns(kind: Kind, angles: tuple[float, ...], is_alone: bool) -> tup
     size = max((math.pi, *map(abs, angles)))
 
     def turns(angle: float) -> int | None:
-        count = round(angle / (math.pi / 2))
-        return count % 8 if size <= _LARGEST_ANGLE and abs(angle - count * (math.pi / 2)) <= _ROUNDING * size else None
+        return quarter_turns_in(angle, size)
 
     # At the poles of U only the sum or the difference of the other angles counts, up to a global phase.
     if kind == Kind.U and (tilt := turns(angles[0])) is not None:

@@ -9,7 +9,8 @@ from qlockstep.circuit.clifford import noise
 from qlockstep.circuit.clifford.gates import NotCliffordError, Recipe, gate_recipe, is_open, pauli_layer, state_recipe
 from qlockstep.circuit.clifford.noise import Flips
 from qlockstep.circuit.clifford.parities import MAX_TABLE_BITS, ONE, ZERO, Parity, ParityMemory, fitted
-from qlockstep.circuit.gates import GateKind, channel_in
+from qlockstep.circuit.clifford.rotations import described, gate_as_rotations, true_rotations
+from qlockstep.circuit.gates import Gate, GateKind, channel_in
 from qlockstep.circuit.limits import MAX_GATES
 from qlockstep.circuit.model import Block, Circuit, Gates, If, Instruction, Store, Switch
 from qlockstep.circuit.record import (
@@ -44,10 +45,13 @@ class Translation(NamedTuple):
     planes: int = 1
 
 
-def translate(circuit: Circuit) -> Translation:
-    """Raises NotCliffordError, with the reason, for a circuit that Pauli frames cannot follow exactly."""
+def translate(circuit: Circuit, rotations: bool = False) -> Translation:
+    """Raises NotCliffordError, with the reason, for a circuit that Pauli frames cannot follow exactly.
+
+    With `rotations`, a non-Clifford gate that no measurement controls becomes rotations about Pauli products.
+    """
     has_misreading = model.Misread in map(type, circuit.body)
-    writer = _written(circuit.body, final_measurements(circuit.body) if has_misreading else ())
+    writer = _written(circuit.body, final_measurements(circuit.body) if has_misreading else (), rotations)
     clbits = [clbit for group in circuit.key_groups for clbit in group]
     planes = [[writer.memory[clbit] for clbit in clbits]]
     if writer.misread:
@@ -57,9 +61,9 @@ def translate(circuit: Circuit) -> Translation:
     return Translation((*writer.body, *map(Detector, map(writer.lookbacks, key_bits))), key_bits, len(planes))
 
 
-def translate_without_keys(body: Block) -> RecordBlock:
+def translate_without_keys(body: Block, rotations: bool = False) -> RecordBlock:
     """What the block does to the qubits. It raises as `translate` does."""
-    return tuple(_written(body, ()).body)
+    return tuple(_written(body, (), rotations).body)
 
 
 def is_ruled_out(body: Block) -> bool:
@@ -76,19 +80,22 @@ def is_ruled_out(body: Block) -> bool:
     return False
 
 
-def _written(body: Block, final: Collection[int]) -> "_Writer":
-    writer = _Writer()
+def _written(body: Block, final: Collection[int], rotations: bool) -> "_Writer":
+    writer = _Writer(rotations)
     try:
         writer.block(body, final)
     except RecursionError:
         raise NotCliffordError("a classical expression is nested too deeply") from None
+    if not rotations and (first := next(true_rotations(tuple(writer.body)), None)):
+        raise NotCliffordError(f"{described(first[0])} is not a Clifford gate")
     return writer
 
 
 class _Writer:
     """Equal operations in a row join the last layer, whose list stays open for them."""
 
-    def __init__(self) -> None:
+    def __init__(self, rotations: bool) -> None:
+        self._has_rotations = rotations
         self.body: list[RecordInstruction] = []
         self.memory = ParityMemory()
         # For the clbits that are only read at the end.
@@ -122,7 +129,7 @@ class _Writer:
                         if gate.kind == GateKind.CHANNEL:
                             self._channel(channel_in(gate), gate.targets)
                         else:
-                            self._follow(gate_recipe(gate), gate.targets + gate.controls + gate.open_controls)
+                            self._gate(gate)
                 case model.Measure():
                     if isinstance(instruction, model.NoisyMeasure):
                         self._channel(instruction.channel, (instruction.qubit,))
@@ -146,6 +153,15 @@ class _Writer:
                     raise NotCliffordError("it sets or saves the state")
                 case _:
                     assert_never(instruction)
+
+    def _gate(self, gate: Gate) -> None:
+        try:
+            self._follow(gate_recipe(gate), gate.targets + gate.controls + gate.open_controls)
+        except NotCliffordError:
+            if not self._has_rotations:
+                raise
+            for rotations in gate_as_rotations(gate):
+                self._add(rotations)
 
     def _follow(self, recipe: Recipe, qubits: Sequence[int]) -> None:
         for layer in recipe.layers:

@@ -4,7 +4,6 @@ An instruction is a row of its action, its targets for each operation (0 for any
 and of arguments. The numbers here are shared with kernels/frames/compiler/program.h.
 """
 
-import math
 from array import array
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -17,6 +16,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from qlockstep.circuit import record
+from qlockstep.circuit.clifford.rotations import is_quarter_turn
 from qlockstep.circuit.record import PAULI_BITS, Clifford, PauliProduct, RecordBlock, RecordInstruction
 from qlockstep.kernels import _frames
 
@@ -26,7 +26,7 @@ class _Action(IntEnum):
     MEASURE = 1  # detail: the Pauli of its basis, if it has one. Argument: the chance of a wrong result
     MEASURE_AND_RESET = 2
     RESET = 3
-    PRODUCT_PHASE = 4  # exp(-i pi P / 4)
+    PRODUCT_PHASE = 4  # exp(-i pi P / 4). With an argument, which only the near-Clifford kernels take, any angle
     FEEDBACK = 5  # targets: the bit, and then the product
     PAULI_NOISE = 6
     HERALDED_NOISE = 7
@@ -61,6 +61,7 @@ class Encoded:
     num_observables: int
     num_lookbacks: int
     num_sweep_bits: int
+    num_rotations: int
 
     @property
     def reference_bytes(self) -> int:
@@ -78,7 +79,7 @@ def encode(body: RecordBlock) -> Encoded:
     instructions, arguments = np.array(encoder.instructions, np.uint64).reshape(-1, 5), np.array(encoder.arguments)
     arrays = _frames.Circuit(instructions, targets, arguments, len(qubits), encoder.observables)
     operations, measurements = record.size_of(record.Repeat(1, body))
-    counts = encoder.detectors, encoder.observables, encoder.lookbacks, encoder.sweep_bits
+    counts = encoder.detectors, encoder.observables, encoder.lookbacks, encoder.sweep_bits, encoder.rotations
     return Encoded(arrays, qubits, len(targets), operations, measurements, *counts)
 
 
@@ -92,7 +93,7 @@ class _Products(dict[PauliProduct, list[int]]):
 class _Encoder:
     def __init__(self) -> None:
         self.instructions, self.targets, self.arguments = array("Q"), array("I"), array("d")
-        self.detectors = self.observables = self.lookbacks = self.sweep_bits = 0
+        self.detectors = self.observables = self.lookbacks = self.sweep_bits = self.rotations = 0
         self._products = _Products()
 
     def block(self, body: RecordBlock, turns: int) -> None:
@@ -120,8 +121,10 @@ class _Encoder:
                 )
             case record.ResetPaulis():
                 self._add(_Action.RESET, self._codes(it.products), (), len(it.basis), PAULI_BITS.get(it.basis[:1], 0))
+            case record.PauliRotations() if not is_quarter_turn(it):
+                self.rotations += turns * len(it.products)
+                self._add(_Action.PRODUCT_PHASE, self._codes(it.products), [it.angle])
             case record.PauliRotations():
-                assert abs(it.angle) == math.pi / 2, "only a quarter turn is a Clifford gate"
                 turned = (PauliProduct(factors, is_negated != (it.angle < 0)) for factors, is_negated in it.products)
                 self._add(_Action.PRODUCT_PHASE, self._codes(turned))
             case record.Feedback():

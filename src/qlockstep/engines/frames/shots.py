@@ -29,9 +29,12 @@ def reference_sample(circuit: Encoded, progress: Progress) -> NDArray[np.uint8]:
 class Shots:
     """Hands out shots in order, so the way they are split among calls changes none of them."""
 
-    def __init__(self, program: AnyProgram, key: int, *, may_be_certain: bool) -> None:
-        """If the results may all be certain without noise, as detectors usually are, a trial finds out."""
-        self.program = program
+    def __init__(self, program: AnyProgram | None, key: int, *, may_be_certain: bool) -> None:
+        """If the results may all be certain without noise, as detectors usually are, a trial finds out.
+
+        Only that trial needs the program.
+        """
+        self._program = program
         self.taken = 0
         self._key = key
         self._is_random = None if may_be_certain else True
@@ -86,12 +89,13 @@ class Shots:
 
     def _needs_randomizing(self, shots: int, progress: Progress) -> bool:
         """If no output varies without noise, randomizing the frames changes no bit of any, and can be left out."""
-        if self._is_random is None and shots >= _TRIAL_SHOTS and self.taken + shots >= _SHOTS_BEFORE_TRIAL:
-            columns = int(self.program.work.outputs)
+        is_due = shots >= _TRIAL_SHOTS and self.taken + shots >= _SHOTS_BEFORE_TRIAL
+        if self._is_random is None and self._program is not None and is_due:
+            columns = int(self._program.work.outputs)
             if _TRIAL_SHOTS * row_bytes(columns) > _MOST_TRIAL_BYTES:
                 return True
             outputs = np.empty((_TRIAL_SHOTS, row_bytes(columns)), np.uint8)
             trial = ShotRange(key=0, first_shot=0, outputs=outputs, columns=columns, noisy=False)
-            CpuRunner(self.program, 1).run(trial, None if progress is None else lambda _: progress(0.0))
+            CpuRunner(self._program, 1).run(trial, None if progress is None else lambda _: progress(0.0))
             self._is_random = bool(outputs.any())
         return self._is_random is not False

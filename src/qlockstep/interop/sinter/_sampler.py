@@ -34,11 +34,13 @@ class Sampler(sinter.Sampler):  # type: ignore[misc]
         count_detection_events: Stands in for that argument of `sinter.collect`, which custom samplers cannot get.
         count_observable_error_combos: Likewise.
         max_batch_size: Likewise. By default a batch takes up to half a second.
+        tags: "tsim" if tags such as that of `S[T]` stand for tsim's non-Clifford gates, "stim" if they mean nothing.
     """
 
     # Samplers that an earlier release pickled lack these.
     _is_perfectionist = False
     _max_batch_size: int | None = None
+    _tags: str | None = None
 
     def __init__(
         self,
@@ -49,6 +51,7 @@ class Sampler(sinter.Sampler):  # type: ignore[misc]
         count_detection_events: bool = False,
         count_observable_error_combos: bool = False,
         max_batch_size: int | None = None,
+        tags: str | None = None,
     ) -> None:
         self._is_perfectionist = isinstance(decoder, str) and decoder == _PERFECTIONIST
         name = "vacuous" if self._is_perfectionist else decoder
@@ -58,7 +61,9 @@ class Sampler(sinter.Sampler):  # type: ignore[misc]
             raise DecoderError(f"decoder must be a sinter.Decoder or one of {names}, not {decoder!r}.")
         if max_batch_size is not None and not (isinstance(max_batch_size, int | np.integer) and max_batch_size > 0):
             raise DecoderError(f"max_batch_size must be None or an integer from 1 up, not {max_batch_size!r}.")
-        self._backend, self._threads, self._max_batch_size = backend, threads, max_batch_size
+        if tags not in (None, "stim", "tsim"):
+            raise DecoderError(f"tags must be 'stim', 'tsim' or None, not {tags!r}.")
+        self._backend, self._threads, self._max_batch_size, self._tags = backend, threads, max_batch_size, tags
         self._counts_events, self._counts_combos = count_detection_events, count_observable_error_combos
 
     def compile_decoder_for_dem(self, *, dem: Any) -> Any:
@@ -86,8 +91,8 @@ class Sampler(sinter.Sampler):  # type: ignore[misc]
             decoder = self.compile_decoder_for_dem(dem=model)
             sizes = {(it.num_detectors, it.num_observables) for it in (circuit, model)}
             if isinstance(decoder, Shortcuts) and len(sizes) == 1 and self._backend in ("auto", "cpu"):
-                listing = listing_sampler(circuit, self._threads)
-        sampler = listing or compile_detector_sampler(circuit, backend=self._backend, threads=self._threads)
+                listing = listing_sampler(circuit, self._threads, self._tags)
+        sampler = listing or compile_detector_sampler(circuit, backend=self._backend, threads=self._threads, tags=self._tags)
         options = task.collection_options.combine(sinter.CollectionOptions(max_batch_size=self._max_batch_size))
         shot_bytes = (circuit.num_detectors + circuit.num_observables) // 8 + 4 * (listing.list_room if listing else 0)
         pace = Pace(shot_bytes + 1, options.max_batch_size, options.max_batch_seconds)

@@ -12,11 +12,11 @@ from qlockstep.readers.stim.reader import read_stim
 
 
 def read(source: Any, parameters: Any, how: Reading) -> Circuit:
-    return _readable(read_stim(source), how).read(parameters)
+    return _readable(read_stim(source, rotations=True), how).read(parameters)
 
 
 def keep(source: Any) -> Kept:
-    return partial(_readable, read_stim(source))
+    return partial(_readable, read_stim(source, rotations=True))
 
 
 def _readable(circuit: Circuit, how: Reading) -> Readable:

@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -18,8 +19,13 @@ _FILE_NAME = re.compile(r"[^(\[#./]*[./].*|.*\.stim", re.IGNORECASE)
 _TAG_OR_COMMENT = re.compile(r"\[[^\]]*\]?|#.*")
 
 
-def load_stim(circuit: Any, kind: Any = stim.Circuit) -> tuple[Any, str | None]:
-    """A circuit or error model, and its file's name if any. Takes one of `kind`, a path, text or a binary stream."""
+def load_stim(
+    circuit: Any, kind: Any = stim.Circuit, rewritten: Callable[[Source], Source] | None = None
+) -> tuple[Any, str | None]:
+    """A circuit or error model, and its file's name if any. Takes one of `kind`, a path, text or a binary stream.
+
+    Text that Stim refuses gets another try, `rewritten`.
+    """
     if isinstance(circuit, kind):
         return circuit, None
     if isinstance(circuit, os.PathLike) or (isinstance(circuit, str) and _is_path(circuit)):
@@ -30,14 +36,14 @@ def load_stim(circuit: Any, kind: Any = stim.Circuit) -> tuple[Any, str | None]:
         source = read_stream(circuit, None)
     else:
         raise CircuitError(f"expected a stim.{kind.__name__}, a path or Stim text, not {type(circuit).__name__}.")
-    return _parse(source, kind), source.name
+    return _parse(source, kind, rewritten), source.name
 
 
 def _is_path(text: str) -> bool:
     return "\n" not in text and bool(_FILE_NAME.fullmatch(text) or os.path.exists(text))
 
 
-def _parse(source: Source, kind: Any) -> Any:
+def _parse(source: Source, kind: Any, rewritten: Callable[[Source], Source] | None) -> Any:
     # Stim's parser recurses, and would overflow the stack.
     if "{" in source.text:
         depth = 0
@@ -51,7 +57,9 @@ def _parse(source: Source, kind: Any) -> Any:
         # At the very end of the text, an open tag would make the parser loop for ever.
         return kind(source.text + "\n")
     except (ValueError, IndexError, TypeError) as error:
-        raise _placed(error, source, kind) from None
+        if rewritten is None:
+            raise _placed(error, source, kind) from None
+    return _parse(rewritten(source), kind, None)
 
 
 def _placed(error: Exception, source: Source, kind: Any) -> CircuitError:

@@ -1,0 +1,57 @@
+"""clifft. It samples Stim circuits as Stim does, and gate circuits of any gates."""
+
+import math
+from collections.abc import Iterator
+from functools import partial
+from typing import Any
+
+from qlockstep.bench.adapters.base import Adapter
+from qlockstep.bench.adapters.stim import counted, sampled
+from qlockstep.bench.job import Job
+from qlockstep.bench.records import QuantumResult
+
+_GATES = {
+    **{name: name.upper() for name in ("x", "y", "z", "h", "s", "t", "cx", "cy", "cz", "swap", "ch", "ccx", "ccz")},
+    **{name: f"R_{name[1:].upper()}" for name in ("rx", "ry", "rz", "rxx", "ryy", "rzz")},
+    **{"sdg": "S_DAG", "tdg": "T_DAG", "sx": "SQRT_X", "sxdg": "SQRT_X_DAG", "p": "R_Z", "u": "U3"},
+}
+
+
+class ClifftAdapter(Adapter):
+    provider = "clifft"
+    sdk = "clifft"
+    kinds = ("stim", "gates")
+    basis = tuple(_GATES)
+
+    def load(self) -> None:
+        import clifft  # noqa: F401
+
+    def convert(self, job: Job) -> Any:
+        import clifft
+
+        if not job.shots:
+            raise NotImplementedError("clifft's adapter gives samples, not a state. Ask for shots.")
+        kept = "syndromes" if _has_detectors(job) else "measurements"
+        sample = partial(
+            clifft.sample, shots=job.shots, seed=job.seed, threads=job.threads, keep_records=kept, bit_packed=True
+        )
+        if job.kind == "stim":
+            return partial(sample, clifft.compile(str(job.circuit), normalize_syndromes=True))
+        # Compiling does the Clifford gates, so it is timed.
+        text = "\n".join(_instructions(job))
+        return lambda: sample(clifft.compile(text))
+
+    def read(self, output: Any, job: Job) -> QuantumResult:
+        rows = output.detectors if _has_detectors(job) else output.measurements
+        return sampled(rows, job) if job.kind == "stim" else QuantumResult(counts=counted(rows, job.width))
+
+
+def _has_detectors(job: Job) -> bool:
+    return job.kind == "stim" and job.circuit.num_detectors > 0
+
+
+def _instructions(job: Job) -> Iterator[str]:
+    for gate in job.gates:
+        half_turns = ", ".join(repr(float(angle) / math.pi) for angle in gate.parameters)
+        yield " ".join([_GATES[gate.name] + (half_turns and f"({half_turns})"), *map(str, gate.qubits)])
+    yield " ".join(["M", *map(str, range(job.width))])
