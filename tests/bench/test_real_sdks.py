@@ -1,5 +1,7 @@
 """Every CPU adapter against its real SDK. `make bench-check` installs them and runs this; nothing here may skip."""
 
+import sys
+
 import pytest
 from qiskit import QuantumCircuit
 from qiskit.circuit.library import get_standard_gate_name_mapping
@@ -104,3 +106,9 @@ def test_bloqade_flops_and_blocks():
 
 def test_stim_samples_detectors():
     assert outcomes(BenchmarkRunner().sweep(["surface_code:3"], ["stim"], ONCE)) == [("ok", "")]
+
+
+def test_clifft_samples_gates_and_detectors_where_python_is_new_enough():
+    options = [ExecutionOptions(shots=4000, seed=1, repeats=1)]
+    records = BenchmarkRunner().sweep([every_gate(), "surface_code:3"], ["clifft"], options)
+    assert [record.status for record in records] == ["ok" if sys.version_info >= (3, 12) else "unavailable"] * 2

@@ -31,6 +31,7 @@ def digests():
     """
     with lanes_off():
         lines = _lines(_gates, _dynamic, _strategies, _compiled, _clifford, _stim, _faults, _noise, _mbqc)
+    lines |= _lines(_rotations)
     again = _lines(_gates, _dynamic, _strategies, _compiled, _clifford, _noise, _mbqc)
     return lines | {f"lanes/{name}": line for name, line in again.items() if line != lines[name]}
 
@@ -233,6 +234,19 @@ def _faults():
     model = "error(0.4) D0 L0 \n repeat 40 { \n error(0.01) D0 D1 \n error(0.002) D1 L1 \n shift_detectors 1 \n }"
     sampler = ql.frames.compile_dem_sampler(model, seed=7)
     yield "faults/model", [sampler.sample(1500, return_errors=True, faults=faults) for faults in (None, 3)]
+
+
+def _rotations():
+    for name, text in stim_texts.CODES.items():
+        tilted = re.sub(r"(?m)^ *CX( [0-9 ]+)$", r"\g<0>\nR_Z(0.03)\1", text)
+        tilted = "R_Y(0.1) 1 \n T 1 \n" + tilted.replace("TICK", "U3(0.1, 0.2, 0.3) 1", 2)
+        sampler = ql.frames.compile_detector_sampler(tilted, seed=7)
+        tables = [sampler.sample(1100, append_observables=True, faults=faults) for faults in (None, 2)]
+        yield f"rotations/{name}", [*tables, ql.frames.compile_sampler(tilted, seed=7).sample(100)]
+    draws = _draws("rotations")
+    circuit = gates.layered(draws, 3, 1)
+    request = {"shots": 1100, "observables": gates.observables(draws, 3), "engine": "near_clifford"}
+    yield "rotations/run", ql.run(circuit, seed=7, **request)
 
 
 def _noise():

@@ -1,14 +1,14 @@
 """Non-Clifford gates on ranks against one process."""
 
-import rotation_circuits
 from qiskit import QuantumCircuit
 from rank_launch import on_ranks
+from rotation_circuits import over_rotated
 
 import qlockstep as ql
 
 
 def _results(comm):
-    sampler = ql.frames.compile_detector_sampler(rotation_circuits.over_rotated(3, 3), seed=3, comm=comm)
+    sampler = ql.frames.compile_detector_sampler(over_rotated(3, 3), seed=3, comm=comm)
     rows = [sampler.sample(shots, append_observables=True).tobytes() for shots in (1, 5000)]
     tallies = [sampler.count(9000, postselect=True, faults=faults) for faults in (None, 1)]
     circuit = QuantumCircuit(50)
@@ -19,5 +19,8 @@ def _results(comm):
     return rows, tallies, [(list((it.counts or {}).items()), it.expectations.tolist()) for it in results]
 
 
-def test_ranks_give_the_bits_of_one_process():
-    assert on_ranks(2, _results) == [_results(None)] * 2
+JOBS = {"results": _results}
+
+
+def test_ranks_give_the_bits_of_one_process(tmp_path):
+    assert on_ranks(2, __file__, list(JOBS), tmp_path)["results"] == [_results(None)] * 2

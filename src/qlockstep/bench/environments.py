@@ -25,6 +25,7 @@ class Sdk:
 
     requirements: tuple[str, ...]
     needs_gpu: bool = False
+    least_python: tuple[int, int] = (3, 11)
 
     @property
     def packages(self) -> tuple[str, ...]:
@@ -54,6 +55,7 @@ SDKS = {
     "qsim": Sdk(("qsimcirq>=0.22", "cirq-core")),
     "qulacs": Sdk(("qulacs>=0.6.12",)),
     "stim": Sdk(("stim>=1.16",)),
+    "clifft": Sdk(("clifft>=0.14", "stim>=1.16"), least_python=(3, 12)),
 }
 
 
@@ -81,6 +83,11 @@ def interpreter(adapter: Adapter) -> str:
 def install(sdk: str) -> Path:
     """Makes the environment afresh, with uv if there is one and with pip if not. Their output goes to stderr."""
     folder, requirements = folder_of(sdk), ["numpy>=2", *SDKS[sdk].requirements]
+    if sys.version_info < (least := SDKS[sdk].least_python):
+        raise BenchError(
+            f"{sdk} needs Python {least[0]}.{least[1]} or later. Run the bench there, or install "
+            f"{shlex.join(requirements)} in such an interpreter and give the adapter that python."
+        )
     if "qiskit" in requirements:
         # Circuits reach the worker as pickles, which only the same release is sure to read.
         requirements.append(f"qiskit=={metadata.version('qiskit')}")

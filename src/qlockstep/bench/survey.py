@@ -1,5 +1,6 @@
 """Which backends can run on this machine."""
 
+import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
 from dataclasses import dataclass
@@ -63,7 +64,8 @@ def default_backends(kind: str, shots: int) -> list[str]:
 def sdks_named(names: Iterable[str]) -> list[str]:
     meanings = {name: [own.adapter.sdk] for name, own in known_backends().items() if own.adapter.sdk}
     meanings |= {sdk: [sdk] for sdk in environments.SDKS}
-    meanings["cpu"] = [name for name, sdk in environments.SDKS.items() if not sdk.needs_gpu]
+    usable = {name: sdk for name, sdk in environments.SDKS.items() if sys.version_info >= sdk.least_python}
+    meanings["cpu"] = [name for name, sdk in usable.items() if not sdk.needs_gpu]
     for name in names:
         if name not in meanings:
             raise BenchError(f"There is no SDK {name!r} to install. The names are cpu, {', '.join(environments.SDKS)}.")

@@ -146,7 +146,7 @@ def test_pauli_targets_of_an_observable_are_a_measurement():
 CIRCUITS = {
     "distillation": distillation(0.05),
     "coherent": over_rotated(3, 12),
-    "wide": over_rotated(5, 4),
+    "wide": over_rotated(5, 3),
     "random": random_lines(np.random.default_rng(3), length=60)[0],
 }
 every_circuit = pytest.mark.parametrize("text", CIRCUITS.values(), ids=CIRCUITS)

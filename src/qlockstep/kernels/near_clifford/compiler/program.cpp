@@ -128,10 +128,11 @@ class OperationWriter {
                 add_factor(diagonals_[entry->second].factors, event, false);
                 continue;
             }
-            flush_diagonals();
+            const bool has_phases = !diagonals_.empty();
+            while (!diagonals_.empty()) write_table();
+            places_.clear();
             if (event.is_measurement) {
-                const unsigned effect = unsigned(trace_.sites->effects.size()) + program_.measurements++;
-                add({Kind::kMeasure, width_--, event.x, event.z, 0, 0, effect}, 2);
+                write_measurement(event, has_phases);
                 continue;
             }
             // Each Y brings a factor i, and the loops know only whether their number is odd.
@@ -168,9 +169,26 @@ class OperationWriter {
         program_.turns.push_back({first, unsigned(program_.factors.size()), mask});
     }
 
-    void flush_diagonals() {
-        while (!diagonals_.empty()) write_table();
-        places_.clear();
+    void write_measurement(const Event& event, bool has_phases) {
+        program_.measurements++;
+        if (!has_phases) add({Kind::kPhases, width_}, 1);
+        Operation& operation = program_.operations.back();
+        const Operation phases = operation;
+        const auto change_of = [&](Bits64 flipped) {
+            unsigned char change = 0;
+            for (unsigned bit = 0; bit < width_; bit++) {
+                if (flipped >> bit & 1) change ^= phases.strides[bit] ^ (bit ? phases.strides[bit - 1] : 0);
+            }
+            return change;
+        };
+        const Bits64 pivot = std::bit_floor(event.x ? event.x : event.z);
+        operation.kind = Kind::kMeasure, operation.x = event.x, operation.z = event.z;
+        operation.partner = change_of(event.x ? event.x : pivot);
+        for (unsigned bit = 0; bit < width_; bit++) {
+            const Bits64 flipped = (2ull << bit) - 1;
+            operation.strides[bit] = change_of(flipped + (flipped & (0 - pivot)));
+        }
+        program_.work += std::ldexp(1, int(width_--));
     }
 
     // Takes as many of the diagonal rotations as a few parities of the index decide.

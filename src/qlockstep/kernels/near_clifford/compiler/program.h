@@ -48,10 +48,15 @@ struct Program {
     }
 
     Code code() const {
-        return {operations.data(),    operations.data() + operations.size(),
-                turns.data(),         factors.data(),
-                effect_starts.data(), pieces.data(),
-                sign_words,           output_words};
+        return {operations.data(),
+                operations.data() + operations.size(),
+                turns.data(),
+                factors.data(),
+                effect_starts.data(),
+                pieces.data(),
+                unsigned(sites->effects.size()),
+                sign_words,
+                output_words};
     }
 };
 

@@ -30,14 +30,16 @@ struct Turn {
 
 enum class Kind { kPhases, kRotate, kMeasure };
 
-// `width` counts the active qubits, those that it wakes included. Only phases wake any.
+// `width` counts the active qubits, those that its phases wake included. A measurement may begin with phases, which
+// spares their pass over the amplitudes.
 struct Operation {
     Kind kind;
     unsigned width;
     Bits64 x, z;
-    unsigned first_turn, end_turn, effect;
-    // What the table's index changes by when the bits 0 to b of the amplitude's index flip.
-    unsigned char strides[kMaxWidth + 1];
+    unsigned first_turn, end_turn;
+    // What the table's index changes by when the bits 0 to b of the amplitude's index flip. For a measurement those
+    // are the bits of the pair's number, and `partner` is the change from one of the pair to the other.
+    unsigned char strides[kMaxWidth + 1], partner;
 };
 
 struct Code {
@@ -46,7 +48,8 @@ struct Code {
     const Factor* factors;
     const unsigned* effect_starts;
     const Piece* pieces;
-    unsigned sign_words, output_words;
+    // Each measurement has the next effect.
+    unsigned first_outcome, sign_words, output_words;
 };
 
 // A shot's outcomes follow from a uniform integer below kRange. Each measurement splits the range that is left, and a
@@ -77,8 +80,8 @@ struct Batch {
     Bits64* words[kMaxLanes];
     // For each number of measurements, the postselected outputs that no later one changes. It may be null.
     const Bits64* settled;
-    // Aligned room for the state and for the words of all lanes.
-    void *amplitudes, *lane_words;
+    // Aligned room for the state, for another of half the size, and for the words of all lanes.
+    void *amplitudes, *spare, *lane_words;
     Fork* forks;
     // It throws to stop the work.
     void (*poll)(void* context);

@@ -44,10 +44,8 @@ class ActiveState {
             } else if (it->kind == Kind::kRotate) {
                 has_odd_ys(*it) ? rotate<true>(*it) : rotate<false>(*it);
             } else {
-                Fork& fork = batch_.forks[measured++];
-                !it->x            ? measure_diagonal(*it, fork)
-                : has_odd_ys(*it) ? measure<true>(*it, fork)
-                                  : measure<false>(*it, fork);
+                it->first_turn == it->end_turn ? measure<false>(*it, measured) : measure<true>(*it, measured);
+                measured++;
                 if (batch_.settled && are_all_dropped(batch_.settled + Bits64(measured) * code_.output_words)) break;
             }
         }
@@ -66,13 +64,6 @@ class ActiveState {
         return found;
     }
 
-    // Visits the indices without the pivot's bit, ascending, and their numbers.
-    template <class Visit>
-    static QLOCKSTEP_INLINE void for_each_pair(unsigned width, Bits64 pivot, Visit visit) {
-        const Bits64 above = 0 - pivot;
-        for (Bits64 pair = 0, end = 1ull << (width - 1); pair < end; pair++) visit(pair + (pair & above), pair);
-    }
-
     // The cosine and the sine of half the turn's angle.
     QLOCKSTEP_INLINE Number half_angle(const Turn& turn) const {
         const auto own = [&](const Factor& factor) {
@@ -86,8 +77,7 @@ class ActiveState {
         return product;
     }
 
-    void phases(const Operation& it) {
-        Number table[1 << kMaxTableBits];
+    QLOCKSTEP_NOINLINE void fill_table(const Operation& it, Number* table) const {
         table[0] = {Real::all(1), Real::all(0)};
         unsigned size = 1;
         for (const Turn* turn = code_.turns + it.first_turn; turn != code_.turns + it.end_turn; turn++) {
@@ -103,15 +93,21 @@ class ActiveState {
                     table[i] = phased(table[i], by_parity[__builtin_parity(i & turn->mask)]);
             }
         }
+    }
+
+    void phases(const Operation& it) {
+        Number table[1 << kMaxTableBits];
+        fill_table(it, table);
         // Downwards, since the qubits that wake repeat the amplitudes below them.
-        Number* const state = state_;
+        const Number* const state = state_;
+        Number* const out = state_ = static_cast<Number*>(batch_.amplitudes);
         const Bits64 known = (1ull << width_) - 1;
         const unsigned step = it.strides[0];
         unsigned entry = it.strides[it.width - 1];
         for (Bits64 end = 1ull << it.width; end; end -= 2) {
             const Number upper = phased(state[(end - 1) & known], table[entry]);
             const Number lower = phased(state[(end - 2) & known], table[entry ^ step]);
-            state[end - 1] = upper, state[end - 2] = lower;
+            out[end - 1] = upper, out[end - 2] = lower;
             entry ^= step ^ it.strides[__builtin_ctzll((end - 2) | 1ull << kMaxWidth)];
         }
         width_ = it.width;
@@ -123,7 +119,8 @@ class ActiveState {
         const Real sines[] = {sine, -sine}, c = cosine;
         Number* const state = state_;
         const Bits64 x = it.x, z = it.z;
-        for_each_pair(it.width, highest(x), [&](Bits64 index, Bits64) {
+        for (Bits64 pair = 0, end = 1ull << (it.width - 1), above = 0 - highest(x); pair < end; pair++) {
+            const Bits64 index = pair + (pair & above);
             const Number a = state[index], b = state[index ^ x];
             const Real s = sines[__builtin_parityll(index & z)];
             if constexpr (kHasOddYs) {
@@ -133,7 +130,7 @@ class ActiveState {
                 state[index] = {fused(s, b.im, c * a.re), fused(-s, b.re, c * a.im)};
                 state[index ^ x] = {fused(s, a.im, c * b.re), fused(-s, a.re, c * b.im)};
             }
-        });
+        }
     }
 
     // The weights of both outcomes are sums of squares, so an impossible one has the square of a rounding error.
@@ -151,48 +148,61 @@ class ActiveState {
         Real scale;
     };
 
-    template <bool kHasOddYs>
-    void measure(const Operation& it, Fork& fork) {
-        Number* const state = state_;
-        const Bits64 x = it.x, z = it.z;
-        const auto combined = [&](Number a, Number b, Real factor) {
-            if constexpr (kHasOddYs) return Number{fused(-factor, b.im, a.re), fused(factor, b.re, a.im)};
-            return Number{fused(factor, b.re, a.re), fused(factor, b.im, a.im)};
-        };
-        const Real signs[] = {Real::all(1), Real::all(-1)};
-        Weights weights;
-        for_each_pair(it.width, highest(x), [&](Bits64 index, Bits64) {
-            const Number a = state[index], b = state[index ^ x];
-            const Real sign = signs[__builtin_parityll(index & z)];
-            weights.add(combined(a, b, sign), combined(a, b, -sign));
-        });
-        const Choice choice = choose(weights, it, fork);
-        const Real scale = choice.scale, even = Real::select(choice.is_one, -scale, scale), factors[] = {even, -even};
-        for_each_pair(it.width, highest(x), [&](Bits64 index, Bits64 pair) {
-            const Number a{state[index].re * scale, state[index].im * scale};
-            state[pair] = combined(a, state[index ^ x], factors[__builtin_parityll(index & z)]);
-        });
+    template <bool kHasPhases>
+    void measure(const Operation& it, unsigned number) {
+        if (!it.x) return measure<kHasPhases, true, false>(it, number);
+        has_odd_ys(it) ? measure<kHasPhases, false, true>(it, number) : measure<kHasPhases, false, false>(it, number);
     }
 
-    void measure_diagonal(const Operation& it, Fork& fork) {
-        Number* const state = state_;
-        const Bits64 z = it.z, pivot = highest(z);
-        const auto even_of = [&](Bits64 index) {
-            return index | (pivot & (0 - Bits64(__builtin_parityll(index & z))));
+    // Two amplitudes become one. For a diagonal product one of them has each outcome, and otherwise their sum and
+    // their difference do.
+    template <bool kHasPhases, bool kIsDiagonal, bool kHasOddYs>
+    void measure(const Operation& it, unsigned number) {
+        Number table[kHasPhases ? 1 << kMaxTableBits : 1];
+        if constexpr (kHasPhases) fill_table(it, table);
+        const Number* const state = state_;
+        const Bits64 z = it.z, known = (1ull << width_) - 1, pivot = highest(kIsDiagonal ? z : it.x);
+        const Bits64 other = kIsDiagonal ? pivot : it.x, partner = it.partner, pairs = 1ull << (it.width - 1);
+        const auto for_each_pair = [&](auto visit) {
+            for (Bits64 pair = 0, entry = 0; pair < pairs; entry ^= it.strides[__builtin_ctzll(++pair)]) {
+                const Bits64 index = pair + (pair & (0 - pivot)), is_odd = __builtin_parityll(index & z);
+                const Bits64 swapped = kIsDiagonal ? 0 - is_odd : 0;
+                const Bits64 first = index ^ (other & swapped), first_entry = entry ^ (partner & swapped);
+                Number a = state[first & known], b = state[(first ^ other) & known];
+                if constexpr (kHasPhases)
+                    a = phased(a, table[first_entry]), b = phased(b, table[first_entry ^ partner]);
+                visit(a, kHasOddYs ? Number{-b.im, b.re} : b, is_odd, pair);
+            }
         };
+        const auto combined = [](Number a, Number b, Real factor) {
+            return Number{fused(factor, b.re, a.re), fused(factor, b.im, a.im)};
+        };
+
+        const Real signs[] = {Real::all(1), Real::all(-1)};
         Weights weights;
-        for_each_pair(it.width, pivot,
-                      [&](Bits64 index, Bits64) { weights.add(state[even_of(index)], state[even_of(index) ^ pivot]); });
-        const Choice choice = choose(weights, it, fork);
-        for_each_pair(it.width, pivot, [&](Bits64 index, Bits64 pair) {
-            const Number zero = state[even_of(index)], one = state[even_of(index) ^ pivot];
-            state[pair] = {Real::select(choice.is_one, one.re, zero.re) * choice.scale,
-                           Real::select(choice.is_one, one.im, zero.im) * choice.scale};
+        for_each_pair([&](Number a, Number b, Bits64 is_odd, Bits64) {
+            if constexpr (kIsDiagonal) return weights.add(a, b);
+            weights.add(combined(a, b, signs[is_odd]), combined(a, b, -signs[is_odd]));
         });
+        const Choice choice = choose(weights, number);
+
+        // Amplitudes that waking qubits repeat are read twice, and must not be overwritten.
+        if (it.width > width_) state_ = static_cast<Number*>(state == batch_.spare ? batch_.amplitudes : batch_.spare);
+        Number* const out = state_;
+        const Real scale = choice.scale, even = Real::select(choice.is_one, -scale, scale), factors[] = {even, -even};
+        for_each_pair([&, is_one = choice.is_one](Number a, Number b, Bits64 is_odd, Bits64 pair) {
+            if constexpr (kIsDiagonal) {
+                out[pair] = {Real::select(is_one, b.re, a.re) * scale, Real::select(is_one, b.im, a.im) * scale};
+            } else {
+                out[pair] = combined({a.re * scale, a.im * scale}, b, factors[is_odd]);
+            }
+        });
+        width_ = it.width - 1;
     }
 
     // The range is held in integers, which doubles add exactly.
-    QLOCKSTEP_INLINE Choice choose(const Weights& weights, const Operation& it, Fork& fork) {
+    QLOCKSTEP_INLINE Choice choose(const Weights& weights, unsigned number) {
+        Fork& fork = batch_.forks[number];
         const Wide zero = (weights.sums[0] + weights.sums[1]).lanes, one = (weights.sums[2] + weights.sums[3]).lanes;
         const Wide part = (zero / (zero + one) * range_ + kRange) - kRange, split = low_ + part;
         const Flags is_one = uniform_ >= split;
@@ -203,10 +213,10 @@ class ActiveState {
         low_ = is_one ? split : low_;
         range_ = is_one ? range_ - part : part;
         if (any(range_ < kLeastRange)) refresh();
-        for (unsigned i = code_.effect_starts[it.effect]; i < code_.effect_starts[it.effect + 1]; i++) {
+        const unsigned* const effect = code_.effect_starts + code_.first_outcome + number;
+        for (unsigned i = effect[0]; i < effect[1]; i++) {
             words_[code_.pieces[i].word] ^= Bits(is_one) & code_.pieces[i].bits;
         }
-        width_ = it.width - 1;
         // Only ratios matter, so a power of two that brings the norm near 1 will do.
         return {is_one, {Wide((1534 - (Bits(is_one ? one : zero) >> 53)) << 52)}};
     }
@@ -228,7 +238,7 @@ class ActiveState {
 
     const Batch& batch_;
     const Code code_;
-    Number* const state_;
+    Number* state_;
     Bits* const words_;
     unsigned width_ = 0;
     Wide uniform_{}, low_{}, range_ = Real::all(kRange).lanes;

@@ -10,6 +10,14 @@
 
 namespace qlockstep::near_clifford {
 
+// What the outcome 1 of a measurement does to the outputs.
+inline void flip_outputs(const Code& code, unsigned measurement, Bits64* outputs) {
+    const unsigned* const effect = code.effect_starts + code.first_outcome + measurement;
+    for (const Piece* piece = code.pieces + effect[0]; piece != code.pieces + effect[1]; piece++) {
+        if (piece->word >= code.sign_words) outputs[piece->word - code.sign_words] ^= piece->bits;
+    }
+}
+
 class Memo {
   public:
     // A shot after `measured` measurements. Those with a certain outcome have no node. The node is followed by what
@@ -21,7 +29,7 @@ class Memo {
         const Bits64* flips() const { return reinterpret_cast<const Bits64*>(this + 1); }
     };
 
-    static constexpr unsigned kSlotBits = 15, kWords = 1 << 19;
+    static constexpr unsigned kSlotBits = 15, kWords = 1 << 21;
     static constexpr std::size_t kBytes = 8 * kWords + (4 << kSlotBits);
 
     explicit Memo(const Code& code)
@@ -46,9 +54,7 @@ class Memo {
             std::copy_n(signs, code_.sign_words, &words_[slot - code_.sign_words]);
         }
         unsigned node = slot;
-        const Operation* it = code_.first;
-        for (unsigned step = 0; step < measured; step++, it++) {
-            while (it->kind != Kind::kMeasure) it++;
+        for (unsigned step = 0; step < measured; step++) {
             const Fork& fork = forks[step];
             const bool is_open = fork.split[lane] >= 0, outcome = fork.outcome[lane];
             if (is_open) {
@@ -56,11 +62,7 @@ class Memo {
                 at(node).split = fork.split[lane];
                 at(node).draw = unsigned(fork.draw[lane]);
             }
-            for (unsigned i = code_.effect_starts[it->effect]; outcome && i < code_.effect_starts[it->effect + 1];
-                 i++) {
-                const Piece& piece = code_.pieces[i];
-                if (piece.word >= code_.sign_words) flips_[piece.word - code_.sign_words] ^= piece.bits;
-            }
+            if (outcome) flip_outputs(code_, step, flips_.data());
             if (!is_open) continue;
             unsigned& next = at(node).next[outcome];
             if (!next && !(next = new_node(0, step + 1))) return;

@@ -59,8 +59,10 @@ class Runner::Worker {
           memo_(program.code()),
           shot_lines_(lines_for(8 * Bits64(stride_) * kBlockShots)),
           amplitudes_(lines_for(state_bytes(program))),
+          spare_(lines_for(state_bytes(program) / 2)),
           lane_words_(lines_for(8 * Bits64(stride_) * kMaxLanes)),
-          forks_(program.measurements) {}
+          forks_(program.measurements),
+          flips_(program.output_words) {}
 
     std::vector<Bits64> tally;
 
@@ -149,48 +151,80 @@ class Runner::Worker {
     // kWords is the number of output words, or 0 for any.
     template <unsigned kWords>
     void draw_outcomes(unsigned first, unsigned end) {
-        const Bits64 key = shared_->job.key;
+        const Bits64 key = shared_->job.key, stride = stride_;
+        const Code code = program_.code();
+        Bits64* const shots = words_of(0);
         const unsigned words = kWords ? kWords : program_.output_words, signs = program_.sign_words;
         const unsigned measurements = program_.measurements;
         const Bits64* const settled = shared_->settled.empty() ? nullptr : shared_->settled.data();
         alignas(64) Bits64 random[kBlockShots];
         shared_->loops.draw(Stream(key, block_, kFirstUniforms), 0, kBlockShots, random);
 
-        // Most drops need no outcome. Leaving those shots out first takes no branch.
-        unsigned short open[kBlockShots];
-        unsigned count = 0;
-        for (unsigned shot = first; shot < end; shot++) {
+        const auto has_fired = [&](unsigned shot, const Bits64* flips, Bits64 measured) {
             Bits64 fired = 0;
-            for (unsigned i = 0; settled && i < words; i++) fired |= words_of(shot)[signs + i] & settled[i];
+            for (unsigned i = 0; settled && i < words; i++) {
+                fired |= (shots[shot * stride + signs + i] ^ (flips ? flips[i] : 0)) & settled[measured * words + i];
+            }
+            return fired != 0;
+        };
+
+        // Most drops need no outcome.
+        unsigned short open[kBlockShots], walking[kBlockShots];
+        unsigned count = 0, walkers = 0;
+        for (unsigned shot = first; shot < end; shot++) {
             open[count] = static_cast<unsigned short>(shot);
-            count += !fired;
+            count += !has_fired(shot, nullptr, 0);
         }
+        // All shots take a step in turn, so that none waits for its own loads, and no branch depends on an outcome.
+        unsigned nodes[kBlockShots];
+        double uniforms[kBlockShots];
+        for (const unsigned shot : std::span(open, count)) {
+            uniforms[shot] = uniform_of(random[shot]);
+            walking[walkers] = static_cast<unsigned short>(shot);
+            walkers += (nodes[shot] = memo_.root(shots + shot * stride)) != 0;
+        }
+        while (walkers) {
+            for (const unsigned shot : std::span(walking, std::exchange(walkers, 0))) {
+                const Memo::Node& node = memo_[nodes[shot]];
+                const unsigned next = node.next[uniforms[shot] >= node.split];
+                const bool goes_on = (next != 0) & (node.draw == 0) & !has_fired(shot, node.flips(), node.measured);
+                nodes[shot] ^= (nodes[shot] ^ next) & (0 - unsigned(goes_on));
+                walking[walkers] = static_cast<unsigned short>(shot);
+                walkers += goes_on;
+            }
+        }
+        // Goes on from there, with fresh numbers and with what the shots before this one have added.
         const auto is_known = [&](unsigned shot) {
-            Bits64* const outputs = words_of(shot) + signs;
-            double uniform = uniform_of(random[shot]);
-            for (unsigned draw = 0, number = memo_.root(words_of(shot)); number;) {
+            Bits64* const outputs = shots + shot * stride + signs;
+            const auto ends_with = [&](const Bits64* flips, unsigned measured) {
+                if (measured < measurements && !has_fired(shot, flips, measured)) return false;
+                for (unsigned i = 0; i < words; i++) outputs[i] ^= flips[i];
+                return true;
+            };
+            double uniform = uniforms[shot];
+            for (unsigned draw = 0, number = nodes[shot] ? nodes[shot] : memo_.root(outputs - signs); number;) {
                 const Memo::Node& node = memo_[number];
-                Bits64 fired = 0;
-                for (unsigned i = 0; settled && i < words; i++) {
-                    fired |= (outputs[i] ^ node.flips()[i]) & settled[Bits64(node.measured) * words + i];
-                }
-                if (fired || node.measured == measurements) {
-                    for (unsigned i = 0; i < words; i++) outputs[i] ^= node.flips()[i];
-                    return true;
-                }
+                if (ends_with(node.flips(), node.measured)) return true;
+                if (!node.next[0] && !node.next[1]) break;
                 if (node.draw > draw) uniform = fresh_uniform(key, block_, shot, draw = node.draw);
-                number = node.next[uniform >= node.split];
+                const bool outcome = uniform >= node.split;
+                if ((number = node.next[outcome])) continue;
+                // A new outcome may be the last that matters.
+                std::copy_n(node.flips(), words, flips_.begin());
+                if (outcome) flip_outputs(code, node.measured, flips_.data());
+                return ends_with(flips_.data(), node.measured + 1);
             }
             return false;
         };
 
-        Batch batch{program_.code(),   key,           block_, {},  {}, {}, settled, amplitudes_.get(),
-                    lane_words_.get(), forks_.data(), poll,   this};
+        Batch batch{
+            code,          key,  block_, {}, {}, {}, settled, amplitudes_.get(), spare_.get(), lane_words_.get(),
+            forks_.data(), poll, this};
         const unsigned lanes = program_.peak <= kWidestInLanes ? shared_->loops.lanes : 1;
         unsigned waiting = 0;
         for (const unsigned shot : std::span(open, count)) {
             if (is_known(shot)) continue;
-            batch.shots[waiting] = shot, batch.uniforms[waiting] = uniform_of(random[shot]);
+            batch.shots[waiting] = shot, batch.uniforms[waiting] = uniforms[shot];
             if (++waiting == lanes) compute(batch, std::exchange(waiting, 0));
         }
         if (waiting) compute(batch, waiting);
@@ -254,8 +288,9 @@ class Runner::Worker {
     const Program& program_;
     const unsigned stride_;
     Memo memo_;
-    const std::unique_ptr<Line[]> shot_lines_, amplitudes_, lane_words_;
+    const std::unique_ptr<Line[]> shot_lines_, amplitudes_, spare_, lane_words_;
     std::vector<Fork> forks_;
+    std::vector<Bits64> flips_;
     const Shared* shared_ = nullptr;
     int number_ = 0;
     Bits64 block_ = 0;
@@ -278,7 +313,7 @@ std::vector<SimdLevel> simd_levels() {
 Bits64 thread_bytes(const Program& program) {
     const Bits64 words = Bits64(program.shot_words()) * (kBlockShots + kMaxLanes);
     const Bits64 for_each_measurement = sizeof(Fork) + 8 * Bits64(program.output_words);
-    return state_bytes(program) + Memo::kBytes + 8 * words + (program.measurements + 1) * for_each_measurement;
+    return state_bytes(program) * 3 / 2 + Memo::kBytes + 8 * words + (program.measurements + 1) * for_each_measurement;
 }
 
 Runner::Runner(const Program& program) : program_(program) {
