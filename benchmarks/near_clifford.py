@@ -63,7 +63,9 @@ def of_qlockstep(text, least_seconds):
         tally = sampler.count(shots, postselect=True)
         return [tally.kept, *tally.flips]
 
-    return figures(lambda shots: sampler.sample(shots, separate_observables=True, bit_packed=True), count, least_seconds)
+    return figures(
+        lambda shots: sampler.sample(shots, separate_observables=True, bit_packed=True), count, least_seconds
+    )
 
 
 def sigmas(ours, theirs):

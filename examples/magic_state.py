@@ -11,7 +11,7 @@ CHECKS = 4
 
 
 def distillation(fault_rate):
-    """Qubit 0 becomes the magic state. Every set of the others is in one rotation, so a fault shows in just that set."""
+    """Qubit 0 becomes the magic state. Each set of the others is in one rotation, whose fault flips that set."""
     checks = range(1, CHECKS + 1)
     lines = [f"RX 0 {' '.join(map(str, checks))}"]
     for chosen in range(1, 2**CHECKS):

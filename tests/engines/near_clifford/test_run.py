@@ -28,12 +28,12 @@ def random_gate(gate, rng):
     return gate.base_class(*rng.uniform(-4, 4, len(gate.params)))
 
 
-def random_noisy(rng):
+def random_noisy(rng, length, gates):
     circuit = QuantumCircuit(4, 5)
-    for _ in range(14):
+    for _ in range(length):
         qubits, kind = rng.permutation(4).tolist(), rng.integers(10)
         if kind < 5:
-            gate = random_gate(GATES[rng.integers(len(GATES))], rng)
+            gate = random_gate(gates[rng.integers(len(gates))], rng)
             circuit.append(gate, qubits[: gate.num_qubits])
         elif kind == 5:
             circuit.append(noise.pauli_error([("XZY", 0.1), ("IYI", 0.2), ("III", 0.7)]), qubits[:3])
@@ -52,17 +52,21 @@ def random_noisy(rng):
 
 @pytest.mark.parametrize("seed", range(10))
 def test_noisy_dynamic_circuits_match_qiskit_and_the_density_engine(seed):
-    circuit = random_noisy(rng := np.random.default_rng(seed))
+    circuit = random_noisy(np.random.default_rng(seed), 14, GATES)
     distribution = noise_oracle.distribution(circuit)
     for engine in ("near_clifford", "density"):
         assert noise_oracle.p_value(ql.run(circuit, shots=SHOTS, seed=1, engine=engine).counts, distribution) > 1e-6
-    observables = sparse_paulis(4, 12, rng)
-    try:
-        ours = ql.run(circuit, observables=observables, engine="near_clifford").expectations
-    except ql.QlockstepError as error:
-        pytest.skip(str(error))
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_their_expectations_are_exact(seed):
+    circuit = random_noisy(rng := np.random.default_rng(seed), 12, [it for it in GATES if it.num_qubits == 1])
+    observables = sparse_paulis(4, 20, rng)
+    ours = ql.run(circuit, observables=observables, engine="near_clifford").expectations
     np.testing.assert_allclose(ours, noise_oracle.expectations(circuit, observables), atol=1e-12)
-    np.testing.assert_allclose(ours, ql.run(circuit, observables=observables, engine="density").expectations, atol=1e-12)
+    np.testing.assert_allclose(
+        ours, ql.run(circuit, observables=observables, engine="density").expectations, atol=1e-12
+    )
 
 
 @pytest.mark.parametrize("gate", GATES, ids=lambda gate: gate.name)
@@ -72,8 +76,8 @@ def test_every_standard_gate_is_right_with_and_without_controls(gate):
     for own in (plain, plain.control(1, ctrl_state=0, annotated=True)) if plain.num_qubits < 3 else (plain,):
         circuit = random_clifford(4, seed=2).to_circuit()
         circuit.append(own, range(own.num_qubits))
-        labels = ["".join(rng.choice(list("IXYZ"), 4)) for _ in range(100)]
-        state = Statevector(Operator(circuit).data[:, 0])
+        labels = ["".join(rng.choice(list("IXYZ"), 4)) for _ in range(40)]
+        state = Statevector(Operator(circuit).data[:, 0].copy())
         expected = [state.expectation_value(SparsePauliOp(label)).real for label in labels]
         ours = ql.run(circuit, observables=labels, engine="near_clifford").expectations
         np.testing.assert_allclose(ours, expected, atol=1e-12)

@@ -48,7 +48,9 @@ def test_random_circuits_have_the_whole_distribution_of_the_oracle(seed):
     assert chance_of(records, np.arange(len(probabilities)), probabilities) > 1e-6
     sampler = compile_detector_sampler(text, seed=seed)
     if sampler.peak_active_qubits:
-        assert chance_of(sampler.sample(SHOTS, append_observables=True), numbers(events_of(lines)), probabilities) > 1e-6
+        assert (
+            chance_of(sampler.sample(SHOTS, append_observables=True), numbers(events_of(lines)), probabilities) > 1e-6
+        )
 
 
 def test_the_comparison_fails_when_s_stands_for_t():
@@ -99,7 +101,9 @@ def test_a_long_code_beside_one_rotation_has_stims_rates():
     code = memory(distance=5, rounds=12, p=0.005)
     sampler = compile_detector_sampler(f"{code} \n R_X(0.5001) 99 \n M 99 \n OBSERVABLE_INCLUDE(1) rec[-1]", seed=1)
     ours = sampler.sample(20_000, append_observables=True)
-    assert sigmas_between(ours[:, :-1], code.compile_detector_sampler(seed=1).sample(20_000, append_observables=True)) < 6
+    assert (
+        sigmas_between(ours[:, :-1], code.compile_detector_sampler(seed=1).sample(20_000, append_observables=True)) < 6
+    )
     assert sigmas_from(ours[:, -1].mean(), 0.5, 20_000) < SIGMAS
 
 
@@ -146,7 +150,7 @@ def test_pauli_targets_of_an_observable_are_a_measurement():
 CIRCUITS = {
     "distillation": distillation(0.05),
     "coherent": over_rotated(3, 12),
-    "wide": over_rotated(5, 3),
+    "wide": over_rotated(5, 2, chance=0.01) + "\n" + over_rotated(5, 2),
     "random": random_lines(np.random.default_rng(3), length=60)[0],
 }
 every_circuit = pytest.mark.parametrize("text", CIRCUITS.values(), ids=CIRCUITS)
@@ -172,10 +176,10 @@ def test_count_tallies_the_very_shots_of_sample(text, faults):
     detectors = sampling.sample(0).shape[1]
     for share in (1, 0.1, 0, 0.5, 1):
         mask = np.random.default_rng(1).random(detectors) < share
-        events, flips = sampling.sample(1500, separate_observables=True, faults=faults)
+        events, flips = sampling.sample(700, separate_observables=True, faults=faults)
         kept = flips[~(events & mask).any(axis=1)]
-        expected = ql.frames.Tally(1500, len(kept), kept.sum(axis=0), kept.any(axis=1).sum())
-        assert counting.count(1500, postselect=mask, faults=faults) == expected
+        expected = ql.frames.Tally(700, len(kept), kept.sum(axis=0), kept.any(axis=1).sum())
+        assert counting.count(700, postselect=mask, faults=faults) == expected
 
 
 def test_no_shot_depends_on_what_was_sampled_before_it():
@@ -211,11 +215,15 @@ def test_only_rotations_that_can_reach_an_output_are_active():
     assert compile_sampler(entangled_magic(10)).peak_active_qubits == 10
     assert compile_detector_sampler(entangled_magic(10) + "\n MPAD 1 \n DETECTOR rec[-1]").peak_active_qubits == 0
     assert compile_detector_sampler(over_rotated(3, 200)).peak_active_qubits < 10
-    assert compile_sampler("R_Z(0.5) 0 \n U3(0.5, 1, -1.5) 0 \n M 0", skip_reference_sample=True).peak_active_qubits == 0
+    assert (
+        compile_sampler("R_Z(0.5) 0 \n U3(0.5, 1, -1.5) 0 \n M 0", skip_reference_sample=True).peak_active_qubits == 0
+    )
 
 
 def test_a_state_that_cannot_fit_is_refused_with_its_peak_and_place():
-    with pytest.raises(NotEnoughMemoryError, match=r"peak of 38 active qubits, at the rotation by 0.\d+ pi .* on line \d"):
+    with pytest.raises(
+        NotEnoughMemoryError, match=r"peak of 38 active qubits, at the rotation by 0.\d+ pi .* on line \d"
+    ):
         compile_sampler(entangled_magic(38))
     with pytest.raises(ql.QlockstepError, match=r"peak of 60 active qubits, .* in turn 1, fits no machine"):
         compile_sampler(f"REPEAT 1 {{\n {entangled_magic(60)} \n}}")

@@ -13,7 +13,12 @@ from qlockstep.bench.records import QuantumResult
 _GATES = {
     **{name: name.upper() for name in ("x", "y", "z", "h", "s", "t", "cx", "cy", "cz", "swap", "ch", "ccx", "ccz")},
     **{name: f"R_{name[1:].upper()}" for name in ("rx", "ry", "rz", "rxx", "ryy", "rzz")},
-    **{"sdg": "S_DAG", "tdg": "T_DAG", "sx": "SQRT_X", "sxdg": "SQRT_X_DAG", "p": "R_Z", "u": "U3"},
+    "sdg": "S_DAG",
+    "tdg": "T_DAG",
+    "sx": "SQRT_X",
+    "sxdg": "SQRT_X_DAG",
+    "p": "R_Z",
+    "u": "U3",
 }
 
 

@@ -92,7 +92,9 @@ class Sampler(sinter.Sampler):  # type: ignore[misc]
             sizes = {(it.num_detectors, it.num_observables) for it in (circuit, model)}
             if isinstance(decoder, Shortcuts) and len(sizes) == 1 and self._backend in ("auto", "cpu"):
                 listing = listing_sampler(circuit, self._threads, self._tags)
-        sampler = listing or compile_detector_sampler(circuit, backend=self._backend, threads=self._threads, tags=self._tags)
+        sampler = listing or compile_detector_sampler(
+            circuit, backend=self._backend, threads=self._threads, tags=self._tags
+        )
         options = task.collection_options.combine(sinter.CollectionOptions(max_batch_size=self._max_batch_size))
         shot_bytes = (circuit.num_detectors + circuit.num_observables) // 8 + 4 * (listing.list_room if listing else 0)
         pace = Pace(shot_bytes + 1, options.max_batch_size, options.max_batch_seconds)

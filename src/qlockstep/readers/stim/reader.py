@@ -10,7 +10,16 @@ import stim
 from qlockstep._warnings import warn
 from qlockstep.circuit.limits import MAX_REPEATED_OPERATIONS, check_nesting
 from qlockstep.circuit.model import Circuit
-from qlockstep.circuit.record import Detector, Feedback, ObservablePart, PauliRotations, RecordBlock, RecordInstruction, Repeat, size_of
+from qlockstep.circuit.record import (
+    Detector,
+    Feedback,
+    ObservablePart,
+    PauliRotations,
+    RecordBlock,
+    RecordInstruction,
+    Repeat,
+    size_of,
+)
 from qlockstep.errors import CircuitError, RequestError
 from qlockstep.readers.stim.instructions import ANNOTATIONS, instructions_of
 from qlockstep.readers.stim.rotations import OWN_GATE, TSIM_GATE, added_gate, with_gates_as_tags
