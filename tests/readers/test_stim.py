@@ -49,7 +49,7 @@ def test_files_streams_and_text_read_alike(content, tmp_path):
 @pytest.mark.parametrize(
     ("content", "cause", "line"),
     [
-        ("H 0\nREPEAT 2 {\nT 0\n}", "Gate not found", 3),
+        ("H 0\nREPEAT 2 {\nTT 0\n}", "Gate not found", 3),
         ("H 0\nCX 0", "even number", 2),
         ("X_ERROR(1.5) 0", "probability", 1),
         ("H 0\n}", "", 2),

@@ -76,7 +76,7 @@ def _turns(gate: Gate) -> Iterable[_Turn]:
         return _commuting_turns(gate)
     if kind not in PRIMITIVES:
         raise NotCliffordError(f"the {kind.name.lower()} on qubit {_listed(gate)} is given by its entries")
-    angles = [_ANY_ANGLE if type(it) is OpenAngle else it for it in gate.values]  # type: ignore[comparison-overlap]
+    angles = [_ANY_ANGLE if type(it) is OpenAngle else it for it in gate.values]
     if axis := PRIMITIVES[kind].axis:
         return [(angles[0], axis)]
     if kind in _ROOTS:
