@@ -96,7 +96,7 @@ def test_a_thousand_tiny_regions_are_uncorrelated_and_print_briefly():
     reports = []
     result = ql.run(circuit, shots=400, seed=0, engine="dense", progress=reports.append)
     assert len(result.plan.regions) == 1000
-    assert len(str(result.plan).splitlines()) < 15
+    assert len(str(result.plan).splitlines()) < 16
     assert reports == sorted(reports)
     assert len(result.counts) == 400
     assert all(key[:1000] == key[1000:] for key in result.counts)

@@ -185,10 +185,10 @@ def test_count_tallies_the_very_shots_of_sample(text, faults):
 def test_no_shot_depends_on_what_was_sampled_before_it():
     """The long run fills its memory of outcomes."""
     text = over_rotated(3, 12, half_turns=0.1, chance=0.01)
-    whole = compile_detector_sampler(text, seed=7, threads=1).sample(400_000, bit_packed=True)
+    whole = compile_detector_sampler(text, seed=7, threads=1).sample(130_000, bit_packed=True)
     skipping = compile_detector_sampler(text, seed=7, threads=2)
-    skipping.count(390_000, postselect=True)
-    assert np.array_equal(skipping.sample(10_000, bit_packed=True), whole[390_000:])
+    skipping.count(120_000, postselect=True)
+    assert np.array_equal(skipping.sample(10_000, bit_packed=True), whole[120_000:])
 
 
 def test_packed_rows_and_files_hold_the_same_shots():

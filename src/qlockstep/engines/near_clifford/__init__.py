@@ -23,16 +23,14 @@ from qlockstep.engines.near_clifford.means import MeansJob, Products
 from qlockstep.engines.near_clifford.tracing import Outputs, UnfitError, peak_of, trace
 from qlockstep.kernels._near_clifford import MAX_WIDTH
 
-# In work units: a region, and compiling a Clifford gate and any other.
-_REGION = 1e9
-_GATE = 3e5
-_ROTATION = 3e6
-# Only compiling tells its work. That may cost this share of a rival's work, with so many non-Clifford gates at most.
-_LOOKING_SHARE = 1 / 200
-_LEAST_TO_BEAT = 2e10
+# In work units, about a statevector of 35 qubits. A smaller job may be asked to run on a GPU, where this engine cannot,
+# and the backend never changes the engine. So any strategy of less work keeps it.
+_REGION = 1e13
+# Only compiling tells its work. Beside a rival, that is tried with so many non-Clifford gates at most.
 _MOST_GATES_FOR_SHOTS = 1024
 _MOST_GATES_FOR_MEANS = 256
-_TOO_SMALL = Refusal("the job is too small to repay a look")
+_SMALL_JOB = Refusal("it takes a job of this size only by name")
+_ONLY_CLIFFORD = Refusal("the circuit has only Clifford gates")
 
 
 class NearCliffordEngine(Engine):
@@ -64,16 +62,14 @@ class NearCliffordEngine(Engine):
 
 def _refusal_beside_rival(task: Task, work_to_beat: float) -> Refusal | None:
     if task.circuit.counts_record:
-        return Refusal("the circuit has only Clifford gates")
-    used = task.used
-    affordable = (_LOOKING_SHARE * work_to_beat - _GATE * (used.gates + len(used.measurements))) / _ROTATION
-    if work_to_beat < _LEAST_TO_BEAT or affordable < 1:
-        return _TOO_SMALL
-    most = int(min(affordable, _MOST_GATES_FOR_MEANS if task.products else _MOST_GATES_FOR_SHOTS))
+        return _ONLY_CLIFFORD
+    if work_to_beat <= _REGION:
+        return _SMALL_JOB
+    most = _MOST_GATES_FOR_MEANS if task.products else _MOST_GATES_FOR_SHOTS
     found = _non_clifford_gates(task, most, counts_open=True)
     if found > most:
         return Refusal(f"more than {most:,} gates are not Clifford gates")
-    return None if found else Refusal("the circuit has only Clifford gates")
+    return None if found else _ONLY_CLIFFORD
 
 
 def _non_clifford_gates(task: Task, most: int, counts_open: bool) -> int:

@@ -57,7 +57,7 @@ class ShotsJob(Job):
         limit = "is free" if self.site.memory_limit is None else "is the memory_limit"
         message = (
             f"This job needs {format_bytes(needed)} ({format_bytes(self._program.thread_bytes)} for {self._peak}), but "
-            f"{format_bytes(available)} {limit}. To run it, use fewer non-Clifford gates or shots, or more memory."
+            f"{format_bytes(available)} {limit}. To run it, use fewer shots or non-Clifford gates, or more memory."
         )
         return NotEnoughMemoryError(message, needed, available)
 
