@@ -14,5 +14,8 @@ target_link_libraries(frame_check PRIVATE frame_kernels)
 add_executable(lane_check lane_check.cpp)
 target_link_libraries(lane_check PRIVATE lane_kernels)
 
+add_executable(gradient_check gradient_check.cpp target_sixteen_lanes.cpp)
+target_link_libraries(gradient_check PRIVATE density_kernels lane_kernels)
+
 add_executable(near_clifford_check near_clifford_check.cpp)
 target_link_libraries(near_clifford_check PRIVATE near_clifford_kernels)

@@ -3,7 +3,7 @@ import math
 import pytest
 
 import qlockstep as ql
-from qlockstep.engines import work
+from qlockstep.engines import near_clifford, work
 from qlockstep.engines.registry import ENGINES
 from qlockstep.kernels import _native
 from qlockstep.planner import outline
@@ -15,6 +15,7 @@ def eager(monkeypatch):
     """Makes width the only cost, so that circuits that an oracle can check are split as wide ones are."""
     monkeypatch.setattr(work, "state_work", lambda qubits, *_: 1e12 * 3.0**qubits)
     monkeypatch.setattr(work, "SEARCH_SHARE", math.inf)
+    monkeypatch.setattr(near_clifford, "_REGION", math.inf)
 
 
 @pytest.fixture
