@@ -40,7 +40,9 @@ struct RandomCircuit {
     RandomCircuit(unsigned qubits, unsigned length, unsigned rotations) : qubits(qubits) {
         for (unsigned step = 0; step < length; step++) {
             add_any();
-            if (below(length) < rotations) add(Action::kProductPhase, product(), {double(below(1 << 20)) * 0x1p-17});
+            // Compilers differ in the order of a call's arguments, so each call draws in one of them at most.
+            const double angle = double(below(1 << 20)) * 0x1p-17;
+            if (below(length) < rotations) add(Action::kProductPhase, product(), {angle});
         }
         for (unsigned index = 0; index < 3; index++) {
             measure(Action::kMeasure, product());
@@ -90,7 +92,7 @@ struct RandomCircuit {
                 results++;
                 return add(Action::kHeraldedNoise, {qubit}, {0.01, 0, 0.3, 0.02});
             case 5:
-                return add(below(2) ? Action::kCorrelatedError : Action::kElseError, {factor()}, {0.05});
+                return add(qubit % 2 ? Action::kCorrelatedError : Action::kElseError, {factor()}, {0.05});
             case 6:
                 return add(Action::kProductPhase, product());
             case 7:

@@ -19,7 +19,7 @@ def test_a_state_that_fits_no_machine_is_predicted():
     assert 0 < plan.sent_bytes < plan.exchanges * (16 << 30)
     assert f"ranks=1024 exchanges={plan.exchanges} " in str(plan)
     with pytest.raises(NotEnoughMemoryError, match="16 GiB for each of 1,024 slices of 40 qubits"):
-        ql.plan(layered(40, 2), shots=1000, ranks=1024, memory_limit=8 << 30)
+        ql.plan(layered(40, 2), shots=1000, ranks=1024, memory_limit=8 << 30, engine="dense")
 
 
 @pytest.mark.parametrize("precision", ["single", "double"])
