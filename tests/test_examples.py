@@ -86,3 +86,10 @@ def test_a_larger_bond_discards_less_of_the_kicked_chain(tmp_path, monkeypatch, 
     assert weights == sorted(weights, reverse=True)
     assert weights[0] > weights[-1] == 0
     assert picture.read_bytes().startswith(b"\x89PNG")
+
+
+def test_distillation_leaves_an_error_of_35_times_the_cube(tmp_path, monkeypatch, capsys):
+    monkeypatch.setattr(sys, "argv", ["magic_state.py", str(picture := tmp_path / "plot.png"), "--shots", "1000000"])
+    runpy.run_path(str(ROOT / "examples" / "magic_state.py"), run_name="__main__")
+    assert float(re.findall(r"0.02: .* (\S+)", capsys.readouterr().out)[0]) == pytest.approx(35 * 0.02**3, rel=0.4)
+    assert picture.read_bytes().startswith(b"\x89PNG")

@@ -97,7 +97,10 @@ def test_its_refusal_reaches_the_plan_and_the_error(toy):
 
 def test_it_is_not_put_on_a_gpu(toy, emulated_gpu):
     with pytest.raises(ql.QlockstepError, match="bits engine runs this on the CPU only"):
-        ql.run(carries(80), shots=1, backend="cuda")
+        ql.run(carries(80), shots=1, backend="cuda", engine="bits")
+    with pytest.warns(UserWarning, match="bits engine runs this on the CPU only"):
+        result = ql.run(carries(80), shots=1, backend="cuda")
+    assert (result.counts, result.plan.regions[0].backend) == (ql.run(carries(80), shots=1).counts, "cpu")
 
 
 def test_it_conforms(toy):

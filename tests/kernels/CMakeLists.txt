@@ -19,3 +19,6 @@ target_link_libraries(lane_check PRIVATE lane_kernels)
 
 add_executable(gradient_check gradient_check.cpp target_sixteen_lanes.cpp)
 target_link_libraries(gradient_check PRIVATE density_kernels lane_kernels)
+
+add_executable(near_clifford_check near_clifford_check.cpp)
+target_link_libraries(near_clifford_check PRIVATE near_clifford_kernels)

@@ -14,6 +14,7 @@ sanitize: $(VENV)/.builders
 	build/sanitize/lane_check >> build/sanitize/digest
 	build/sanitize/gradient_check >> build/sanitize/digest
 	build/sanitize/frame_check >> build/sanitize/digest
+	build/sanitize/near_clifford_check >> build/sanitize/digest
 
 # The digest covers every bit of every result, so equal digests mean that Arm and this machine agree bitwise.
 neon-check: sanitize
@@ -25,4 +26,5 @@ neon-check: sanitize
 	qemu-aarch64 build/neon/lane_check >> build/neon/digest
 	qemu-aarch64 build/neon/gradient_check >> build/neon/digest
 	qemu-aarch64 build/neon/frame_check >> build/neon/digest
+	qemu-aarch64 build/neon/near_clifford_check >> build/neon/digest
 	diff build/sanitize/digest build/neon/digest

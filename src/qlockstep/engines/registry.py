@@ -5,6 +5,14 @@ from qlockstep.engines.density import DensityEngine
 from qlockstep.engines.frames import FramesEngine
 from qlockstep.engines.interface import Engine
 from qlockstep.engines.mps import MpsEngine
+from qlockstep.engines.near_clifford import NearCliffordEngine
 from qlockstep.engines.trajectories import TrajectoriesEngine
 
-ENGINES: list[Engine] = [DenseEngine(), FramesEngine(), TrajectoriesEngine(), DensityEngine(), MpsEngine()]
+ENGINES: list[Engine] = [
+    DenseEngine(),
+    FramesEngine(),
+    TrajectoriesEngine(),
+    DensityEngine(),
+    NearCliffordEngine(),
+    MpsEngine(),
+]

@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from qlockstep._sizes import SMALL_BYTES, format_bytes, format_seconds
+from qlockstep._warnings import warn
 from qlockstep.engines.interface import Job, Offer
 from qlockstep.engines.rates import Calibration
 from qlockstep.errors import GpuError, NoGpuError, NotEnoughMemoryError, RequestError
@@ -85,7 +86,7 @@ def host_budget(request: Request, machine: Machine, data_bytes: int) -> float:
 def choose_backends(regions: Sequence[RegionJob], request: Request, machine: Machine) -> Verdicts:
     room, calibration = _room(regions, request, machine), machine.calibration
     if request.backend == "cuda":
-        return _all_on_gpu(regions, room, machine)
+        return _all_on_gpu(regions, request, room, machine)
 
     too_large = [region for region in regions if region.job.host_bytes("cpu") > room] if room < math.inf else []
     for region in too_large:
@@ -122,13 +123,14 @@ def choose_backends(regions: Sequence[RegionJob], request: Request, machine: Mac
 def predict_backends(regions: Sequence[RegionJob], request: Request, machine: Machine) -> Verdicts:
     """For ranks on other hosts than this one, so only a memory_limit can refuse the job, and no GPU is looked for."""
     backend, other = ("cuda", "cpu") if request.backend == "cuda" else ("cpu", "cuda")
-    if backend == "cuda":
-        _require_cuda_paths(regions)
+    reason, calibration, verdicts = f"{other}: this is a prediction for the {backend} backend", machine.calibration, []
     for region in regions:
+        if backend == "cuda" and region.job.memory("cuda") is None:
+            verdicts.append(_without_cuda_path(region, request, request.memory_limit or math.inf, calibration))
+            continue
         if request.memory_limit is not None and region.job.host_bytes(backend) > request.memory_limit:
             raise region.shortage(backend, request.memory_limit)
-    reason, calibration = f"{other}: this is a prediction for the {backend} backend", machine.calibration
-    verdicts = [Verdict(backend, region.job.seconds(backend, calibration), reason) for region in regions]
+        verdicts.append(Verdict(backend, region.job.seconds(backend, calibration), reason))
     return Verdicts(verdicts, 0.0, calibration.is_measured and (backend == "cpu" or calibration.gpu.is_measured))
 
 
@@ -158,12 +160,17 @@ def _may_fit_gpu(region: RegionJob, room: float) -> bool:
     return not _held_to_cpu(region) and job.host_bytes("cuda") <= room and job.device_bytes() < _MAX_DEVICE_BYTES
 
 
-def _require_cuda_paths(regions: Sequence[RegionJob]) -> None:
-    for region in regions:
-        if region.job.memory("cuda") is None:
-            others = [name for name, it in region.answers.items() if isinstance(it, Offer) and name != region.engine]
-            way_out = "Choose the backend 'auto'" + (f", or the engine {others[0]!r}." if others else ".")
-            raise RequestError(f"The cuda backend is asked for, but {_held_to_cpu(region)}. {way_out}")
+def _without_cuda_path(region: RegionJob, request: Request, room: float, calibration: Calibration) -> Verdict:
+    """The backend never changes the engine, and a release that adds an engine must not refuse what ran before."""
+    others = [name for name, it in region.answers.items() if isinstance(it, Offer) and name != region.engine]
+    way_out = "Choose the backend 'auto'" + (f", or the engine {others[0]!r}." if others else ".")
+    message = f"The cuda backend is asked for, but {_held_to_cpu(region)}. {way_out}"
+    if request.engine != "auto":
+        raise RequestError(message)
+    if region.job.host_bytes("cpu") > room:
+        raise region.shortage("cpu", int(room))
+    warn(message)
+    return Verdict("cpu", region.job.seconds("cpu", calibration), f"cuda: {_held_to_cpu(region)}")
 
 
 def _all_on_cpu(regions: Sequence[RegionJob], calibration: Calibration, reason: str) -> Verdicts:
@@ -172,10 +179,16 @@ def _all_on_cpu(regions: Sequence[RegionJob], calibration: Calibration, reason: 
     return Verdicts(verdicts, 0.0, calibration.is_measured)
 
 
-def _all_on_gpu(regions: Sequence[RegionJob], room: float, machine: Machine) -> Verdicts:
-    _require_cuda_paths(regions)
+def _all_on_gpu(regions: Sequence[RegionJob], request: Request, room: float, machine: Machine) -> Verdicts:
+    on_cpu = {
+        index: _without_cuda_path(region, request, room, machine.calibration)
+        for index, region in enumerate(regions)
+        if region.job.memory("cuda") is None
+    }
     start_seconds, device = _start_seconds(machine), _Device(machine)
-    for region in regions:
+    for index, region in enumerate(regions):
+        if index in on_cpu:
+            continue
         if shortfall := device.shortfall(region.job):
             message = (
                 f"A region of {len(region.qubits):,} qubits cannot run on the cuda backend: {shortfall}. "
@@ -185,7 +198,10 @@ def _all_on_gpu(regions: Sequence[RegionJob], room: float, machine: Machine) -> 
         if region.job.host_bytes("cuda") > room:
             raise region.shortage("cuda", int(room))
     reasons = "cpu: the cuda backend is asked for", "cpu: the cuda backend is asked for, so fragments run there too"
-    verdicts = [Verdict("cuda", it.job.seconds("cuda", device.calibration), reasons[it.links > 0]) for it in regions]
+    verdicts = [
+        on_cpu.get(index) or Verdict("cuda", it.job.seconds("cuda", device.calibration), reasons[it.links > 0])
+        for index, it in enumerate(regions)
+    ]
     return Verdicts(verdicts, start_seconds, device.is_calibrated)
 
 
