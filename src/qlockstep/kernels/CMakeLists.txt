@@ -17,5 +17,5 @@ add_subdirectory(mps)
 add_subdirectory(near_clifford)
 add_subdirectory(trajectories)
 set_target_properties(common_kernels dense_kernels density_kernels frame_kernels lane_kernels mps_kernels
-                      near_clifford_kernels
-                      trajectory_kernels PROPERTIES POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden)
+                      near_clifford_kernels trajectory_kernels
+                      PROPERTIES POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden)

@@ -156,7 +156,7 @@ def test_what_is_no_pauli_rotation_is_refused_by_name():
     with pytest.raises(ql.QlockstepError, match=r"near_clifford engine cannot run this job: t on qubit 1"):
         ql.run(circuit, shots=1, engine="near_clifford")
     with pytest.raises(ql.QlockstepError, match="CPU only"):
-        ql.run(wide_cat(), shots=1, backend="cuda")
+        ql.run(wide_cat(), shots=1, backend="cuda", engine="near_clifford")
     with pytest.raises(ql.QlockstepError, match="for a peak of 1 active qubit"):
         ql.run(wide_cat(), shots=1, memory_limit=1000)
 
