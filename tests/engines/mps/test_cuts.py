@@ -28,6 +28,20 @@ def test_the_infidelity_is_within_a_factor_of_the_discarded_weight(name):
         assert 0.5 < (1 - abs(np.vdot(exact, result.statevector)) ** 2) / result.discarded_weight < 2
 
 
+@pytest.mark.parametrize(
+    ("steps", "cuts", "factor"), [(50, {"max_bond": 4}, 10), (200, {"max_bond": 4}, 40), (500, {"cutoff": 1e-5}, 32)]
+)
+def test_small_rotations_lose_what_the_manual_warns_of(steps, cuts, factor):
+    circuit = QuantumCircuit(16)
+    circuit.h(range(16))
+    for _ in range(steps):
+        circuit.rx(2 / steps, range(16))
+        circuit.rzz(2 / steps, *zip(*line(16), strict=True))
+    exact, cut = ql.run(circuit, statevector=True), ql.run(circuit, engine="mps", statevector=True, **cuts)
+    infidelity = 1 - abs(np.vdot(exact.statevector, cut.statevector)) ** 2
+    assert infidelity / cut.discarded_weight == pytest.approx(factor, rel=0.1)
+
+
 def test_one_cut_drops_the_smallest_schmidt_values():
     circuit = brickwork(8, 6)
     exact = Statevector(circuit)

@@ -42,6 +42,20 @@ def test_the_advice_of_a_refusal_for_memory_works(circuit):
     assert sum(ql.run(circuit, shots=10, memory_limit=2**30, engine="mps").counts.values()) == 10
 
 
+def test_a_wide_marginal_that_is_refused_for_its_density_matrix_gets_the_advice():
+    request = {"probabilities": list(range(16)), "memory_limit": 2**30}
+    with pytest.raises(ql.QlockstepError, match=r"density matrix .* choose the engine 'mps'"):
+        ql.run(w_state(60), **request)
+    assert ql.run(w_state(60), engine="mps", **request).probabilities[0] == pytest.approx(44 / 60)
+
+
+def test_a_job_that_a_cluster_could_hold_is_sent_back_to_the_statevector():
+    circuit = brickwork(42, 12)
+    with pytest.raises(ql.QlockstepError, match=r"too entangled .* choose the engine 'dense'"):
+        ql.run(circuit, shots=10)
+    assert engines(circuit, engine="dense", ranks=4096) == {"dense"}
+
+
 def test_two_chains_cost_what_a_ladder_costs():
     ladder = [(2 * first + leg, 2 * second + leg) for first, second in line(25) for leg in (0, 1)]
     ladder += [(2 * rung, 2 * rung + 1) for rung in range(25)]

@@ -44,7 +44,8 @@ class MpsEngine(Engine):
         runs = runs_of(task)
         handicap = partial(work.state_work, gates=used.gates - used.channels, sweeps=0, products=0)
         if holds_back and runs * handicap(_RIVAL_QUBITS) >= work_to_beat:
-            return Refusal(_KEPT_BACK)
+            # Of a wide circuit, marginals may take a density matrix of a few qubits that is far too large.
+            return Refusal(_KEPT_BACK, _WAY_OUT if task.wants_marginals else "")
         try:
             chain = Chain(task)
         except UnfitGateError as error:

@@ -6,16 +6,20 @@ from qlockstep.errors import NotEnoughMemoryError, RequestError
 from qlockstep.kernels import _mps
 
 _SHOWN_QUBITS = 6
+# The largest clusters hold a statevector of about this many qubits.
+_MOST_DENSE_QUBITS = 50
+_ON_A_STATEVECTOR = " Or choose the engine 'dense', with the memory or the ranks for a statevector."
 
 
 def outgrown(error: _mps.OutgrownError, program: Program, room_bytes: float, other_bytes: int) -> RequestError:
     number, first, second, bond, state_bytes = error.args
     between = f"between qubits {program.active[first]} and {program.active[second]}"
     if not state_bytes:
+        other_way = _ON_A_STATEVECTOR if len(program.active) <= _MOST_DENSE_QUBITS else ""
         return RequestError(
             f"The circuit is too entangled for a matrix product state: {_place(program, number)}, the bond {between} "
             f"passes {bond:,}, the limit. Pass max_bond=, or --max-bond: a small one cuts the state and reports the "
-            "discarded weight, and a large one lifts the limit."
+            f"discarded weight, and a large one lifts the limit.{other_way}"
         )
     needed, available = int(state_bytes) + other_bytes, int(room_bytes) + other_bytes
     message = (
