@@ -122,3 +122,17 @@ def test_a_sampler_that_an_earlier_release_pickled_still_runs():
     sampler = pickle.loads(b"cqlockstep.interop.sinter\nSampler\n)\x81" + pickle.dumps(state, 0)[:-1] + b"b.")
     stats = sampler.compiled_sampler_for_task(sinter.Task(circuit=memory())).sample(100)
     assert (stats.shots, stats.custom_counts["detectors_checked"]) == (100, 100 * memory().num_detectors)
+
+
+@pytest.mark.parametrize("rate", [1e-4, 3e-3])
+def test_tsims_tags_give_one_warning_with_or_without_lists_of_faults(rate):
+    code = stim.Circuit.generated(
+        "surface_code:rotated_memory_z", distance=5, rounds=5, after_clifford_depolarization=rate
+    )
+    circuit = stim.Circuit("I[R_Z(theta=0.3*pi)] 0") + code
+    task = sinter.Task(
+        circuit=circuit, decoder="pymatching", detector_error_model=code.detector_error_model(decompose_errors=True)
+    )
+    with pytest.warns(UserWarning, match="tsim") as warnings:
+        Sampler().compiled_sampler_for_task(task)
+    assert len(warnings) == 1

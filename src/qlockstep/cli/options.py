@@ -88,7 +88,9 @@ Gradients = Annotated[bool, typer.Option("--gradients", help="Differentiate each
 PrecisionOption = Annotated[Precision, typer.Option(help="Single takes half the memory.")]
 Threads = Annotated[int | None, typer.Option(metavar="N", help="By default, all usable cores.")]
 Backend = Annotated[str, typer.Option(metavar="NAME", help="auto, cpu or cuda.")]
-Engine = Annotated[str, typer.Option(metavar="NAME", help="auto, dense, frames, trajectories, density or mps.")]
+Engine = Annotated[
+    str, typer.Option(metavar="NAME", help="auto, dense, frames, trajectories, density, near_clifford or mps.")
+]
 Noise = Annotated[Path | None, typer.Option(metavar="FILE", help="One of Aer's noise models, saved as JSON.")]
 Trajectories = Annotated[
     int | None, typer.Option(metavar="N", help="Allows noisy expectations to be estimated from this many histories.")

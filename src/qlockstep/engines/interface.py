@@ -282,6 +282,8 @@ class Engine(ABC):
     needs_values = True
     # Whether it is offered tasks with `gradient_rows`.
     differentiates = False
+    # No offer has less work. The planner only has it look closely if the other engines' best strategy has more.
+    least_work = 0.0
 
     @abstractmethod
     def offer(self, task: Task, work_to_beat: float) -> Offer | Refusal:

@@ -20,7 +20,7 @@ _LEAST_FAULTS, _MOST_FAULTS = 0.5, 64
 def listing_sampler(circuit: StimSource, threads: int | None, tags: str | None) -> "ListingSampler | None":
     """There is one if the circuit's noise is exactly a set of independent faults, and a shot has a few."""
     with reading():
-        code = encode(translate(read_stim(circuit, tags=tags or "stim", rotations=True), rotations=True).body)
+        code = encode(translate(read_stim(circuit, tags=tags, rotations=True), rotations=True).body)
     if code.num_rotations:
         return None
     # Frames count the hits without unrolling any loop, and count a few more.

@@ -3,6 +3,7 @@
 import subprocess
 import sys
 from math import cos, pi, sin
+from unittest.mock import patch
 
 import noise_oracle
 import numpy as np
@@ -183,3 +184,22 @@ def test_the_command_line_takes_gates_and_tags():
     assert output("sample", text="X 0 1 \n CCX 0 1 2 \n M 2") == "1\n1\n"
     tagged = "H 0 \n S[T] 0 0 \n X_ERROR(1) 0 \n MY 0 \n DETECTOR rec[-1]"
     assert output("detect", "--tags", "tsim", text=tagged) == "1\n1\n"
+
+
+def test_a_state_that_does_not_fit_names_this_engine():
+    cat = QuantumCircuit(32)
+    cat.h(0)
+    cat.t(0)
+    cat.cx(range(31), range(1, 32))
+    with pytest.raises(ql.QlockstepError, match="try the engine 'near_clifford'"):
+        ql.run(cat, shots=50, memory_limit=1e9)
+    assert set(ql.run(cat, shots=50, seed=1, memory_limit=1e9, engine="near_clifford").counts) == {"0" * 32, "1" * 32}
+
+
+def test_a_job_that_falls_into_small_groups_is_not_compiled_for_this_engine():
+    pairs = QuantumCircuit(60)
+    pairs.h(range(0, 60, 2))
+    pairs.t(0)
+    pairs.cx(range(0, 60, 2), range(1, 60, 2))
+    with patch("qlockstep.engines.near_clifford.trace", side_effect=AssertionError):
+        assert ql.plan(pairs, shots=10).strategy == "factorized"

@@ -18,7 +18,7 @@ from qlockstep.engines.mps.links import UnfitGateError
 # Unless it is asked for, its offer includes the work of a statevector this wide, so that it only takes what the other
 # engines do badly: more than one machine usually holds, or more than a cluster does if the bonds may pass their limit.
 _RIVAL_QUBITS = 32
-_RIVAL_QUBITS_IF_UNSURE = 40
+_RIVAL_QUBITS_IF_UNSURE = 48
 # A narrower state is not what makes a job run out of memory, and its plan need not speak of this engine.
 _LEAST_ADVISED_QUBITS = 24
 

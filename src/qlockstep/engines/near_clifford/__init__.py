@@ -23,13 +23,18 @@ from qlockstep.engines.near_clifford.means import MeansJob, Products
 from qlockstep.engines.near_clifford.tracing import Outputs, UnfitError, peak_of, trace
 from qlockstep.kernels._near_clifford import MAX_WIDTH
 
-# In work units, about a statevector of 35 qubits. A smaller job may be asked to run on a GPU, where this engine cannot,
+# In work units, about a statevector of 35 qubits. A smaller job may be meant for a GPU, where this engine cannot run,
 # and the backend never changes the engine. So any strategy of less work keeps it.
 _REGION = 1e13
 # Only compiling tells its work. Beside a rival, that is tried with so many non-Clifford gates at most.
 _MOST_GATES_FOR_SHOTS = 1024
 _MOST_GATES_FOR_MEANS = 256
 _SMALL_JOB = Refusal("it takes a job of this size only by name")
+_WORTH_A_TRY = _SMALL_JOB._replace(
+    way_out="Few of its gates are not Clifford gates, so try the engine 'near_clifford'."
+)
+# For that advice: the qubits from which a state may not fit, and those few gates.
+_LEAST_ADVISED_QUBITS, _MOST_ADVISED_GATES = 24, 16
 _ONLY_CLIFFORD = Refusal("the circuit has only Clifford gates")
 
 
@@ -38,6 +43,7 @@ class NearCliffordEngine(Engine):
     work_unit = "amplitudes"
     needs_values = False
     gains_from_regions = False
+    least_work = _REGION
 
     def offer(self, task: Task, work_to_beat: float) -> Offer | Refusal:
         if task.wants_one_state or task.wants_marginals or task.used.saves or not (task.shots or task.products):
@@ -55,7 +61,7 @@ class NearCliffordEngine(Engine):
         return may_be_clifford(angles)
 
     def may_win(self, task: Task, work_to_beat: float) -> bool:
-        if work_to_beat < _REGION or task.wants_one_state or not has_open_angle(task.circuit.body):
+        if work_to_beat <= _REGION or task.wants_one_state or not has_open_angle(task.circuit.body):
             return False
         return _non_clifford_gates(task, _MOST_GATES_FOR_SHOTS, counts_open=False) <= _MOST_GATES_FOR_SHOTS
 
@@ -64,7 +70,8 @@ def _refusal_beside_rival(task: Task, work_to_beat: float) -> Refusal | None:
     if task.circuit.counts_record:
         return _ONLY_CLIFFORD
     if work_to_beat <= _REGION:
-        return _SMALL_JOB
+        is_wide, most = len(task.used.driven) >= _LEAST_ADVISED_QUBITS, _MOST_ADVISED_GATES
+        return _WORTH_A_TRY if is_wide and 0 < _non_clifford_gates(task, most, counts_open=True) <= most else _SMALL_JOB
     most = _MOST_GATES_FOR_MEANS if task.products else _MOST_GATES_FOR_SHOTS
     found = _non_clifford_gates(task, most, counts_open=True)
     if found > most:

@@ -78,7 +78,7 @@ class Sampler(sinter.Sampler):  # type: ignore[misc]
         return with_shortcuts(self._decoder, compiled, dem)
 
     def compiled_sampler_for_task(self, task: Any) -> Any:
-        circuit, listing = task.circuit, None
+        circuit, listing, tags = task.circuit, None, self._tags
         if self._is_perfectionist:
             # Like sinter's own, it needs no error model and reads no masks.
             task, decoder = sinter.Task(circuit=task.circuit, collection_options=task.collection_options), None
@@ -91,10 +91,9 @@ class Sampler(sinter.Sampler):  # type: ignore[misc]
             decoder = self.compile_decoder_for_dem(dem=model)
             sizes = {(it.num_detectors, it.num_observables) for it in (circuit, model)}
             if isinstance(decoder, Shortcuts) and len(sizes) == 1 and self._backend in ("auto", "cpu"):
-                listing = listing_sampler(circuit, self._threads, self._tags)
-        sampler = listing or compile_detector_sampler(
-            circuit, backend=self._backend, threads=self._threads, tags=self._tags
-        )
+                # That reading gives the one warning about tags.
+                listing, tags = listing_sampler(circuit, self._threads, tags), tags or "stim"
+        sampler = listing or compile_detector_sampler(circuit, backend=self._backend, threads=self._threads, tags=tags)
         options = task.collection_options.combine(sinter.CollectionOptions(max_batch_size=self._max_batch_size))
         shot_bytes = (circuit.num_detectors + circuit.num_observables) // 8 + 4 * (listing.list_room if listing else 0)
         pace = Pace(shot_bytes + 1, options.max_batch_size, options.max_batch_seconds)

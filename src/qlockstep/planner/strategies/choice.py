@@ -10,7 +10,7 @@ from typing import NamedTuple, TypeAlias
 
 from qlockstep.circuit.model import Gates, Prepare
 from qlockstep.engines import work
-from qlockstep.engines.interface import Task
+from qlockstep.engines.interface import Engine, Task
 from qlockstep.engines.registry import ENGINES
 from qlockstep.planner.strategies import cutting, local_terms
 from qlockstep.planner.strategies.direct import Direct
@@ -59,6 +59,13 @@ def choose_strategy(task: Task, engine: str, for_any_values: bool = False) -> Ch
     """`for_any_values` raises ValueNeededError if those of the open angles could change a region that is weighed."""
     engines = ENGINES if engine == "auto" else [it for it in ENGINES if it.name == engine]
     as_one_region = partial(Direct.of, engines=engines, for_any_values=for_any_values)
+    choice = _choice(task, engine, engines, partial(as_one_region, is_first_look=engine == "auto"))
+    if engine == "auto" and any(0 < it.least_work < choice.strategy.work for it in engines):
+        return _choice(task, engine, engines, as_one_region)
+    return choice
+
+
+def _choice(task: Task, engine: str, engines: list[Engine], as_one_region: _AsOneRegion) -> Choice:
     direct = as_one_region(task)
     # The record joins all that writes to it, and all that reads it. So does any reading of the state.
     if (

@@ -27,14 +27,21 @@ class Direct:
     work: float = math.inf
 
     @classmethod
-    def of(cls, task: Task, engines: list[Engine], for_any_values: bool = False) -> "Direct":
+    def of(
+        cls, task: Task, engines: list[Engine], for_any_values: bool = False, is_first_look: bool = False
+    ) -> "Direct":
+        """A first look takes some strategy to beat each engine's `least_work`."""
         direct = cls(task, {})
+
+        def to_beat(engine: Engine) -> float:
+            return min(direct.work, engine.least_work) if is_first_look and engine.least_work else direct.work
+
         for engine in engines:
             is_able = engine.differentiates or not task.gradient_rows
-            answer = direct.answers[engine.name] = engine.offer(task, direct.work) if is_able else _NO_GRADIENTS
+            answer = direct.answers[engine.name] = engine.offer(task, to_beat(engine)) if is_able else _NO_GRADIENTS
             if isinstance(answer, Offer) and answer.work < direct.work:
                 direct.engine, direct.work = engine.name, answer.work
-        if for_any_values and any(engine.may_win(task, direct.work) for engine in engines):
+        if for_any_values and any(engine.may_win(task, to_beat(engine)) for engine in engines):
             raise ValueNeededError
         return direct
 
