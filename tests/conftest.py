@@ -23,8 +23,8 @@ def _own_cache_folder(tmp_path_factory, monkeypatch):
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
 
 
-@pytest.fixture
-def ctrl_c():
+@pytest.fixture(scope="session", autouse=True)
+def _ctrl_c():
     """A shell starts a job in the background with the signal ignored."""
     before = signal.signal(signal.SIGINT, signal.default_int_handler)
     yield

@@ -119,7 +119,7 @@ def outcome(parser, text, parameters, monkeypatch):
         statements = parser(Source(text))
         found += [statements, lines(statements)]
         monkeypatch.setattr(program, "parse", lambda source: statements)
-        found.append(digest(program.parse_qasm3(Source(text))[0](None, parameters)))
+        found.append(digest(program.Parsed(Source(text)).read(None, parameters)))
     except CircuitError as error:
         found.append((error.reason, error.line))
     return found

@@ -260,7 +260,7 @@ def test_threads_that_copy_and_read_one_circuit():
         sys.setswitchinterval(interval)
 
 
-def test_ctrl_c_gets_its_turn_during_a_long_run(monkeypatch, ctrl_c):
+def test_ctrl_c_gets_its_turn_during_a_long_run(monkeypatch):
     scanner, ends = scanning._SCANNER, []
 
     class Interrupted:

@@ -1,5 +1,7 @@
 """Qiskit's noise on Clifford circuits."""
 
+from unittest.mock import patch
+
 import noise_oracle
 import numpy as np
 import pytest
@@ -8,6 +10,7 @@ from qiskit import QuantumCircuit
 from qiskit_aer import noise
 
 import qlockstep as ql
+from qlockstep.engines.registry import ENGINES
 
 
 def noisy_clifford(seed):
@@ -60,8 +63,14 @@ def test_a_job_that_fits_nowhere_says_what_keeps_it_from_frames():
     with circuit.if_test((0, 1)):
         circuit.x(1)
     circuit.measure_all()
-    with pytest.raises(ql.QlockstepError, match="frames: a measurement controls noise"):
-        ql.run(circuit, noise=model_with("x", noise.depolarizing_error(0.1, 1)), shots=1)
+    request = {"noise": model_with("x", noise.depolarizing_error(0.1, 1)), "shots": 1}
+    assert ql.run(circuit, **request).plan.regions[0].engine == "mps"
+    others = [engine for engine in ENGINES if engine.name != "mps"]
+    with (
+        patch("qlockstep.planner.strategies.choice.ENGINES", others),
+        pytest.raises(ql.QlockstepError, match="frames: a measurement controls noise"),
+    ):
+        ql.run(circuit, **request)
 
 
 def test_other_noise_is_never_twirled():

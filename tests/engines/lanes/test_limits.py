@@ -151,7 +151,7 @@ def many_shots(**request):
 
 
 @pytest.mark.parametrize("job", [long_state, long_sweep, many_shots])
-def test_long_work_reports_progress_and_stops_on_ctrl_c(job, monkeypatch, ctrl_c):
+def test_long_work_reports_progress_and_stops_on_ctrl_c(job, monkeypatch):
     """Ctrl-C is pressed on another thread once a report has come from within the work."""
     monkeypatch.setattr(time, "monotonic", itertools.count(time.monotonic()).__next__)
     reports, presser = [], threading.Thread(target=_thread.interrupt_main)

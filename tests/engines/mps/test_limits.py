@@ -26,8 +26,8 @@ def work(circuit):
 def test_it_is_chosen_for_what_no_other_engine_does_well():
     assert engines(w_state(32)) == {"dense"}
     assert engines(w_state(33)) == engines(w_state(33), memory_limit=2**25, threads=1) == {"mps"}
-    assert engines(kicked(40, line(40), 14)) == {"dense"}
-    assert engines(kicked(42, line(42), 14)) == {"mps"}
+    assert engines(kicked(48, line(48), 14)) == {"dense"}
+    assert engines(kicked(50, line(50), 14)) == {"mps"}
     assert engines(w_state(26), max_bond=8) == {"mps"}
     assert engines(w_state(4), max_bond=8) == engines(w_state(26), max_bond=8, statevector=True) == {"dense"}
     assert engines(kicked(100, line(100), 3), shots=0, observables=on(100, "Z", 50)) == {"dense"}
@@ -35,7 +35,7 @@ def test_it_is_chosen_for_what_no_other_engine_does_well():
     assert engines(kicked(50, line(50), 14).tensor(quantum_volume(24, 8))) == {"dense", "mps"}
 
 
-@pytest.mark.parametrize("circuit", [w_state(30), kicked(36, line(36), 14, kick=0.01)], ids=["narrow", "deep"])
+@pytest.mark.parametrize("circuit", [w_state(30), kicked(36, line(36), 16, kick=0.01)], ids=["narrow", "deep"])
 def test_the_advice_of_a_refusal_for_memory_works(circuit):
     with pytest.raises(ql.QlockstepError, match="choose the engine 'mps'"):
         ql.run(circuit, shots=10, memory_limit=2**30)
@@ -50,7 +50,7 @@ def test_a_wide_marginal_that_is_refused_for_its_density_matrix_gets_the_advice(
 
 
 def test_a_job_that_a_cluster_could_hold_is_sent_back_to_the_statevector():
-    circuit = brickwork(42, 12)
+    circuit = brickwork(50, 12)
     with pytest.raises(ql.QlockstepError, match=r"too entangled .* choose the engine 'dense'"):
         ql.run(circuit, shots=10)
     assert engines(circuit, engine="dense", ranks=4096) == {"dense"}
@@ -121,7 +121,7 @@ def test_a_wide_exact_evolution_is_refused_with_its_way_out():
     assert ql.run(circuit, shots=1, engine="mps", evolution="formula").counts
 
 
-def test_progress_moves_within_the_gates_and_ctrl_c_stops_them(ctrl_c):
+def test_progress_moves_within_the_gates_and_ctrl_c_stops_them():
     shares = []
 
     def interrupt(share):

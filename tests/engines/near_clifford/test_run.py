@@ -98,10 +98,10 @@ def wide_cat(angle=pi / 4):
     """Three phases on a cat state, which is then undone."""
     circuit = QuantumCircuit(120)
     circuit.h(0)
-    circuit.cx(range(119), range(1, 120))
+    circuit.cx(0, range(1, 120))
     circuit.t([7, 60])
     circuit.rz(angle, 119)
-    circuit.cx(range(118, -1, -1), range(119, 0, -1))
+    circuit.cx(0, range(1, 120))
     circuit.h(0)
     return circuit
 
@@ -159,7 +159,7 @@ def test_what_is_no_pauli_rotation_is_refused_by_name():
     with pytest.raises(ql.QlockstepError, match="CPU only"):
         ql.run(wide_cat(), shots=1, backend="cuda", engine="near_clifford")
     with pytest.raises(ql.QlockstepError, match="for a peak of 1 active qubit"):
-        ql.run(wide_cat(), shots=1, memory_limit=1000)
+        ql.run(wide_cat(), shots=1, memory_limit=1000, engine="near_clifford")
 
 
 def test_sinter_runs_tsims_tags():

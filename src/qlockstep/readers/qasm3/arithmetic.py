@@ -186,9 +186,10 @@ def _on_reals(symbol: str, left: Value, right: Value) -> Value:
     if symbol not in _ON_REALS:
         raise CircuitError(f"{symbol} applies to integers and bits only. For a power, write **.")
     try:
-        return Value(FLOAT, chained(_ON_REALS[symbol](a, b), operands, lambda place: _SLOPES[symbol][place](a, b)))
+        result = _ON_REALS[symbol](a, b)
     except (ZeroDivisionError, ValueError):
         raise CircuitError(f"{a} {symbol} {b} has no value.") from None
+    return Value(FLOAT, chained(result, operands, lambda place: _SLOPES[symbol][place](a, b)))
 
 
 def _by_mpmath(name: str, *arguments: float) -> float:
