@@ -23,8 +23,10 @@ void check_products(int qubits) {
     const int receiving = kLeastReceivingQubit + int(below(qubits - kLeastReceivingQubit));
     const bool value = below(2);
     std::vector<PauliString> strings(20);
-    for (auto& own : strings)
-        own = {below(bit(qubits)) * below(2) | bit(receiving), below(bit(qubits)), random_angle()};
+    for (auto& own : strings) {
+        const Mask flipped = below(2) ? below(bit(qubits)) : 0;
+        own = {flipped | bit(receiving), below(bit(qubits)), random_angle()};
+    }
     const auto before = random_state<Real>(qubits);
     std::vector<Amplitude<Real>> first;
     for (const SimdLevel& level : all_levels()) {
@@ -67,7 +69,9 @@ void check_lanes(int qubits) {
         const std::size_t width = kind >= GateKind::kSwap ? 2 : kind > GateKind::kGlobalPhase;
         const Mask control = qubits > 2 && below(2) ? bit((first + 2) % qubits) : 0;
         const auto slot = [] { return static_cast<long long>(below(kSlots)); };
-        builder.add_gate({kind, {targets, width}, {control, control * below(2)}}, {slot(), slot(), slot()});
+        // Drawn apart, since compilers differ in the order in which they evaluate arguments.
+        const Mask values = control * below(2);
+        builder.add_gate({kind, {targets, width}, {control, values}}, {slot(), slot(), slot()});
     }
     const lanes::Program program = builder.finish();
     std::vector<Pauli> paulis(kProducts);
