@@ -3,7 +3,7 @@
 import math
 import statistics
 import tempfile
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -58,7 +58,7 @@ def hold_contest(
     options: ExecutionOptions,
     pool: Pool,
     announce: Callable[[str], None],
-) -> Iterator[Entry]:
+) -> Generator[Entry, None, None]:
     """Yields each entry as soon as it has failed or finished."""
     with tempfile.TemporaryDirectory(prefix="qlockstep-bench-") as folder:
         referee = Referee(workload, options, pool, Path(folder))

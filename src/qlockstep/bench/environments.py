@@ -13,6 +13,7 @@ from pathlib import Path
 
 import platformdirs
 
+from qlockstep._termination import cleaning_up
 from qlockstep.bench.adapters.base import Adapter
 from qlockstep.bench.errors import BenchError, RunError
 
@@ -101,7 +102,9 @@ def install(sdk: str) -> Path:
     options = ["--compile-bytecode", "--python", python] if uv else []
     fill = [*(uv or [python, "-m"]), "pip", "install", "--quiet", *options]
     for command in (make, [*fill, *requirements]):
-        if code := subprocess.run(command, stdin=subprocess.DEVNULL, stdout=2, check=False).returncode:
+        with cleaning_up():
+            code = subprocess.run(command, stdin=subprocess.DEVNULL, stdout=2, check=False).returncode
+        if code:
             raise BenchError(
                 f"Installing {sdk} in {folder} failed with exit code {code}; the installer's reason is above. "
                 f"You can also install {shlex.join(requirements)} yourself and give the adapter that python."

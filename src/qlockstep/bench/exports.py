@@ -4,9 +4,11 @@ import csv
 import json
 from collections.abc import Sequence
 from dataclasses import asdict
+from io import TextIOWrapper
 from pathlib import Path
 from typing import Any, TextIO
 
+from qlockstep._whole_file import whole_file
 from qlockstep.bench.errors import BenchError
 from qlockstep.bench.records import BenchmarkRecord
 
@@ -26,10 +28,10 @@ def write(records: Sequence[BenchmarkRecord], file: Path) -> None:
     if writer is None:
         raise BenchError(f"The name {file} does not say which format to write. End it in .csv or .jsonl.")
     try:
-        with file.open("w", encoding="utf-8", newline="") as stream:
+        with whole_file(file) as raw, TextIOWrapper(raw, encoding="utf-8", newline="") as stream:
             writer(records, stream)
     except OSError as error:
-        raise BenchError(f"{file} cannot be written: {error.strerror}.") from None
+        raise BenchError(f"{file} cannot be written: {error.strerror or error}.") from None
 
 
 def write_json_lines(records: Sequence[BenchmarkRecord], stream: TextIO) -> None:

@@ -5,7 +5,7 @@ import os
 import secrets
 import uuid
 from collections.abc import Callable, Iterable
-from contextlib import closing
+from contextlib import ExitStack, closing
 from dataclasses import fields, replace
 from datetime import UTC, datetime
 from itertools import product
@@ -13,6 +13,7 @@ from typing import Any
 
 import psutil
 
+from qlockstep._termination import cleaning_up
 from qlockstep.bench import machine
 from qlockstep.bench.contest import hold_contest
 from qlockstep.bench.errors import BenchError, checked_text
@@ -95,7 +96,7 @@ class BenchmarkRunner:
         earlier = {record.task: record for record in self.store.query(run_id=run_id)} if resume else {}
         records: dict[tuple[int, str, int], BenchmarkRecord] = {}
         total = len(workloads) * len(backends) * len(requests)
-        with closing(Pool()) as pool:
+        with cleaning_up(), closing(Pool()) as pool, ExitStack() as stack:
             # Options vary slowest, since other threads need new workers.
             for (column, request), (row, workload) in product(enumerate(requests), enumerate(workloads)):
                 tasks = {backend.spec.name: _task(workload, backend, request) for backend in backends}
@@ -106,7 +107,8 @@ class BenchmarkRunner:
                     if progress is not None:
                         progress(len(records) / total, f"{workload.info.name}:{workload.info.width} on {name}")
 
-                for entry in hold_contest(workload, waiting, _in_force(request, workload), pool, announce):
+                contest = hold_contest(workload, waiting, _in_force(request, workload), pool, announce)
+                for entry in stack.enter_context(closing(contest)):
                     spec = entry.backend.spec
                     record = records[row, spec.name, column] = BenchmarkRecord(
                         id=uuid.uuid4().hex,

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from types import SimpleNamespace
-from typing import TYPE_CHECKING, Any, TypeAlias, cast
+from typing import TYPE_CHECKING, Any, BinaryIO, TypeAlias, cast
 
 from qlockstep import QlockstepError
+from qlockstep._whole_file import whole_file
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -30,29 +32,28 @@ def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path | None])
 
 
 def write_files(contents: Mapping[Path, Content]) -> None:
-    """An array is saved as .npy."""
-    for file, content in contents.items():
-        target = Path(os.path.realpath(file))
-        partial = target.with_name(f".qlockstep-{os.urandom(8).hex()}.partial")
-        try:
-            if file.exists() and not file.is_file():
-                _write(file, content)
-                continue
-            _write(partial, content)
-            partial.replace(target)
-        except OSError as error:
-            raise QlockstepError(f"Cannot write {file}: {error.strerror or error}.") from None
-        finally:
-            if partial.exists():
-                partial.unlink()
+    """An array is saved as .npy. No file is replaced until all are written."""
+    with ExitStack() as stack:
+        for file, content in contents.items():
+            stack.enter_context(_failures_of(file))
+            stream = stack.enter_context(whole_file(file))
+            _write(stream, content)
+            stream.flush()
 
 
-def _write(file: Path, content: Content) -> None:
+@contextmanager
+def _failures_of(file: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise QlockstepError(f"Cannot write {file}: {error.strerror or error}.") from None
+
+
+def _write(stream: BinaryIO, content: Content) -> None:
     if isinstance(content, str | bytes):
-        file.write_bytes(content.encode() if isinstance(content, str) else content)
+        stream.write(content.encode() if isinstance(content, str) else content)
         return
     import numpy as np
 
-    with file.open("wb") as stream:
-        # Given a real file, NumPy would seek in it, which a pipe does not allow.
-        np.save(cast(Any, SimpleNamespace(write=stream.write)), content)
+    # Given a real file, NumPy would seek in it, which a pipe does not allow.
+    np.save(cast(Any, SimpleNamespace(write=stream.write)), content)

@@ -206,7 +206,7 @@ class CompiledMeasurementsToDetectionEventsConverter:
             outputs = [(detection_events_filepath, events, detection_events_format, labels)]
             if obs_out_filepath is not None:
                 outputs.append((obs_out_filepath, flips, obs_out_format, own))
-            sinks = [stack.enter_context(opened(output[0], whole=True)) for output in outputs]
+            sinks = stack.enter_context(opened(output[0] for output in outputs))
             count = size
             while count == size:
                 count = reader.read(measured)

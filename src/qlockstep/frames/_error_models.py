@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Callable, Sequence
-from contextlib import ExitStack
 from typing import Any, BinaryIO, TypeAlias
 
 import numpy as np
@@ -203,9 +202,10 @@ class CompiledDemSampler(EventSampler):
             if replay_err_in_file is None:
                 stream(self._ranks, self._shots, destinations, shots, size, write, progress)
                 return
-            with ExitStack() as stack:
-                reader = stack.enter_context(shot_reader(replay_err_in_file, replay_err_in_format, widths[2], "errors"))
-                sinks = [stack.enter_context(opened(destination, whole=True)) for destination in destinations]
+            with (
+                shot_reader(replay_err_in_file, replay_err_in_format, widths[2], "errors") as reader,
+                opened(destinations) as sinks,
+            ):
                 for count, report in batches(shots, size, progress):
                     write(count, sinks, report, reader)
 

@@ -1,7 +1,6 @@
 """Takes the batches of a file in turn, on one process or dealt round several ranks."""
 
 from collections.abc import Callable, Sequence
-from contextlib import ExitStack
 from io import BytesIO
 
 import numpy as np
@@ -29,8 +28,7 @@ def stream(
     if ranks:
         _stream_on_ranks(ranks, source, destinations, shots, size, write, progress)
         return
-    with ExitStack() as stack:
-        files = [stack.enter_context(opened(destination)) for destination in destinations]
+    with opened(destinations) as files:
         for count, report in batches(shots, size, progress):
             write(count, files, report)
 
@@ -46,9 +44,7 @@ def _stream_on_ranks(
 ) -> None:
     """Each rank samples and encodes a batch of every round. Only rank 0 opens the destinations."""
     size, end = min(ranks.share(size)), source.taken + shots
-    with ExitStack() as stack:
-        own = () if ranks.rank else destinations
-        files = [stack.enter_context(opened(destination, whole=True)) for destination in own]
+    with opened(() if ranks.rank else destinations) as files:
         first = source.taken
         for count, report in batches(shots, size * ranks.size, progress):
             source.taken = first + ranks.rank * size

@@ -1,16 +1,16 @@
 """Streams shots to files, a batch at a time."""
 
 import os
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager, nullcontext
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
 from io import UnsupportedOperation
 from typing import BinaryIO, TypeAlias
 
+from qlockstep._whole_file import whole_file
 from qlockstep.engines.interface import Progress
 from qlockstep.errors import RequestError
 from qlockstep.frames._formats import FORMATS, PTB64_SHOTS, Sink
 from qlockstep.frames._sampler import require_memory
-from qlockstep.hardware.whole_file import partial_file
 from qlockstep.kernels._frames import BLOCK_SHOTS
 
 Destination: TypeAlias = os.PathLike[str] | str | BinaryIO
@@ -71,28 +71,29 @@ def check_distinct(outputs: Mapping[str, object], inputs: Mapping[str, object]) 
 
 
 def _is_replaceable(path: str | os.PathLike[str]) -> bool:
-    """A pipe or a device has to be written in place."""
+    """A pipe or a device loses nothing by being written."""
     return os.path.isfile(path) or not os.path.exists(path)
 
 
 @contextmanager
-def opened(destination: Destination, whole: bool = False) -> Iterator[Sink]:
-    """A file that the caller opened is left open. A path that is to be `whole` changes only if the block ends well."""
-    if not isinstance(destination, str | os.PathLike):
-        if not hasattr(destination, "readinto"):
-            raise RequestError(f"Shots go to a path or a binary file, not to a {type(destination).__name__}.")
-        name = getattr(destination, "name", "the file")
-        yield _NamedSink(destination, name)
-        with _failures_of(name):
-            destination.flush()
-        return
-    name = os.fspath(destination)
-    with (
-        _failures_of(name),
-        partial_file(destination) if whole and _is_replaceable(destination) else nullcontext(destination) as path,
-        open(path, "wb") as file,
-    ):
-        yield _NamedSink(file, name)
+def opened(destinations: Iterable[Destination]) -> Iterator[Sequence[Sink]]:
+    """A file that the caller opened is left open. The paths change only if the block ends well and all is written."""
+    with ExitStack() as stack:
+        sinks = [stack.enter_context(_sink(destination)) for destination in destinations]
+        yield sinks
+        for sink in sinks:
+            sink.flush()
+
+
+@contextmanager
+def _sink(destination: Destination) -> Iterator["_NamedSink"]:
+    if isinstance(destination, str | os.PathLike):
+        with _failures_of(name := os.fspath(destination)), whole_file(destination) as file:
+            yield _NamedSink(file, name)
+    elif hasattr(destination, "readinto"):
+        yield _NamedSink(destination, getattr(destination, "name", "the file"))
+    else:
+        raise RequestError(f"Shots go to a path or a binary file, not to a {type(destination).__name__}.")
 
 
 class _NamedSink:
@@ -104,6 +105,10 @@ class _NamedSink:
     def write(self, data: memoryview, /) -> int:
         with _failures_of(self._name):
             return self._file.write(data)
+
+    def flush(self) -> None:
+        with _failures_of(self._name):
+            self._file.flush()
 
 
 @contextmanager

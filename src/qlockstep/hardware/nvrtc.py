@@ -4,14 +4,13 @@ CuPy's own RawModule is of no use here: it appends -ftz=true, and flushing small
 """
 
 import hashlib
-import os
-import secrets
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import qlockstep.kernels
+from qlockstep._whole_file import partial_file
 from qlockstep.errors import GpuError
 
 SOURCES = Path(qlockstep.kernels.__file__).parent
@@ -50,9 +49,8 @@ def cached_cubin(nvrtc: Any, source: str, architecture: str, options: Sequence[s
     cubin, _ = compile_cubin(nvrtc, source, architecture, options)
     with suppress(OSError):  # Without a cache, the next process only compiles again.
         cached.parent.mkdir(parents=True, exist_ok=True)
-        partial = cached.with_suffix(f".{secrets.token_hex(8)}")
-        partial.write_bytes(_sealed(cubin))
-        os.replace(partial, cached)
+        with partial_file(cached) as partial:
+            partial.write_bytes(_sealed(cubin))
     return cubin
 
 

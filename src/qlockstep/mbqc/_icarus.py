@@ -8,6 +8,7 @@ from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
+from qlockstep._termination import cleaning_up
 from qlockstep.mbqc._checks import Progress, Table, ToolError, report_round
 from qlockstep.mbqc._csv import bit_string, by_row
 from qlockstep.mbqc._pattern import MBQCPattern
@@ -22,7 +23,7 @@ def run_verilog(pattern: MBQCPattern, outcomes: Table, progress: Progress) -> MB
     compiler, simulator = _tool("iverilog"), _tool("vvp")
     stored: list[tuple[int, ...]] = []
     final_ops, clock_cycles = None, None
-    with tempfile.TemporaryDirectory(prefix="qlockstep-rtl-") as name:
+    with cleaning_up(), tempfile.TemporaryDirectory(prefix="qlockstep-rtl-") as name:
         folder = Path(name)
         (folder / "program.coe").write_text(pattern.to_multi_qubit_coe(), encoding="ascii")
         (folder / "outcomes.txt").write_text("".join(bit_string(bits) + "\n" for bits in outcomes), encoding="ascii")

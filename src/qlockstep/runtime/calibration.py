@@ -12,6 +12,7 @@ from typing import Any
 from platformdirs import user_cache_path
 
 from qlockstep._version import __version__
+from qlockstep._whole_file import partial_file
 from qlockstep.engines.rates import Calibration, GpuRates, Rates
 from qlockstep.engines.registry import ENGINES
 from qlockstep.errors import RequestError
@@ -46,17 +47,13 @@ def save(simd: str, cpu: Rates, gpu: GpuRates | None) -> Path:
     key = _key(simd)
     file = _file(key)
     content = {"format": FORMAT_VERSION, "key": key, "cpu": cpu, "gpu": gpu._asdict() if gpu else None}
-    partial = file.with_name(f".{os.urandom(8).hex()}.partial")
     try:
         file.parent.mkdir(parents=True, exist_ok=True)
-        partial.write_text(json.dumps(content, indent=1), encoding="utf-8")
-        partial.replace(file)
+        with partial_file(file) as partial:
+            partial.write_text(json.dumps(content, indent=1), encoding="utf-8")
     except OSError as error:
         reason = f"Cannot save the calibration as {file}: {error.strerror or error}."
         raise RequestError(f"{reason} Set {_FOLDER_VARIABLE} to a folder that you can write to.") from None
-    finally:
-        with suppress(OSError):
-            partial.unlink()
     _load.cache_clear()
     saved_files.append(file)
     return file

@@ -11,10 +11,10 @@ import numpy as np
 from numpy.lib import format as npy
 
 from qlockstep._sizes import format_bytes
+from qlockstep._whole_file import partial_file
 from qlockstep.engines.crew import PIECE_QUBITS, Crew, Factor
 from qlockstep.engines.interface import Amplitudes
 from qlockstep.errors import RequestError
-from qlockstep.hardware.whole_file import partial_file
 from qlockstep.kernels import _native
 from qlockstep.planner.outline import Outline
 from qlockstep.runtime.tensor import join_state, spread_state

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from html import escape
 from pathlib import Path
 
+from qlockstep._whole_file import whole_file
 from qlockstep.bench.errors import BenchError
 from qlockstep.bench.records import BenchmarkRecord
 from qlockstep.bench.report import plots, summary
@@ -48,9 +49,10 @@ def write_report(records: Sequence[BenchmarkRecord], file: Path) -> None:
     else:
         content = plots.picture(comparisons, labels, file_format)
     try:
-        file.write_bytes(content)
+        with whole_file(file) as stream:
+            stream.write(content)
     except OSError as error:
-        raise BenchError(f"{file} cannot be written: {error.strerror}.") from None
+        raise BenchError(f"{file} cannot be written: {error.strerror or error}.") from None
 
 
 def _page(records: Sequence[BenchmarkRecord], comparisons: list[Comparison], labels: list[str]) -> Iterator[str]:
