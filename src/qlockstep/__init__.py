@@ -3,9 +3,9 @@
 The names in `__all__` are the public interface. Every other submodule is internal, apart from those of `interop`.
 """
 
-from importlib import import_module as _import_module
 from typing import TYPE_CHECKING
 
+from qlockstep._forks import imported as _imported
 from qlockstep._version import __version__ as __version__
 from qlockstep.errors import QlockstepError
 
@@ -33,9 +33,9 @@ else:
         if name not in __all__:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
         if name in ("frames", "mbqc"):
-            return _import_module(f"qlockstep.{name}")
+            return _imported(f"qlockstep.{name}")
         home = "_compiled" if name in ("CompiledCircuit", "compile") else "_api"
-        globals()[name] = getattr(_import_module(f"qlockstep.{home}"), name)
+        globals()[name] = getattr(_imported(f"qlockstep.{home}"), name)
         return globals()[name]
 
     def __dir__() -> list[str]:

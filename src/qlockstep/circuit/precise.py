@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from qlockstep._forks import imported
 from qlockstep.circuit.gate_table import PRIMITIVES, Rows, target_matrix
 from qlockstep.circuit.gates import Gate
 
@@ -17,9 +18,7 @@ _per_thread = threading.local()
 def context() -> Any:
     """This thread's mpmath context. mpmath changes a context's precision while it works, so none is shared."""
     if not hasattr(_per_thread, "context"):
-        import mpmath
-
-        _per_thread.context = mpmath.MPContext()
+        _per_thread.context = imported("mpmath").MPContext()
         _per_thread.context.prec = PRECISION_BITS
     return _per_thread.context
 

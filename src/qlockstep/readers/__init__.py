@@ -3,10 +3,10 @@
 import gc
 import os
 from collections.abc import Callable
-from functools import cache, partial
-from importlib import import_module
+from functools import partial
 from typing import Any, TypeVar
 
+from qlockstep._forks import imported
 from qlockstep.circuit.model import Circuit
 from qlockstep.errors import CircuitError
 from qlockstep.readers.readable import Kept, Readable
@@ -31,7 +31,6 @@ _READERS: tuple[tuple[Callable[[Any], bool], str], ...] = (
     (lambda source: is_instance(source, "cirq", "AbstractCircuit"), "qlockstep.readers.cirq"),
     (_is_text_or_path, "qlockstep.readers.qasm"),
 )
-_imported = cache(import_module)
 
 
 def read_circuit(source: Any, parameters: Any = None, how: Reading = PLAIN) -> Circuit:
@@ -61,16 +60,31 @@ def _read_once(kept: Kept, how: Reading) -> Readable:
 class reading:
     """A context for reading. It is a class since a generator would be a tenth of a small circuit's time."""
 
+    has_paused = False
+
     def __enter__(self) -> None:
         # Gates form no cycles, and collecting while they pile up takes longer than reading them.
         self._was_collecting = gc.isenabled()
-        gc.disable()
+        if self._was_collecting:
+            reading.has_paused = True
+            gc.disable()
 
     def __exit__(self, kind: Any, error: BaseException | None, traceback: Any) -> None:
         if self._was_collecting:
             gc.enable()
+            reading.has_paused = False
         if isinstance(error, RecursionError):
             raise CircuitError("definitions, blocks or expressions are nested too deeply.") from None
+
+
+def _resume_collecting() -> None:
+    """A forked process lacks the thread that would."""
+    if reading.has_paused:
+        gc.enable()
+        reading.has_paused = False
+
+
+os.register_at_fork(after_in_child=_resume_collecting)
 
 
 def _guarded(read: Callable[[Any], _Read], parameters: Any) -> _Read:
@@ -81,7 +95,7 @@ def _guarded(read: Callable[[Any], _Read], parameters: Any) -> _Read:
 def _reader_of(source: Any) -> Any:
     for accepts, module in _READERS:
         if accepts(source):
-            return _imported(module)
+            return imported(module)
     raise CircuitError(
         f"expected a Qiskit, Cirq or Stim circuit, a path or OpenQASM text, not {type(source).__name__}."
     )

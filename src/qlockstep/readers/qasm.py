@@ -6,6 +6,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any, TypeAlias, TypeVar
 
+from qlockstep._forks import imported
 from qlockstep.circuit.model import Circuit
 from qlockstep.circuit.open_angles import Angles
 from qlockstep.errors import CircuitError
@@ -39,13 +40,8 @@ def _readable(read_with: _ReadWith[Circuit], trace: _ReadWith[tuple[Circuit, Ang
 def _parsed(source: Source) -> tuple[_ReadWith[Circuit], _ReadWith[tuple[Circuit, Angles]] | None]:
     """The second function reads it for its gradients. It is there if the program has parameters."""
     if _major_version(source) == "2":
-        from qlockstep.readers.qasm2 import with_includes
-
-        return with_includes(source), None
-
-    from qlockstep.readers.qasm3.program import Parsed
-
-    program = Parsed(source)
+        return imported("qlockstep.readers.qasm2").with_includes(source), None
+    program = imported("qlockstep.readers.qasm3.program").Parsed(source)
     return program.read, program.traced if program.has_parameters else None
 
 

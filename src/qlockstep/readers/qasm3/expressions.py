@@ -1,12 +1,14 @@
 """Evaluates expressions, types, indices and qubit operands."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
 from openqasm3 import ast
 
 from qlockstep.circuit import operators
+from qlockstep.circuit.builder import BlockBuilder
 from qlockstep.circuit.classical import Bits, Choice, Constant
 from qlockstep.circuit.limits import check_declared
 from qlockstep.circuit.model import If
@@ -15,10 +17,11 @@ from qlockstep.readers.checks import check_distinct
 from qlockstep.readers.qasm3 import arithmetic
 from qlockstep.readers.qasm3.arrays import load_elements, part_of
 from qlockstep.readers.qasm3.knowledge import join, knowledge
+from qlockstep.readers.qasm3.long_forms import OperatorChain, balanced
 from qlockstep.readers.qasm3.machine import Machine
-from qlockstep.readers.qasm3.outcomes import BitsAmong
+from qlockstep.readers.qasm3.outcomes import BitsAmong, one_operation
 from qlockstep.readers.qasm3.scope import Array, Qubits, Variable
-from qlockstep.readers.qasm3.values import BIT, BOOL, FLOAT, INT, Type, Value, apply, converted
+from qlockstep.readers.qasm3.values import BIT, BOOL, FLOAT, INT, Number, Type, Value, apply, converted
 
 _TYPE_NAMES: dict[type, str] = {
     ast.BitType: "bit",
@@ -63,6 +66,8 @@ def evaluate(machine: Machine, node: Any) -> Value:
             return machine.computed(
                 partial(arithmetic.binary, node.op.name), evaluate(machine, node.lhs), evaluate(machine, node.rhs)
             )
+        case OperatorChain():
+            return _chained(machine, node)
         case ast.UnaryExpression():
             return machine.computed(partial(arithmetic.unary, node.op.name), evaluate(machine, node.expression))
         case ast.IndexExpression():
@@ -98,18 +103,38 @@ def condition(machine: Machine, node: Any) -> Value:
     return converted(evaluate(machine, node), BOOL)
 
 
+@contextmanager
+def sometimes(machine: Machine, node: Any) -> Iterator[BlockBuilder]:
+    """For evaluating an expression that only some shots come to. Its calls are written apart."""
+    changed = machine.passed_in(node)
+    machine.move_to_clbits(changed)
+    before = knowledge(changed)
+    with machine.writing_apart() as apart:
+        yield apart
+    join(changed, [before, knowledge(changed)])
+
+
+def _chained(machine: Machine, node: OperatorChain) -> Value:
+    operands = [evaluate(machine, operand) for operand in node.operands]
+    if set(node.symbols) == {"^"} and all(operand.type.name in ("bit", "bool") for operand in operands):
+        # The Pauli frames can follow a parity only operator by operator.
+        return balanced(operands, partial(arithmetic.binary, "^"))
+    result = operands[0]
+    for symbol, operand in zip(node.symbols, operands[1:], strict=True):
+        result = machine.computed(partial(arithmetic.binary, symbol), result, operand)
+    if isinstance(result.data, Number):
+        return result
+    return result._replace(data=one_operation(partial(arithmetic.folded, node.symbols), operands))
+
+
 def _logical(machine: Machine, node: Any) -> Value:
     # The right side matters only where the left has this value.
     undecided = int(node.op.name == "&&")
     left = condition(machine, node.lhs)
     if isinstance(left.data, int):
         return condition(machine, node.rhs) if left.data == undecided else left
-    changed = machine.passed_in(node.rhs)
-    machine.move_to_clbits(changed)
-    before = knowledge(changed)
-    with machine.writing_apart() as apart:
+    with sometimes(machine, node.rhs) as apart:
         right = condition(machine, node.rhs)
-    join(changed, [before, knowledge(changed)])
     if effects := apart.finish():
         machine.out.add(If(left.expression, effects) if undecided else If(left.expression, (), effects))
     if right.data == 1 - undecided:

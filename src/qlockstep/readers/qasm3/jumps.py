@@ -1,12 +1,14 @@
 """Branches and jumps that a measurement decides."""
 
+from contextlib import nullcontext
 from typing import Any
 
-from qlockstep.circuit.classical import Bits, Constant
+from qlockstep.circuit.classical import Bits, Choice, Constant
 from qlockstep.circuit.model import Block, Break, Continue, If, Store, Switch
 from qlockstep.errors import CircuitError
-from qlockstep.readers.qasm3.expressions import condition, evaluate
+from qlockstep.readers.qasm3.expressions import condition, evaluate, sometimes
 from qlockstep.readers.qasm3.knowledge import join, knowledge
+from qlockstep.readers.qasm3.long_forms import ElseIfChain
 from qlockstep.readers.qasm3.machine import Exit, Frame, Machine
 from qlockstep.readers.qasm3.scope import Variable
 from qlockstep.readers.qasm3.syntax import blocks_of
@@ -16,8 +18,32 @@ def run_if(machine: Machine, node: Any) -> Exit | None:
     test = condition(machine, node.condition)
     if isinstance(test.data, int):
         return machine.run_scoped(node.if_block if test.data else node.else_block)
-    (then, otherwise), exit_ = _branches(machine, node)
+    (then, otherwise), exit_ = _branches(machine, node, blocks_of(node))
     machine.out.add(If(test.expression, then, otherwise))
+    return exit_
+
+
+def run_chain(machine: Machine, node: ElseIfChain) -> Exit | None:
+    """Writes the number of the first condition that holds, and then switches on it. So nothing nests."""
+    choice: Bits | None = None
+    bodies, default = list[list[Any]](), node.blocks[-1]
+    for expression, body in zip(node.conditions, node.blocks, strict=False):
+        with sometimes(machine, expression) if choice else nullcontext(machine.out) as out:
+            test = condition(machine, expression)
+            if not isinstance(test.data, int):
+                bodies.append(body)
+                number = choice or Bits(machine.new_clbits(len(node.conditions).bit_length()))
+                out.add(Store(number.clbits, Choice(test.expression, Constant(len(bodies)), Constant(0))))
+        if choice and (block := out.finish()):
+            machine.out.add(If(choice, (), block))
+        choice = number if bodies else None
+        if test.data == 1:
+            default = body
+            break
+    if choice is None:
+        return machine.run_scoped(default)
+    blocks, exit_ = _branches(machine, node, [*bodies, default])
+    machine.out.add(Switch(choice, dict(enumerate(blocks[:-1], start=1)), blocks[-1]))
     return exit_
 
 
@@ -34,12 +60,12 @@ def run_switch(machine: Machine, node: Any) -> Exit | None:
             case_of[value] = case
     if isinstance(target.data, int):
         return machine.run_scoped(blocks_of(node)[case_of.get(target.data, -1)])
-    blocks, exit_ = _branches(machine, node)
+    blocks, exit_ = _branches(machine, node, blocks_of(node))
     machine.out.add(Switch(target.expression, {value: blocks[case] for value, case in case_of.items()}, blocks[-1]))
     return exit_
 
 
-def _branches(machine: Machine, node: Any) -> tuple[list[Block], Exit | None]:
+def _branches(machine: Machine, node: Any, bodies: list[list[Any]]) -> tuple[list[Block], Exit | None]:
     variables = machine.assigned_in(node)
     machine.move_to_clbits(variables)
     effects = machine.effects(node)
@@ -48,7 +74,7 @@ def _branches(machine: Machine, node: Any) -> tuple[list[Block], Exit | None]:
         machine.move_to_clbits(machine.frame.loops[-1].variables)
     before = knowledge(variables)
     blocks, ends = [], []
-    for statements in blocks_of(node):
+    for statements in bodies:
         join(variables, [before])
         with machine.writing_apart() as branch:
             if exit_ := machine.run_scoped(statements):

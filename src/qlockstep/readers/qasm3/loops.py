@@ -21,6 +21,7 @@ from qlockstep.readers.qasm3.expressions import (
 from qlockstep.readers.qasm3.jumps import pass_on_return, write_jump
 from qlockstep.readers.qasm3.knowledge import join, knowledge
 from qlockstep.readers.qasm3.machine import Exit, Loop, Machine
+from qlockstep.readers.qasm3.nests import least_size
 from qlockstep.readers.qasm3.scope import Array, Variable
 from qlockstep.readers.qasm3.size import body_size
 from qlockstep.readers.qasm3.syntax import line_of, names_in
@@ -82,6 +83,7 @@ class _Unrolling:
 def run_for(machine: Machine, node: Any) -> Exit | None:
     values, count = _loop_values(machine, node.set_declaration)
     check_size(machine.size + count * body_size(machine, node))
+    check_size(machine.size + least_size(machine, node))
     to = type_of(machine, node.type)
 
     def counter(value: Value) -> Variable:

@@ -24,8 +24,12 @@ def at_run_time(function: Callable[..., Value], operands: Sequence[Value]) -> Va
     """What a function of known values gives for operands that are not all known."""
     # A trial gives the type, and the errors that no outcome avoids. Every function is defined at 1.
     trial = function(*(it if isinstance(it.data, Number) else it._replace(data=1) for it in operands))
+    return Value(trial.type, one_operation(function, operands))
+
+
+def one_operation(function: Callable[..., Value], operands: Sequence[Value]) -> Operation:
     types = tuple(operand.type for operand in operands)
-    return Value(trial.type, Operation(partial(_call, function, types), tuple(it.expression for it in operands)))
+    return Operation(partial(_call, function, types), tuple(operand.expression for operand in operands))
 
 
 def _call(function: Callable[..., Value], types: tuple[Type, ...], *operands: int) -> int:

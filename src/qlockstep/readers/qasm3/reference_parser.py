@@ -1,22 +1,35 @@
 """Runs the reference parser. `openqasm3.parse` prints to stderr and drops the line, so this drives its parts."""
 
+import os
 import re
+import sys
 import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
-from antlr4 import CommonTokenStream, InputStream, PredictionMode, Token  # type: ignore[import-untyped]
+from antlr4 import (  # type: ignore[import-untyped]
+    DFA,
+    CommonTokenStream,
+    InputStream,
+    PredictionContextCache,
+    PredictionMode,
+    Token,
+)
 from antlr4.error.Errors import ParseCancellationException  # type: ignore[import-untyped]
 from antlr4.error.ErrorStrategy import BailErrorStrategy  # type: ignore[import-untyped]
-from openqasm3 import ast
 from openqasm3 import parser as reference
 
 from qlockstep.circuit.limits import MAX_NESTING
 from qlockstep.errors import CircuitError
+from qlockstep.readers.qasm3.visitor import MAX_ELSE_IFS, Visitor
 from qlockstep.readers.source import Source, unexpected_character
 
 # All ANTLR parsers share their prediction caches.
 _lock = threading.Lock()
 _parts: Any = reference
+# The parser takes three calls for an `else if`, and the visitor up to twenty for a level of nesting.
+_EXTRA_CALLS = 3 * MAX_ELSE_IFS + 20 * MAX_NESTING
 
 # The words that are not plain identifiers to the parser.
 KEYWORDS = frozenset(name.strip("'") for name in _parts.qasm3Lexer.literalNames) | {"true", "false", "pragma", "sizeof"}
@@ -39,46 +52,53 @@ class _LexerErrors:
         raise CircuitError(reason, self._source.name, line)
 
 
-class _Visitor(_parts.QASMNodeVisitor):  # type: ignore[misc]
-    """Lifts the rules of the reference parser that exporters do not keep."""
+def _recover_after_fork() -> None:
+    """The thread that held the lock is gone, and may have left the caches half changed."""
+    global _lock
+    if _lock.locked():
+        _lock = threading.Lock()
+        _parts.qasm3Parser.sharedContextCache = PredictionContextCache()
+        for part in (_parts.qasm3Lexer, _parts.qasm3Parser):
+            part.decisionsToDFA = [DFA(state, index) for index, state in enumerate(part.atn.decisionToState)]
 
-    def visitPragma(self, ctx: Any) -> Any:
-        """Braket writes gates and noise as pragmas, also inside a box."""
-        content = ctx.RemainingLineContent()
-        return ast.Pragma(command=content.getText() if content else "")
 
-    def visitClassicalDeclarationStatement(self, ctx: Any) -> Any:
-        if ctx.start.text != "let":
-            return super().visitClassicalDeclarationStatement(ctx)
-        alias = ast.AliasStatement(ast.Identifier(ctx.Identifier().getText()), self.visit(ctx.declarationExpression()))
-        return reference.add_span(alias, reference.get_span(ctx))
+os.register_at_fork(after_in_child=_recover_after_fork)
 
-    def visitOldStyleDeclarationStatement(self, ctx: Any) -> Any:
-        """A register may be empty."""
-        if not (ctx.designator() and ctx.designator().getText() == "[0]" and self._in_global_scope()):
-            return super().visitOldStyleDeclarationStatement(ctx)
-        name, size = ast.Identifier(ctx.Identifier().getText()), ast.IntegerLiteral(0)
-        return ast.QubitDeclaration(name, size) if ctx.QREG() else ast.ClassicalDeclaration(ast.BitType(size), name)
+
+@contextmanager
+def _parsing() -> Iterator[None]:
+    with _lock:
+        limit = sys.getrecursionlimit()
+        sys.setrecursionlimit(limit + _EXTRA_CALLS)
+        try:
+            yield
+        finally:
+            sys.setrecursionlimit(limit)
 
 
 def parse_by_reference(source: Source, first_line: int = 1) -> list[Any]:
+    visitor = Visitor(source.name)
     try:
-        with _lock:
+        with _parsing():
             tokens = _tokens(source, first_line)
             if len(tokens.tokens) == 1:
                 return []
-            tree = _tree(tokens, source)
-        return list(_Visitor().visitProgram(tree).statements)
+            return list(visitor.visitProgram(_tree(tokens, source)).statements)
     except reference.QASM3ParsingError as error:
         placed = re.fullmatch(r"(?:L([0-9]+)(?::C[0-9]+)?: )?(.*)", str(error), re.DOTALL)
         assert placed is not None
         raise CircuitError(f"{placed[2]:.200}.", source.name, int(placed[1]) if placed[1] else None) from None
     except RecursionError:
-        raise CircuitError("blocks or expressions are nested too deeply.", source.name) from None
+        raise _too_deep(source, visitor.line) from None
     except CircuitError:
         raise
     except (ValueError, KeyError) as error:
         raise CircuitError(f"the parser cannot read a literal or operator: {error}", source.name) from None
+
+
+def _too_deep(source: Source, line: int | None) -> CircuitError:
+    limits = f"The limits are {MAX_NESTING} levels, and {MAX_ELSE_IFS:,} times else if in a row."
+    return CircuitError(f"blocks or expressions are nested too deeply. {limits}", source.name, line)
 
 
 def _tokens(source: Source, first_line: int) -> Any:
@@ -127,6 +147,8 @@ def _tree(tokens: Any, source: Source) -> Any:
             return parser.program()
         except ParseCancellationException as error:
             token = error.args[0].offendingToken
+        except RecursionError:
+            raise _too_deep(source, tokens.LT(1).line) from None
     before = [other for other in tokens.tokens[: token.tokenIndex] if other.channel == Token.DEFAULT_CHANNEL][-1:]
     if token.type == Token.EOF:
         line = before[0].line if before else token.line

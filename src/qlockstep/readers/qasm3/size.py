@@ -33,7 +33,7 @@ def _size(machine: Machine, statement: Any, unknown: Set[str]) -> int:
     if isinstance(statement, ast.ForInLoop):
         return _num_iterations(machine, statement, unknown) * max(1, _size_of_blocks(machine, statement, unknown))
     if blocks_of(statement):
-        test = [getattr(statement, part, None) for part in ("condition", "while_condition", "target")]
+        test = [getattr(statement, part, None) for part in ("condition", "conditions", "while_condition", "target")]
         return 1 + _size_of_calls(machine, test) + _size_of_blocks(machine, statement, unknown)
     return 1 + _size_of_calls(machine, statement)
 

@@ -80,6 +80,7 @@ _HANDLERS: dict[str, Callable[[Machine, Any], Exit | None]] = {
     "ConstantDeclaration": variables.declare_variable,
     "ContinueStatement": lambda machine, node: Exit.CONTINUE,
     "DelayInstruction": _delay,
+    "ElseIfChain": jumps.run_chain,
     "EndStatement": subroutines.run_end,
     "ExpressionStatement": _discard,
     "ForInLoop": loops.run_for,

@@ -5,6 +5,8 @@ from typing import Any, NamedTuple
 
 from openqasm3 import ast
 
+from qlockstep.readers.qasm3.long_forms import ElseIfChain
+
 
 class Effects(NamedTuple):
     """What the blocks of a statement may do. An alias counts as an assignment to what it names."""
@@ -25,6 +27,8 @@ def blocks_of(statement: Any) -> list[list[Any]]:
     match statement:
         case ast.BranchingStatement():
             return [statement.if_block, statement.else_block]
+        case ElseIfChain():
+            return statement.blocks
         case ast.SwitchStatement():
             default = statement.default.statements if statement.default else []
             return [*(body.statements for _, body in statement.cases), default]
