@@ -24,6 +24,7 @@ from qlockstep.readers.reading import Reading
 from qlockstep.readers.states import read_initial_state, starting_from
 from qlockstep.runtime.cluster import reported_plan, require_same
 from qlockstep.runtime.kept_plans import KeptPlans, Planning
+from qlockstep.runtime.returned import Returned, SweepTooLargeError
 from qlockstep.runtime.seeds import own_seeds
 from qlockstep.runtime.sweep import Sweep, Table
 
@@ -71,12 +72,13 @@ def swept(under: PlansUnder, keywords: Mapping[str, Any], parameter_sets: Sequen
         is_sweep, progress, sweep = parameter_sets is not None, options["progress"], None
         sets = [options["parameters"]] if parameter_sets is None else parameter_sets
         seeds = own_seeds(seed, len(sets)) if is_sweep else [seed]
+        returned = Returned(len(sets), passes[0].request.memory_limit) if len(sets) > 1 else None
         if len(passes) == 1 and not options["unitary"]:
             request, planning, save_state = passes[0]
-            sweep = Sweep(planning, request, sets, seeds, progress, is_sweep, save_state)
+            sweep = Sweep(planning, request, sets, seeds, progress, is_sweep, save_state, returned)
             table = sweep.run()
         else:
-            table = _in_passes(passes, sets, seeds, progress, is_sweep)
+            table = _in_passes(passes, sets, seeds, progress, is_sweep, returned)
     if progress is not None:
         progress(1.0)
     if options["save_state"] is not None and not options["statevector"]:
@@ -84,7 +86,14 @@ def swept(under: PlansUnder, keywords: Mapping[str, Any], parameter_sets: Sequen
     return Swept(table, seeds, sweep)
 
 
-def _in_passes(passes: list[_Pass], sets: Sequence[Any], seeds: Sequence[int], progress: Any, is_sweep: bool) -> Table:
+def _in_passes(
+    passes: list[_Pass],
+    sets: Sequence[Any],
+    seeds: Sequence[int],
+    progress: Any,
+    is_sweep: bool,
+    returned: Returned | None,
+) -> Table:
     if not len(sets):
         return Table({}, [])
     # A later pass must not be refused after an earlier one has taken its time, or has written its file.
@@ -94,7 +103,7 @@ def _in_passes(passes: list[_Pass], sets: Sequence[Any], seeds: Sequence[int], p
     for index, (request, planning, save_state) in enumerate(passes):
         report = part_of(progress, index / len(passes), (index + 1) / len(passes))
         with _naming_the_unitary(request):
-            table = Sweep(planning, request, sets, seeds, report, is_sweep, save_state).run()
+            table = Sweep(planning, request, sets, seeds, report, is_sweep, save_state, returned).run()
         if request.is_unitary and (states := table.outputs.pop("statevector", None)):
             table.outputs["unitary"] = [it if it is None else it.reshape(isqrt(it.size), -1) for it in states]
         outputs = {name: column for name, column in table.outputs.items() if column[0] is not None} | outputs
@@ -119,7 +128,7 @@ def _naming_the_unitary(request: Request) -> Iterator[None]:
     try:
         yield
     except NotEnoughMemoryError as error:
-        if not request.is_unitary or error.available is None:
+        if not request.is_unitary or error.available is None or isinstance(error, SweepTooLargeError):
             raise
         message = (
             f"The unitary needs {format_bytes(error.needed)}, as a state of twice the qubits does, but may use "

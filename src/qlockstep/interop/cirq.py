@@ -8,6 +8,7 @@ from numpy.typing import DTypeLike, NDArray
 from qiskit.quantum_info import SparsePauliOp
 
 import qlockstep as ql
+from qlockstep.interop._single_shots import lack_of_room, shuffled_shots
 
 try:
     import cirq
@@ -62,13 +63,16 @@ class Simulator(cirq.SimulatesSamples, cirq.SimulatesFinalState, cirq.SimulatesE
         compiled, names = ql.compile(circuit), sorted(cirq.parameter_names(circuit))
         for resolver in cirq.to_resolvers(params):
             parameters, counts = _values(resolver, names), None
+            measurements = _measurements(circuit, resolver)
             if repetitions:
+                # The bits are held as rows and as records.
+                bits = sum(gate.num_qubits() for gate in measurements)
+                if lack := lack_of_room(repetitions, 2 * bits + 8, self._options):
+                    raise _InvalidValueError(f"{lack} Take fewer repetitions, or counts from qlockstep.run.")
                 counts = compiled.run(
                     parameters=parameters, shots=repetitions, seed=self._seed(), **self._options
                 ).counts
-            yield cirq.ResultDict(
-                params=resolver, records=self._records(_measurements(circuit, resolver), counts or {})
-            )
+            yield cirq.ResultDict(params=resolver, records=self._records(measurements, counts or {}))
 
     def _run(self, circuit: Any, param_resolver: Any, repetitions: int) -> Any:
         return self.run(circuit, param_resolver, repetitions).records
@@ -76,7 +80,7 @@ class Simulator(cirq.SimulatesSamples, cirq.SimulatesFinalState, cirq.SimulatesE
     def _records(self, measurements: list[Any], counts: dict[str, int]) -> dict[str, NDArray[np.int8]]:
         width = sum(gate.num_qubits() for gate in measurements)
         digits = np.frombuffer("".join(counts).replace(" ", "").encode(), np.int8).reshape(len(counts), width)
-        order = self._generator.permutation(np.repeat(np.arange(len(counts)), list(counts.values())))
+        order = shuffled_shots(counts.values(), self._generator)
         bits = (digits[:, ::-1] - ord("0"))[order]
         columns: dict[str, list[range]] = {}
         start = 0

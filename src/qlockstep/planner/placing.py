@@ -26,10 +26,23 @@ class Placed(NamedTuple):
 
     def output_bytes(self) -> int:
         """A bound on what a run leaves behind."""
-        request, crew, memories = self.outline.request, self.outline.crew, (job.memory("cpu") for job in self.jobs)
+        memories = (job.memory("cpu") for job in self.jobs)
+        return self._state_bytes() + sum(memory.answers for memory in memories if memory)
+
+    def array_bytes(self) -> int:
+        """The part of that whose size is known before the run."""
+        request, task, terms = self.outline.request, self.outline.task, self.outline.terms
+        amplitudes = len(task.amplitude_indices)
+        amplitudes += 0 if task.density_qubits is None else 4 ** len(task.density_qubits)
+        numbers = 0 if task.probability_qubits is None else 2 ** len(task.probability_qubits)
+        if terms:
+            numbers += len(terms.sums) * (1 + (len(task.circuit.chain.names) if request.gradients else 0))
+        return self._state_bytes() + request.amplitude_bytes * amplitudes + 8 * numbers
+
+    def _state_bytes(self) -> int:
+        request, crew = self.outline.request, self.outline.crew
         has_state = request.statevector and (crew is None or (crew.gathers and crew.is_first))
-        state_bytes = request.amplitude_bytes << self.outline.task.circuit.num_qubits if has_state else 0
-        return state_bytes + sum(memory.answers for memory in memories if memory)
+        return request.amplitude_bytes << self.outline.task.circuit.num_qubits if has_state else 0
 
     def on_one_thread(self, memory_limit: int | None) -> "Placed":
         """For sets that run side by side."""

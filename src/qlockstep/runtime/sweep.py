@@ -19,6 +19,7 @@ from qlockstep.planner.request import Request
 from qlockstep.runtime.cluster import reported_plan
 from qlockstep.runtime.execution import Outputs, execute, outputs_of_each, takes_batches
 from qlockstep.runtime.kept_plans import Planned, Planning
+from qlockstep.runtime.returned import Returned
 from qlockstep.runtime.state_file import StateFile, state_factors
 
 _T = TypeVar("_T")
@@ -71,6 +72,7 @@ class Sweep:
     progress: Progress
     names_sets: bool
     save_state: Any = None
+    returned: Returned | None = None
     first: Planned | None = field(default=None, init=False)
     # The first set's jobs, if the others run on them too. Larger ones are placed for each set, as memory fills.
     _shared: Placed | None = field(default=None, init=False)
@@ -80,17 +82,27 @@ class Sweep:
         if not count:
             return Table({}, [])
         first = self.first = self._naming(0, self._planned, 0, request)
-        plan = first.placed.plan
+        plan, returned = first.placed.plan, self.returned
+        if returned:
+            returned.expect(first.placed)
         if count > 1 and all(it.backend == "cpu" and len(it.qubits) <= _MAX_SMALL_QUBITS for it in plan.regions):
             self._shared = first.placed if first.is_open else None
             wanted = plan.memory_bytes * min(request.threads, count)
-            threads = max(int(min(wanted, host_budget(request, self.planning.machine, wanted))) // plan.memory_bytes, 1)
+            room = host_budget(request, self.planning.machine, wanted) - (returned.arrays_bytes if returned else 0)
+            threads = max(int(min(wanted, room)) // plan.memory_bytes, 1)
             if first.is_open and takes_batches(first.placed):
                 return self._in_batches(first, threads)
             if threads > 1 and plan.seconds >= _LEAST_POOL_SECONDS:
                 return Table.of(self._in_pool(first, threads))
-        done = [self._naming(0, self._executed, first, 0, self._progress_of(0))]
-        return Table.of(done + [self._run_one(index, request, self._progress_of(index)) for index in range(1, count)])
+        done = [self._kept(self._naming(0, self._executed, first, 0, self._progress_of(0)), 0)]
+        for index in range(1, count):
+            done.append(self._kept(self._run_one(index, request, self._progress_of(index)), index))
+        return Table.of(done)
+
+    def _kept(self, done: Done, index: int) -> Done:
+        if self.returned:
+            self.returned.add(done[0], index)
+        return done
 
     def _planned(self, index: int, request: Request) -> Planned:
         parameters = self.parameter_sets[index]
@@ -170,12 +182,12 @@ class Sweep:
                     running += (
                         pool.submit(work, index) for index in range(started, min(len(done) + 2 * threads, count))
                     )
-                    done.append(running.popleft().result())
+                    done.append((own := running.popleft().result()) and self._kept(own, len(done)))
                     if self.progress is not None:
                         self.progress(len(done) / count)
             finally:
                 stopped.set()
-        return [own or self._run_one(index, self.request, None) for index, own in enumerate(done)]
+        return [own or self._kept(self._run_one(index, self.request, None), index) for index, own in enumerate(done)]
 
     def _progress_of(self, index: int) -> Progress:
         progress, count = self.progress, len(self.seeds)

@@ -40,7 +40,7 @@ class Program:
     """
 
     def __init__(self, tape: Any, options: Mapping[str, Any], is_deferred: bool = False) -> None:
-        self._options, self._entries, self._initial_state = options, 0, None
+        self.options, self._entries, self._initial_state = options, 0, None
         self._outcomes: dict[Any, int] = {}
         self.places: list[int] = []
         self.is_pure = True
@@ -81,8 +81,8 @@ class Program:
         if self._initial_state is not None:
             request["initial_state"] = self._initial_state
         if angles.ndim == 1:
-            return [circuit.run(parameters=angles, **request, **self._options)]
-        return circuit.sweep(angles, **request, **self._options)
+            return [circuit.run(parameters=angles, **request, **self.options)]
+        return circuit.sweep(angles, **request, **self.options)
 
     def _read(self, operations: Iterable[Any], places: list[int]) -> tuple[tuple[Step, ...], list[Any]]:
         steps: list[Step] = []

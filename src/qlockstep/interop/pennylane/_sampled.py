@@ -11,6 +11,7 @@ from pennylane import measurements as kinds
 from pennylane.ops import SProd, Sum
 from pennylane.wires import Wires
 
+from qlockstep.interop._single_shots import lack_of_room, shuffled_shots
 from qlockstep.interop.pennylane._errors import UnsupportedError
 from qlockstep.interop.pennylane._observables import number
 from qlockstep.interop.pennylane._preprocess import SHADOWS, rotations_of
@@ -90,6 +91,10 @@ class Sampler:
     ) -> tuple[NDArray[np.uint8], NDArray[np.bool_], NDArray[np.intp]]:
         """The distinct outcomes, which of them pass the postselection, and that of each shot."""
         wanted = shots = self._shots.total_shots
+        # PennyLane's samples have eight bytes for a bit.
+        listed = any(isinstance(term.measurement, kinds.SampleMP) for term in group.terms)
+        if lack := lack_of_room(wanted, 8 + listed * 8 * len(columns), self._program.options):
+            raise UnsupportedError(f"{lack} Take fewer shots, or none for exact values.")
         while True:
             seed = int(self._generator.integers(_SEED_LIMIT))
             counts = self._program.run(group.rotations, wires, row, shots=shots, seed=seed)[0].counts or {}
@@ -99,7 +104,7 @@ class Sampler:
             for wire, value in self._program.postselected.items():
                 is_kept &= distinct[:, columns.index(wire)] == value
             if self._mode != "fill-shots" or not self._program.postselected:
-                return distinct, is_kept, self._generator.permutation(np.repeat(np.arange(len(counts)), tallies))
+                return distinct, is_kept, shuffled_shots(counts.values(), self._generator)
             if (passed := int((tallies := tallies * is_kept).sum())) >= wanted:
                 chosen = self._generator.choice(passed, wanted, replace=False)
                 return distinct, is_kept, np.searchsorted(tallies.cumsum(), chosen, side="right")

@@ -10,11 +10,12 @@ from qiskit import circuit as qk
 from qiskit.result.models import ExperimentResult, ExperimentResultData
 
 import qlockstep as ql
+from qlockstep.interop._single_shots import shuffled_shots
 from qlockstep.interop.qiskit._errors import InvalidTypeError, InvalidValueError
 from qlockstep.interop.qiskit._methods import needs_density_matrix, with_named_states
 from qlockstep.interop.qiskit._options import run_keywords
 from qlockstep.interop.qiskit._saves import saves_in, typed, with_inputs_in_order
-from qlockstep.interop.qiskit._shots import check_room, sampled, shuffled_shots
+from qlockstep.interop.qiskit._shots import check_room, sampled
 
 _BYTES_PER_KEPT_SHOT = 16  # A reference in an array, and one in the list that is made from it.
 _METHOD_OF_ENGINE = {"frames": "stabilizer", "density": "density_matrix", "mps": "matrix_product_state"}
@@ -78,7 +79,7 @@ def _data(circuit: Any, result: ql.Result, options: Mapping[str, Any]) -> Any:
         if options["memory"] and keys is not None:
             data["memory"] = list(map(in_hex.__getitem__, keys))  # type: ignore[assignment]
         elif options["memory"]:
-            order = shuffled_shots(counts, np.random.default_rng(result.seed))
+            order = shuffled_shots(counts.values(), np.random.default_rng(result.seed))
             data["memory"] = np.array(list(counts), object)[order].tolist()
     return _Data(data | typed(saved, circuit, options["zero_threshold"] or 0) if saved else data)
 

@@ -10,13 +10,14 @@ import numpy as np
 from numpy.typing import NDArray
 from qiskit.primitives import BaseSamplerV2, BitArray, DataBin, PrimitiveResult, SamplerPubResult
 
+from qlockstep.interop._single_shots import SHOTS_AT_ONCE, shuffled_shots
 from qlockstep.interop.qiskit._cache import discarded_weight
 from qlockstep.interop.qiskit._errors import placed
 from qlockstep.interop.qiskit._job import FinishedJob, new_job_id
 from qlockstep.interop.qiskit._options import ENGINE_DEFAULTS, SEED_LIMIT, options_of, refuse_unknown, with_changes
 from qlockstep.interop.qiskit._primitive_options import SamplerOptions, read_options
 from qlockstep.interop.qiskit._pubs import sampler_pub
-from qlockstep.interop.qiskit._shots import check_room, sampled, shuffled_shots
+from qlockstep.interop.qiskit._shots import check_room, sampled
 from qlockstep.interop.qiskit._values import checked_integer, checked_seed
 
 
@@ -75,14 +76,15 @@ class Sampler(BaseSamplerV2):  # type: ignore[misc]
             with placed("PUB", index):
                 read.append(sampler_pub(pub, default))
         keywords = self._options.keywords(self._engine_options)
-        results, generator = [], np.random.default_rng(self.seed)
+        results, generator, held_bytes = [], np.random.default_rng(self.seed), 0
         for index, (circuit, values, own_shots) in enumerate(read):
             if not circuit.cregs:
                 message = f"PUB {index} has no classical registers, so its result is empty. Add measurements."
                 warnings.warn(message, stacklevel=2)
             start = time.perf_counter()
             with placed("PUB", index):
-                data, discarded = self._sample(circuit, values, own_shots, generator, keywords)
+                data, discarded = self._sample(circuit, values, own_shots, generator, keywords, held_bytes)
+            held_bytes += sum(bits.array.nbytes for bits in data.values())
             metadata = {"shots": own_shots, "circuit_metadata": circuit.metadata} | discarded
             if self._is_like_aer or self._options.backend_options or self._options.run_options:
                 metadata["simulator_metadata"] = {"time_taken_execute": time.perf_counter() - start}
@@ -96,24 +98,27 @@ class Sampler(BaseSamplerV2):  # type: ignore[misc]
         shots: int,
         generator: np.random.Generator,
         keywords: dict[str, Any],
+        held_bytes: int,
     ) -> tuple[Any, dict[str, float]]:
         shape, results = values.shape[:-1], []
         sets = values.reshape(math.prod(shape), values.shape[-1])
         registers = circuit.cregs
         columns = [[-1 - circuit.find_bit(clbit).index for clbit in register] for register in registers]
         widths = [(register.size + 7) // 8 for register in registers]
-        check_room(shots, (len(sets) + 1) * sum(widths), keywords)
+        check_room(shots, (len(sets) + 1) * sum(widths), keywords, held_bytes)
         arrays = [np.empty((len(sets), shots, width), np.uint8) for width in widths]
         if registers and len(sets):
             seed = int(generator.integers(SEED_LIMIT))
             for row, result in enumerate(results := sampled(circuit, sets, shots, seed, keywords)):
                 counts = result.counts or {}
                 digits = np.frombuffer("".join(counts).replace(" ", "").encode(), np.uint8).reshape(len(counts), -1)
-                positions = shuffled_shots(counts, generator)
+                positions = shuffled_shots(counts.values(), generator)
                 for array, own_columns in zip(arrays, columns, strict=True):
                     # A BitArray has its last byte lowest.
                     packed = np.packbits(digits[:, own_columns] == ord("1"), axis=1, bitorder="little")[:, ::-1]
-                    array[row] = packed.take(positions, axis=0)
+                    for first in range(0, shots, SHOTS_AT_ONCE):
+                        piece = slice(first, first + SHOTS_AT_ONCE)
+                        array[row, piece] = packed.take(positions[piece], axis=0)
         bit_arrays = {
             register.name: BitArray(array.reshape(shape + array.shape[1:]), register.size)
             for register, array in zip(registers, arrays, strict=True)

@@ -2,20 +2,16 @@
 
 from collections import Counter
 from dataclasses import replace
-from numbers import Real
 from typing import Any
 
 import numpy as np
-import psutil
 from numpy.typing import NDArray
 from qiskit.circuit import Clbit, Qubit
 
 import qlockstep as ql
+from qlockstep.interop._single_shots import lack_of_room
 from qlockstep.interop.qiskit._cache import results_for
 from qlockstep.interop.qiskit._errors import InvalidValueError
-
-# Less than this is not worth the time that it takes to ask what is free.
-_SMALL_BYTES = 1 << 24
 
 
 def sampled(
@@ -45,22 +41,7 @@ def _without_first_bit(result: ql.Result) -> ql.Result:
     return replace(result, counts=dict(merged), saved=saved)
 
 
-def check_room(shots: int, bytes_per_shot: int, keywords: dict[str, Any]) -> None:
+def check_room(shots: int, bytes_per_shot: int, keywords: dict[str, Any], held_bytes: int = 0) -> None:
     """Refuses single shots that could not be kept, before any is drawn."""
-    needed = shots * (bytes_per_shot + np.intp().itemsize)
-    if needed <= _SMALL_BYTES:
-        return
-    limit = keywords.get("memory_limit")
-    room = float(limit) if isinstance(limit, Real) else psutil.virtual_memory().available
-    if needed > room:
-        raise InvalidValueError(
-            f"{shots:,} single shots need {needed >> 20:,} MiB, but there is room for {room / 2**20:,.0f} MiB. "
-            "Take fewer shots, or only their counts, from a Backend with memory=False."
-        )
-
-
-def shuffled_shots(counts: dict[str, int], generator: np.random.Generator) -> NDArray[np.intp]:
-    """For each shot, the position of its key. Shots are independent, so every order of them is equally likely."""
-    positions = np.repeat(np.arange(len(counts)), np.fromiter(counts.values(), np.intp, len(counts)))
-    generator.shuffle(positions)
-    return positions
+    if lack := lack_of_room(shots, bytes_per_shot, keywords, held_bytes):
+        raise InvalidValueError(f"{lack} Take fewer shots, or only their counts, from a Backend with memory=False.")
