@@ -5,8 +5,9 @@ tests/hardware/test_gpu.py holds these names against the real CuPy.
 
 import ctypes
 import hashlib
+import os
 import subprocess
-from contextlib import nullcontext
+import threading
 from functools import cache, partial
 from pathlib import Path
 from types import SimpleNamespace
@@ -14,6 +15,8 @@ from types import SimpleNamespace
 HERE = Path(__file__).parent
 H100_SHARED_BYTES = 227 << 10
 CONSUMER_SHARED_BYTES = 99 << 10
+# For the real NVRTC. `make cuda12-check` names the oldest, which CUDA 13 has dropped.
+ARCHITECTURES = os.environ.get("QLOCKSTEP_TEST_ARCHITECTURES", "75 90 120").split()
 
 
 class CudaError(RuntimeError):
@@ -59,27 +62,42 @@ class Toolchain:
 
 
 class EmulatedCuda:
-    """Tests may set `devices`, `capacity` and `shared_bytes` before the search, and read the tallies after."""
+    """Tests may set `devices`, `capacity`, `shared_bytes` and `busy` before the search, and read the tallies after.
+
+    With `is_late`, a launch runs only when a call waits for it. Otherwise it runs at once.
+    """
 
     def __init__(self, toolchain):
         self.devices = 1
         self.capacity = 1 << 30
         self.shared_bytes = H100_SHARED_BYTES
+        self.busy = set()
+        self.is_late = False
+        self.contexts = set()
+        self.overlapped_downloads = 0
         self.allocations = {}
         self.launches = []
+        self.shared_sizes = []
         self.downloads = []
         self.uploads = []
         self.compilations = 0
         self._toolchain = toolchain
         self._fault = None
 
-        self.Device = lambda index: nullcontext()
+        self._thread = threading.local()
+        self._queue = []
+
         self.Module = partial(_Module, self)
-        self.Stream = lambda non_blocking: SimpleNamespace(synchronize=self._wait)
+        self.Stream = lambda non_blocking: SimpleNamespace(
+            synchronize=self._check if non_blocking else self._wait, ptr=int(non_blocking)
+        )
         self.Stream.null = self.Stream(False)
         self.runtime = SimpleNamespace(
             CUDARuntimeError=CudaError,
             getDeviceCount=self._count_devices,
+            getDevice=lambda: getattr(self._thread, "device", 0),
+            setDevice=self._set_device,
+            memcpyAsync=self._memcpy_on_stream,
             getDeviceProperties=self._properties,
             memGetInfo=lambda: (self.capacity - sum(self.allocations.values()), self.capacity),
             malloc=self._malloc,
@@ -93,6 +111,8 @@ class EmulatedCuda:
         )
         self.driver = SimpleNamespace(
             CUDADriverError=CudaError,
+            ctxGetCurrent=lambda: int(hasattr(self._thread, "device")),
+            get_build_version=lambda: 13000,
             CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES=8,
             funcSetAttribute=lambda function, attribute, value: function.attributes.update({attribute: value}),
         )
@@ -113,12 +133,33 @@ class EmulatedCuda:
             raise CudaError(1, f"{function.name} with {blocks} blocks, {threads} threads, {shared_bytes} shared bytes")
         assert len(arguments) == function.argument_bytes <= 4096
         self.launches.append(function.name)
+        self.shared_sizes.append(shared_bytes)
+        self._queue.append((function, blocks, threads, shared_bytes, arguments))
+        if not self.is_late:
+            self._run_queue()
+
+    def _run_queue(self):
+        while self._queue:
+            self._run(*self._queue.pop(0))
+
+    def _run(self, function, blocks, threads, shared_bytes, arguments):
         entry = ctypes.cast(function.entry, ctypes.c_void_p)
         fault = self._toolchain.runtime.emulate_launch(entry, blocks, threads, shared_bytes, arguments, len(arguments))
         if fault and not self._fault:
             self._fault = f"{fault.decode()} of {function.name}"
 
+    def _set_device(self, index):
+        """Since CUDA 12, this opens a context."""
+        if index in self.busy:
+            raise CudaError(46, "the device is busy")
+        self.contexts.add(index)
+        self._thread.device = index
+
     def _wait(self):
+        self._run_queue()
+        self._check()
+
+    def _check(self):
         """As on a GPU, a kernel's fault shows only in later calls, and in all of them."""
         if self._fault:
             raise CudaError(700, self._fault)
@@ -155,6 +196,16 @@ class EmulatedCuda:
     def _memset(self, address, value, size):
         self._touch(address, size, True)
         ctypes.memset(address, value, size)
+
+    def _memcpy_on_stream(self, to, source, size, direction, stream):
+        """On a stream that does not wait for the default one."""
+        assert (direction, stream) == (self.runtime.memcpyDeviceToHost, 1)
+        self._check()
+        if not self._toolchain.runtime.emulate_host_access(source, size, False):
+            raise CudaError(1, "a copy outside device memory")
+        self.overlapped_downloads += bool(self._queue)
+        self.downloads.append(size)
+        ctypes.memmove(to, source, size)
 
     def _memcpy(self, to, source, size, direction):
         if direction == self.runtime.memcpyHostToDevice:

@@ -1,4 +1,5 @@
 import os
+import re
 import subprocess
 import sys
 from types import SimpleNamespace
@@ -7,8 +8,10 @@ import numpy as np
 import pytest
 from emulation.stand_in import CudaError, EmulatedCuda
 
+import qlockstep as ql
 from qlockstep.errors import NoGpuError
-from qlockstep.hardware import find_gpu, find_gpus, gpu, gpu_is_started
+from qlockstep.hardware import cuda_versions, find_gpu, find_gpus, gpu, gpu_is_started
+from qlockstep.hardware.gpu_search import dealt_gpus
 
 
 def failing(error):
@@ -28,11 +31,57 @@ def failing(error):
         (lambda cuda: setattr(cuda.nvrtc, "getSupportedArchs", failing(RuntimeError())), "compiler", "pip install"),
     ],
 )
-def test_each_missing_part_has_its_own_cause_and_cure(emulated_gpu, spoil, cause, cure):
+def test_each_missing_part_has_its_own_cause_and_cure(emulated_gpu, monkeypatch, spoil, cause, cure):
+    monkeypatch.setattr(cuda_versions, "driver_version", lambda: 0)
     spoil(emulated_gpu)
     with pytest.raises(NoGpuError, match=cure) as raised:
         find_gpu()
     assert raised.value.cause == cause
+
+
+@pytest.mark.parametrize(
+    ("version", "words"),
+    [
+        (0, "is missing. Install version 580"),
+        (11080, "too old: it runs CUDA 11.8.* 525 or later for the extra cuda12"),
+        (12020, r"too old: it runs CUDA 12.2.* uninstall cupy-cuda13x.*\[cuda12\]"),
+        (13000, "does not work.*nvidia-smi"),
+    ],
+)
+def test_the_doctor_tells_an_old_driver_from_a_missing_one(emulated_gpu, monkeypatch, version, words):
+    monkeypatch.setattr(cuda_versions, "driver_version", lambda: version)
+    emulated_gpu.runtime.getDeviceCount = failing(CudaError(35))
+    assert re.search(words, ql.doctor())
+
+
+@pytest.mark.parametrize(("version", "extra"), [(0, "[cuda]"), (12040, "[cuda12]"), (13010, "[cuda]")])
+def test_the_extra_that_is_named_fits_the_driver(emulated_gpu, monkeypatch, version, extra):
+    monkeypatch.setattr(cuda_versions, "driver_version", lambda: version)
+    sys.modules["cupy"] = None
+    assert extra in ql.doctor()
+
+
+@pytest.mark.parametrize(("major", "supported", "words"), [(7, (75, 90), "[cuda12]"), (6, (50, 70, 90), "sm_70 to")])
+def test_an_old_gpu(emulated_gpu, major, supported, words):
+    properties = emulated_gpu.runtime.getDeviceProperties(0) | {"major": major}
+    emulated_gpu.runtime.getDeviceProperties = lambda index: properties
+    emulated_gpu.nvrtc.getSupportedArchs = lambda: supported
+    assert words in ql.doctor()
+
+
+def test_a_rank_opens_only_its_own_gpu(emulated_gpu):
+    emulated_gpu.devices, emulated_gpu.busy = 4, {0}
+    with dealt_gpus(2, 4):
+        assert ql.run("OPENQASM 3; qubit q; U(pi, 0, 0) q;", shots=3, backend="cuda", engine="dense").counts == {"1": 3}
+        assert ql.frames.compile_sampler("X 0\nM 0\n", backend="cuda").sample(3).all()
+    assert emulated_gpu.contexts == {2}
+
+
+def test_the_callers_own_device_stays_current(emulated_gpu):
+    emulated_gpu.devices = 2
+    emulated_gpu.runtime.setDevice(1)
+    find_gpu().free_memory()
+    assert emulated_gpu.runtime.getDevice() == 1
 
 
 def test_the_search_is_made_once(emulated_gpu):

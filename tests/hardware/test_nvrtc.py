@@ -5,6 +5,7 @@ import sys
 from types import SimpleNamespace
 
 import pytest
+from emulation.stand_in import ARCHITECTURES
 from platformdirs import user_cache_path
 
 from qlockstep.errors import GpuError
@@ -21,7 +22,7 @@ def nvrtc():
 
 
 @pytest.mark.parametrize("real", ["float", "double"])
-@pytest.mark.parametrize("architecture", ["80", "90", "120"])
+@pytest.mark.parametrize("architecture", ARCHITECTURES)
 def test_the_dense_kernels_compile_and_spill_nothing(nvrtc, architecture, real):
     options = [f"-DQLOCKSTEP_REAL={real}", "--ptxas-options=-v", "--no-cache"]
     cubin, log = compile_cubin(nvrtc, "dense/cuda/dense.cu", architecture, options)
@@ -30,11 +31,13 @@ def test_the_dense_kernels_compile_and_spill_nothing(nvrtc, architecture, real):
     sources = "".join(path.read_text() for path in (SOURCES / "dense" / "cuda").glob("*_kernel*.h"))
     kernels = re.findall(r"^QLOCKSTEP_KERNEL\((\w+)", sources, re.MULTILINE)
     assert sorted(re.findall(r"Compiling entry function '(\w+)'", log)) == sorted(kernels)
-    spills = re.findall(r"(\d+) bytes stack frame, (\d+) bytes spill stores, (\d+) bytes spill loads", log)
-    assert spills == [("0", "0", "0")] * len(kernels)
+    stacks = dict(re.findall(r"properties for (\w+)\n.*?(\d+) bytes stack frame", log))
+    # With half a tile in registers, the oldest GPUs run short of a few.
+    assert int(stacks.pop("apply_to_halves")) <= (16 if int(architecture) < 80 else 0)
+    assert list(stacks.values()) == ["0"] * (len(kernels) - 1)
 
 
-@pytest.mark.parametrize("architecture", ["80", "90", "120"])
+@pytest.mark.parametrize("architecture", ARCHITECTURES)
 def test_the_kernels_of_flat_programs_compile(nvrtc, architecture):
     cubin, log = compile_cubin(nvrtc, "lanes/cuda/lanes.cu", architecture, ["--ptxas-options=-v", "--no-cache"])
     assert cubin.startswith(b"\x7fELF")

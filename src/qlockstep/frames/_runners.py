@@ -3,9 +3,10 @@
 from functools import partial
 
 from qlockstep.engines.frames.cpu import CpuRunner
-from qlockstep.engines.frames.cuda import CudaRunner, least_device_bytes
+from qlockstep.engines.frames.cuda import CudaRunner, warn_of_cpu
 from qlockstep.engines.frames.effort import sampling_seconds
 from qlockstep.engines.frames.runner import AnyProgram, Runner
+from qlockstep.errors import GpuError
 from qlockstep.hardware import find_gpus, simd_level
 from qlockstep.planner.backends import CallByCall
 from qlockstep.runtime.machine import this_machine
@@ -25,7 +26,9 @@ class Runners:
             if not self._choice.prefers_gpu(seconds, this_machine(simd_level())):
                 return self._cpu
             if self._cuda is None:
-                needed = least_device_bytes(self._program, shot_bytes)
-                with_room = [gpu for gpu in find_gpus() if gpu.free_memory() >= needed]
-                self._cuda = CudaRunner(self._program, with_room) if with_room else None
-        return self._cuda or self._cpu
+                try:
+                    self._cuda = CudaRunner(self._program, find_gpus(), shot_bytes, fallback=self._cpu)
+                except (GpuError, MemoryError) as error:
+                    self._choice = None
+                    warn_of_cpu(error)
+        return self._cpu if self._cuda is None or self._cuda.has_given_up else self._cuda

@@ -1,6 +1,6 @@
 """One GPU: its memory and its kernels. No other module calls CuPy, apart from finding the GPU and compiling for it.
 
-All work goes to CUDA's default stream, whatever stream or device the caller's own CuPy code has made current. Copies
+Work goes to CUDA's default stream, whatever stream or device the caller's own CuPy code has made current. Copies
 and launches therefore run in the order in which they are made.
 """
 
@@ -55,6 +55,7 @@ class Gpu:
         self._modules: dict[tuple[str, tuple[str, ...]], Any] = {}
         self._functions: dict[Kernel, Any] = {}
         self._loading = threading.Lock()
+        self._copying: Any = None
 
     def free_memory(self) -> int:
         """0 if the device is too full even to be opened."""
@@ -84,6 +85,14 @@ class Gpu:
     def download(self, array: NDArray[Any], address: int) -> None:
         """Fills a contiguous array, once earlier launches have finished."""
         self._copy(array.ctypes.data, address, array.nbytes, self._runtime.memcpyDeviceToHost)
+
+    def download_beside_launches(self, array: NDArray[Any], address: int) -> None:
+        """Waits for no launch, so those that wrote the memory must have finished."""
+        runtime = self._runtime
+        with self._current():
+            self._copying = self._copying or self._cuda.Stream(non_blocking=True)
+            runtime.memcpyAsync(array.ctypes.data, address, array.nbytes, runtime.memcpyDeviceToHost, self._copying.ptr)
+            self._copying.synchronize()
 
     def copy(self, to: DeviceMemory, source: DeviceMemory) -> None:
         self._copy(to.address, source.address, source.size, self._runtime.memcpyDeviceToDevice)
@@ -135,9 +144,16 @@ class Gpu:
 
     @contextmanager
     def _current(self) -> Iterator[None]:
+        """Choosing a device opens a context on it, so a thread goes back only to one that it had opened."""
+        runtime = self._runtime
         try:
-            with self._cuda.Device(self._index):
+            before = runtime.getDevice() if self._cuda.driver.ctxGetCurrent() else self._index
+            runtime.setDevice(self._index)
+            try:
                 yield
+            finally:
+                if before != self._index:
+                    runtime.setDevice(before)
         except (self._runtime.CUDARuntimeError, self._cuda.driver.CUDADriverError) as error:
             if error.status == _OUT_OF_MEMORY:
                 raise MemoryError(f"{self.name} is full") from None

@@ -8,9 +8,9 @@ from importlib.util import find_spec
 from typing import Any
 
 from qlockstep.errors import NoGpuError
+from qlockstep.hardware.cuda_versions import OLDEST_ARCHITECTURE, change_to_cuda_12, driver_trouble, install_command
 from qlockstep.hardware.gpu import Gpu
 
-_INSTALL = 'pip install ".[cuda]" (in a clone of qlockstep)'
 # cudaErrorStubLibrary, cudaErrorInsufficientDriver, cudaErrorSystemDriverMismatch, cudaErrorCompatNotSupportedOnDevice
 _DRIVER_STATUSES = (34, 35, 803, 804)
 _share = ContextVar("share of the GPUs", default=(0, 1))
@@ -51,32 +51,36 @@ def find_gpu() -> Gpu:
 @cache
 def _search() -> tuple[Gpu, ...] | NoGpuError:
     if not has_cuda_extra():
-        return NoGpuError(f"The cuda extra is not installed. Install it with: {_INSTALL}", "extra")
+        return NoGpuError(f"The cuda extra is not installed. Install it with: {install_command()}", "extra")
     try:
         import cupy
     except ImportError as error:
-        return NoGpuError(f"CuPy fails to load ({_gist(error)}). Reinstall it with: {_INSTALL}", "extra")
+        return NoGpuError(f"CuPy fails to load ({_gist(error)}). Reinstall it with: {install_command()}", "extra")
     try:
         gpus = [Gpu(cupy.cuda, index) for index in range(cupy.cuda.runtime.getDeviceCount())]
     except cupy.cuda.runtime.CUDARuntimeError as error:
         if error.status in _DRIVER_STATUSES:
-            cure = "Install an NVIDIA driver for CUDA 13 (580 or later), or give the container access to it."
-            return NoGpuError(f"The NVIDIA driver is missing or too old ({_gist(error)}). {cure}", "driver")
+            return NoGpuError(driver_trouble(cupy.cuda.driver.get_build_version(), _gist(error)), "driver")
         cure = "Check nvidia-smi and CUDA_VISIBLE_DEVICES. A forked process cannot use its parent's GPU: spawn it."
         return NoGpuError(f"The NVIDIA driver offers no GPU ({_gist(error)}). {cure}", "device")
     return _compilable(cupy.cuda, gpus)
 
 
 def _compilable(cuda: Any, gpus: list[Gpu]) -> tuple[Gpu, ...] | NoGpuError:
+    major = 12 if cuda.driver.get_build_version() < 13000 else 13
     try:
-        supported = cuda.nvrtc.getSupportedArchs()
+        supported = [number for number in cuda.nvrtc.getSupportedArchs() if number >= OLDEST_ARCHITECTURE]
     except (ImportError, OSError, RuntimeError) as error:
-        return NoGpuError(f"NVRTC fails to load ({_gist(error)}). Install it with: {_INSTALL}", "compiler")
+        return NoGpuError(
+            f"NVRTC fails to load ({_gist(error)}). Install it with: {install_command(major)}", "compiler"
+        )
     if usable := tuple(gpu for gpu in gpus if int(gpu.compute_capability) in supported):
         return usable
     found = ", ".join(f"{gpu.name} (sm_{gpu.compute_capability})" for gpu in gpus) or "none"
-    reason = f"NVRTC compiles for sm_{min(supported)} to sm_{max(supported)}, and the GPUs here are: {found}."
-    return NoGpuError(f"{reason} Use another GPU, or for a newer one upgrade nvidia-cuda-nvrtc.", "device")
+    reason = f"The kernels compile for sm_{min(supported)} to sm_{max(supported)}, and the GPUs here are: {found}."
+    if any(OLDEST_ARCHITECTURE <= int(gpu.compute_capability) < min(supported) for gpu in gpus):
+        return NoGpuError(f"{reason} {change_to_cuda_12()}", "device")
+    return NoGpuError(f"{reason} Use another GPU, or for a newer one upgrade NVRTC.", "device")
 
 
 def _gist(error: Exception) -> str:

@@ -209,6 +209,8 @@ class SumTree:
     """The probabilities of a state's blocks."""
 
     def __init__(self, state: _State, threads: int) -> None: ...
+    @staticmethod
+    def over(sums: NDArray[np.float64]) -> SumTree: ...
     @property
     def total(self) -> float: ...
 
@@ -224,6 +226,19 @@ def sample_slice(
     threads: int,
 ) -> NDArray[np.uint64]:
     """The part of `sample` that falls in slice `own`, given all slices' totals: each index followed by its tally."""
+
+def sample_elsewhere(
+    locate: Callable[[NDArray[np.uint64], NDArray[np.float64]], NDArray[np.uint64]],
+    blocks: SumTree,
+    totals: Sequence[float],
+    own: int,
+    qubits: int,
+    shots: int,
+    seed: int,
+    place: int,
+    threads: int,
+) -> NDArray[np.uint64]:
+    """As `sample_slice`. `locate` takes ascending blocks and a point in each, and gives the indices of the points."""
 
 def add_counts(
     counts: dict[str, int],

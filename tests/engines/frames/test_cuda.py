@@ -6,12 +6,14 @@ import sys
 import numpy as np
 import pytest
 import stim
+from emulation.stand_in import ARCHITECTURES
 from stim_circuits import memory, random_circuit
 
 import qlockstep as ql
 from qlockstep.engines.frames import cuda
 from qlockstep.errors import NoGpuError
 from qlockstep.hardware.nvrtc import compile_cubin
+from qlockstep.planner.backends import CallByCall
 
 
 @pytest.fixture
@@ -43,13 +45,58 @@ def test_operations_that_share_a_step_with_rates_of_their_own_give_the_cpus_bits
     assert everything(circuit, "cuda") == everything(circuit, "cpu")
 
 
-@pytest.mark.parametrize("shared_bytes", [48 << 10, 227 << 10])
-def test_a_whole_circuit_is_one_launch_in_shared_or_global_memory(emulated_gpu, shared_bytes):
+@pytest.mark.parametrize(("shared_bytes", "least_used"), [(8 << 10, 0), (48 << 10, 12 << 10), (227 << 10, 64 << 10)])
+def test_a_whole_circuit_is_one_launch_with_what_fits_in_shared_memory(emulated_gpu, shared_bytes, least_used):
     emulated_gpu.shared_bytes = shared_bytes
     circuit = memory(distance=5, rounds=50, p=0.02)
     on_gpu, on_cpu = (ql.frames.compile_detector_sampler(circuit, seed=1, backend=it) for it in ("cuda", "cpu"))
     assert np.array_equal(on_gpu.sample(100), on_cpu.sample(100))
     assert emulated_gpu.launches == ["run_frames", "compact_table"]
+    assert emulated_gpu.shared_sizes[0] >= least_used
+
+
+def test_a_piece_goes_to_the_host_while_the_next_is_sampled(gpu, monkeypatch):
+    gpu.is_late = True
+    monkeypatch.setattr(cuda, "_BLOCKS_PER_MULTIPROCESSOR", 1)
+    on_gpu, on_cpu = (ql.frames.compile_detector_sampler(memory(), seed=1, backend=it) for it in ("cuda", "cpu"))
+    assert np.array_equal(on_gpu.sample(10_000), on_cpu.sample(10_000))
+    assert (len(gpu.downloads), gpu.overlapped_downloads) == (3, 2)
+
+
+@pytest.fixture
+def tempting_gpu(gpu, monkeypatch):
+    monkeypatch.setattr(CallByCall, "prefers_gpu", lambda *_: True)
+    return gpu
+
+
+@pytest.mark.parametrize(("trouble", "words"), [("busy", "the device is busy"), ("capacity", "free")])
+def test_auto_takes_the_cpu_if_the_gpu_is_busy_or_full(tempting_gpu, trouble, words):
+    setattr(tempting_gpu, trouble, {0} if trouble == "busy" else 1000)
+    with pytest.warns(UserWarning, match=f"on the CPU.*{words}"):
+        assert everything(memory(), "auto") == everything(memory(), "cpu")
+    with pytest.raises(ql.QlockstepError, match=words):
+        everything(memory(), "cuda")
+    plan = ql.plan(memory(distance=9, rounds=200), shots=10**9, memory_limit=2**62)
+    assert plan.regions[0].backend == "cpu"
+    assert words in str(plan)
+
+
+@pytest.mark.parametrize("call", [lambda it: it.sample(3000).tobytes(), lambda it: it.count(3000)])
+def test_auto_loses_no_shot_if_the_gpu_fills_up_later(tempting_gpu, call):
+    auto, on_cpu = (ql.frames.compile_detector_sampler(memory(), seed=1, backend=it) for it in ("auto", "cpu"))
+    assert np.array_equal(auto.sample(1024), on_cpu.sample(1024))
+    assert tempting_gpu.launches
+    tempting_gpu.capacity = 0
+    tempting_gpu.busy = {0}
+    with pytest.warns(UserWarning, match="on the CPU"):
+        assert call(auto) == call(on_cpu)
+    assert call(auto) == call(on_cpu)
+
+
+def test_a_busy_gpu_is_left_out_of_several(gpu):
+    gpu.devices, gpu.busy = 3, {1}
+    assert everything(memory(), "cuda", (4000,)) == everything(memory(), "cpu", (4000,))
+    assert gpu.contexts == {0, 2}
 
 
 def test_calls_go_on_from_each_other_in_pieces_on_several_gpus(gpu, monkeypatch):
@@ -91,7 +138,7 @@ def test_the_cuda_backend_never_falls_back(gpu):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="CUDA needs Linux")
-@pytest.mark.parametrize("architecture", ["80", "90", "120"])
+@pytest.mark.parametrize("architecture", ARCHITECTURES)
 def test_the_kernels_compile_and_spill_nothing(architecture):
     from cupy.cuda import nvrtc
 

@@ -17,6 +17,7 @@ from qlockstep.engines.interface import Answers, Cost, Job, Memory, Placement, P
 from qlockstep.engines.rates import Calibration
 from qlockstep.engines.tiles import budget
 from qlockstep.engines.tiles.cuda import CudaState, device_bytes
+from qlockstep.engines.tiles.cuda.sampling import sampling_bytes
 from qlockstep.engines.tiles.state import CpuState, NewState
 from qlockstep.errors import NotEnoughMemoryError
 from qlockstep.kernels import _native
@@ -46,7 +47,9 @@ class DenseJob(Job):
         if backend == "cpu":
             return self._on_cpu._replace(state=self._on_cpu.state + scratch) if scratch else self._on_cpu
         on_host = self._on_cpu.state if self._simulation.reads_amplitudes else 0
-        return self._on_cpu._replace(state=on_host, device=device_bytes(self._own_qubits, self.site.single) + scratch)
+        workspace = self._on_cpu.workspace + (sampling_bytes(self._own_qubits) if self.task.shots else 0)
+        device = device_bytes(self._own_qubits, self.site.single) + scratch
+        return Memory(on_host, self._on_cpu.answers, workspace, device)
 
     def shortage(self, backend: str, available: int) -> NotEnoughMemoryError:
         if not self.memory(backend).state:

@@ -37,7 +37,7 @@ class Simulation:
         drawn_bytes = min(task.shots, _SHOTS_PER_ROUND) * _BYTES_PER_DRAWN_SHOT
         self.counts_bytes = keys_bytes(task.circuit.key_groups, self._keys) + drawn_bytes
         # Whether the host needs the state, wherever it was computed.
-        self.reads_amplitudes = task.shots > 0 or task.statevector or task.wants_marginals
+        self.reads_amplitudes = task.statevector or task.wants_marginals
         self._reads_state = task.wants_one_state or task.wants_marginals
         self._program: Program | None = None
 
@@ -92,7 +92,7 @@ class Simulation:
         if task.wants_marginals:
             effort.swept += branches * (size << len(task.density_qubits or ()))
         if self.reads_amplitudes:
-            effort.downloaded = max(effort.sampled, size)
+            effort.downloaded = (branches if task.wants_marginals else 1) * size
         return survey
 
     def run(

@@ -4,6 +4,7 @@ import math
 import struct
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
+from contextlib import contextmanager
 from itertools import chain
 from threading import Event
 from typing import Any, TypeVar
@@ -11,8 +12,11 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from qlockstep.engines.frames.runner import AnyProgram, CountedRange, ShotRange, row_bytes
+from qlockstep._sizes import format_bytes
+from qlockstep._warnings import warn
+from qlockstep.engines.frames.runner import AnyProgram, CountedRange, Runner, ShotRange, row_bytes
 from qlockstep.engines.interface import Progress
+from qlockstep.errors import GpuError
 from qlockstep.hardware import DeviceMemory, Gpu, Kernel
 from qlockstep.kernels import _frames
 
@@ -44,20 +48,70 @@ def _block_bytes(program: AnyProgram, shot_bytes: int) -> int:
     return 2 * (shot_bytes + 8) * _frames.BLOCK_SHOTS + program.block_bytes + _SAVED_BYTES
 
 
+def warn_of_cpu(cause: Exception) -> None:
+    """A sampler has no plan that could say so."""
+    warn(f"The shots are taken on the CPU, with the same bits, since the GPU cannot: {cause}")
+
+
+def _with_room(gpus: Sequence[Gpu], needed: int) -> list[Gpu]:
+    usable: list[Gpu] = []
+    failure: Exception = MemoryError(f"{gpus[0].name} has less than {format_bytes(needed)} free")
+    for gpu in gpus:
+        try:
+            usable += [gpu] * (gpu.free_memory() >= needed)
+        except GpuError as error:
+            failure = error
+    if not usable:
+        raise failure
+    return usable
+
+
 def _empty_tally(program: AnyProgram) -> NDArray[np.uint64]:
     return np.zeros(2 + program.final_columns, np.uint64)
 
 
 class CudaRunner:
-    def __init__(self, program: AnyProgram, gpus: Sequence[Gpu]) -> None:
-        self._program = program
-        self._devices = [DeviceProgram(program, gpu) for gpu in gpus]
+    """It uses those GPUs that can be opened and have room, and raises if there is none.
+
+    If they fill up or fail later, a `fallback` takes those shots and all further ones.
+    """
+
+    def __init__(
+        self, program: AnyProgram, gpus: Sequence[Gpu], shot_bytes: int = 0, fallback: Runner | None = None
+    ) -> None:
+        self._program, self._fallback = program, fallback
+        self._devices = [
+            DeviceProgram(program, gpu) for gpu in _with_room(gpus, least_device_bytes(program, shot_bytes))
+        ]
+
+    @property
+    def has_given_up(self) -> bool:
+        return not self._devices
 
     def run(self, wanted: ShotRange, progress: Progress) -> None:
-        self._share(DeviceProgram.run, wanted, progress)
+        with self._giving_up():
+            if self._devices:
+                self._share(DeviceProgram.run, wanted, progress)
+                return
+        assert self._fallback is not None
+        self._fallback.run(wanted, progress)
 
     def count(self, wanted: CountedRange, progress: Progress) -> NDArray[np.uint64]:
-        return sum(self._share(DeviceProgram.count, wanted, progress), _empty_tally(self._program))
+        with self._giving_up():
+            if self._devices:
+                return sum(self._share(DeviceProgram.count, wanted, progress), _empty_tally(self._program))
+        assert self._fallback is not None
+        return self._fallback.count(wanted, progress)
+
+    @contextmanager
+    def _giving_up(self) -> Iterator[None]:
+        try:
+            yield
+        except (GpuError, MemoryError) as error:
+            if self._fallback is None:
+                raise
+            self._devices = []
+            warn_of_cpu(error)
 
     def _share(
         self, work: Callable[["DeviceProgram", _Range, Event], _T], wanted: _Range, progress: Progress
@@ -99,16 +153,32 @@ class DeviceProgram:
         self._block_work = work.rows + work.hits + 8 * work.outputs + 64 * work.steps + 1
         self._launches = math.ceil(self._block_work / _WORK_PER_LAUNCH)
         self._is_shared = self._launches == 1 and program.block_bytes <= gpu.shared_bytes
+        # The first number of a frame program's layout is the words of its fixed rows.
+        fixed_bytes = 4 * struct.unpack_from("I", layout)[0]
+        fitting_bytes = fixed_bytes if fixed_bytes <= gpu.shared_bytes else 0
+        self._shared_bytes = program.block_bytes if self._is_shared else fitting_bytes
         self._threads = _THREADS if work.rows > 8 * work.batches else _LEAST_THREADS
 
     def run(self, wanted: ShotRange, stop: Event) -> None:
         program = self._program
         finals, errors = wanted.finals is not None, wanted.errors is not None
         columns = wanted.columns, finals * program.final_columns, errors * program.error_columns
+        ready: list[tuple[NDArray[np.uint8], int]] = []
         for piece, tables in self._pieces(wanted, columns, sum(table.shape[1] for table in wanted.tables), stop):
-            for array, table in zip((piece.outputs, piece.finals, piece.errors), tables, strict=True):
-                if array is not None:
-                    self._download(piece, array, table)
+            # The piece before goes to the host while the device works on this one.
+            self._download(ready)
+            arrays = enumerate((piece.outputs, piece.finals, piece.errors))
+            ready = [
+                (array, self._compacted(piece, array, tables[index], f"compact {index}"))
+                for index, array in arrays
+                if array is not None and array.size
+            ]
+            self._gpu.synchronize()
+        self._download(ready)
+
+    def _download(self, ready: list[tuple[NDArray[np.uint8], int]]) -> None:
+        for array, address in ready:
+            self._gpu.download_beside_launches(array, address)
 
     def count(self, wanted: CountedRange, stop: Event) -> NDArray[np.uint64]:
         """Only a tally for each block leaves the GPU."""
@@ -117,7 +187,7 @@ class DeviceProgram:
         mask = 0 if wanted.postselected is None else self._upload("postselected", wanted.postselected)
         for piece, (outputs, finals, _) in self._pieces(wanted, columns, sum(map(row_bytes, columns)), stop):
             tallies = np.empty((piece.blocks, len(tally)), np.uint32)
-            address, skipped = self._buffer("compact", tallies.nbytes), piece.first_shot % _frames.BLOCK_SHOTS
+            address, skipped = self._buffer("tallies", tallies.nbytes), piece.first_shot % _frames.BLOCK_SHOTS
             arguments = struct.pack("8Q", *outputs, *finals, mask, address, skipped, skipped + piece.shots)
             self._gpu.launch(_COUNT, piece.blocks, _THREADS, 4 * _frames.BLOCK_SHOTS, arguments)
             self._gpu.download(tallies, address)
@@ -143,9 +213,8 @@ class DeviceProgram:
                 for launch in range(self._launches):
                     if stop.is_set():
                         return
-                    shared_bytes = self._program.block_bytes if self._is_shared else 0
-                    resumes = struct.pack("Q", launch > 0)
-                    self._gpu.launch(_RUN, piece.blocks, self._threads, shared_bytes, arguments + resumes)
+                    flags = struct.pack("2Q", self._shared_bytes > 0, launch > 0)
+                    self._gpu.launch(_RUN, piece.blocks, self._threads, self._shared_bytes, arguments + flags)
                     if self._launches > 1:
                         self._gpu.synchronize()
                     self.share_done = (first + piece.blocks * launch / self._launches) / wanted.blocks
@@ -161,7 +230,7 @@ class DeviceProgram:
         return max(1, min(waves * self._gpu.multiprocessors, room // block_bytes))
 
     def _arguments(self, piece: ShotRange | CountedRange, outputs: tuple[int, int], finals: tuple[int, int]) -> bytes:
-        """RunArguments in frames/cuda/frames.cu, without its last field."""
+        """RunArguments in frames/cuda/frames.cu, without its last two fields."""
         reference, start, noisy = (
             (piece.reference, piece.start, piece.noisy) if isinstance(piece, ShotRange) else (None, None, True)
         )
@@ -184,16 +253,14 @@ class DeviceProgram:
         """A `WordTable`: its rows are whole words, so that no two threads write to one."""
         return self._buffer(name, blocks * _frames.BLOCK_SHOTS * 4 * -(-columns // 32)), columns
 
-    def _download(self, piece: ShotRange, array: NDArray[np.uint8], table: tuple[int, int]) -> None:
-        if not array.size:
-            return
+    def _compacted(self, piece: ShotRange, array: NDArray[np.uint8], table: tuple[int, int], name: str) -> int:
         words = -(-array.size // 4)
-        address = self._buffer("compact", 4 * words)
+        address = self._buffer(name, 4 * words)
         skipped = piece.first_shot % _frames.BLOCK_SHOTS
         arguments = struct.pack("7Q", *table, address, skipped, array.shape[1], array.size, piece.packed)
         blocks = min(-(-words // _THREADS), 8 * self._gpu.multiprocessors)
         self._gpu.launch(_COMPACT, blocks, min(words, _THREADS), 0, arguments)
-        self._gpu.download(array, address)
+        return address
 
     def _buffer(self, name: str, size: int) -> int:
         if name not in self._buffers or self._buffers[name].size < size:

@@ -95,7 +95,7 @@ class FramesJob(Job):
 
     def _runner(self, where: Placement) -> Runner:
         if where.backend == "cuda":
-            return CudaRunner(self._program, find_gpus())
+            return CudaRunner(self._program, find_gpus(), self._shot_bytes)
         threads = where.threads
         if where.memory_limit is not None:
             threads = min(threads, 1 + (where.memory_limit - self.host_bytes("cpu")) // self._program.block_bytes)

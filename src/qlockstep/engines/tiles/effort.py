@@ -32,9 +32,9 @@ class Effort:
     paired: float = 0.0
     summed: float = 0.0
     downloaded: float = 0.0
+    sampled: float = 0.0
     # The host's part, whatever the backend.
     gates: float = 0.0
-    sampled: float = 0.0
     shots: float = 0.0
     keys: float = 0.0
 
@@ -55,10 +55,10 @@ class Effort:
         table, workers = "single" if single else "double", useful_threads(qubits, min(threads, calibration.cores))
         host = calibration.cpu[table]
         on_host = self.gates * host["gates"] + self.shots * host["shots"] + self.keys * host["keys"]
-        on_host += self.sampled * host["sampled"] / workers
         if backend == "cpu":
-            return self.backend_seconds(host, workers) + on_host
-        return self.backend_seconds(calibration.gpu.rates[table], 1) + on_host
+            return self.backend_seconds(host, workers) + self.sampled * host["sampled"] / workers + on_host
+        device = calibration.gpu.rates[table]
+        return self.backend_seconds(device, 1) + self.sampled * device["swept"] + on_host
 
     def backend_seconds(self, rates: Mapping[str, float], workers: int) -> float:
         fixed = (

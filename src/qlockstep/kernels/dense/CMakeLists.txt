@@ -25,6 +25,7 @@ add_library(
   cpu/sample.cpp
   cpu/state.cpp
   cpu/target_scalar.cpp
+  cuda/halves.cpp
   cuda/launches.cpp
   tiles/rotation_group.cpp
   tiles/tile_program.cpp)

@@ -33,13 +33,41 @@ def test_random_circuits(emulated_gpu, qubits, single):
 
 
 @both_precisions
-@pytest.mark.parametrize("shared_bytes", [H100_SHARED_BYTES, CONSUMER_SHARED_BYTES, 64 << 10])
+@pytest.mark.parametrize("shared_bytes", [H100_SHARED_BYTES, CONSUMER_SHARED_BYTES, 32 << 10])
 def test_several_tiles_on_each_size_of_shared_memory(emulated_gpu, shared_bytes, single):
     emulated_gpu.shared_bytes = shared_bytes
     rng = np.random.default_rng(shared_bytes)
     gates = random_gates(rng, 16, 120, (K.X, K.X, K.U, K.U, K.RZZ, K.RXX, K.DIAGONAL))
     program = check([Gate(K.H, (qubit,)) for qubit in range(16)] + gates, 16, single)
-    assert len(emulated_gpu.launches) < program.steps / 5
+    assert len(emulated_gpu.launches) < program.steps / (5 if shared_bytes > 32 << 10 else 3)
+
+
+@both_precisions
+@pytest.mark.parametrize("seed", range(4))
+def test_a_tile_that_is_half_in_registers(emulated_gpu, seed, single):
+    """Odd seeds start with sleeping qubits. The two after the first have flips that change the tile's addressing."""
+    emulated_gpu.shared_bytes = 64 << 10
+    rng, qubits = np.random.default_rng(seed), 15 if single else 14
+    kinds = (K.X, K.X, K.X, K.U, K.RXX, K.RZZ) if seed in (1, 2) else (K.U, K.U, K.RXX, K.RYY, K.X, K.DIAGONAL)
+    gates = [random_gate(rng, qubits, kinds[index], int(rng.integers(2))) for index in rng.integers(6, size=150)]
+    check(gates, qubits, single, None if seed % 2 else random_state(rng, qubits))
+    assert "apply_to_halves" in emulated_gpu.launches
+
+
+@both_precisions
+def test_64_kib_of_shared_memory_take_no_more_trips_than_an_h100(single):
+    layers = [(layer, qubit) for layer in range(20) for qubit in range(28)]
+    gates = [
+        gate
+        for layer, qubit in layers
+        for gate in (Gate(K.RX, (qubit,), (1.0 + layer,)), Gate(K.RZZ, (qubit, (qubit + 1) % 28), (0.3,)))
+    ]
+
+    def trips(shared_bytes):
+        lowering = _native.GpuLowering(compiled(gates, 28, 2**28 - 1, single), shared_bytes)
+        return sum(map(len, iter(lambda: lowering.next_batch()[0], [])))
+
+    assert trips(64 << 10) == trips(H100_SHARED_BYTES) < trips(32 << 10)
 
 
 @both_precisions

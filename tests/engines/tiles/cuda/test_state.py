@@ -3,8 +3,10 @@
 import numpy as np
 import pytest
 from kernels.gate_oracle import compiled, random_gates, random_state
+from sample_circuits import layered
 
-from qlockstep.engines.tiles.cuda import CudaState, device, sums
+import qlockstep as ql
+from qlockstep.engines.tiles.cuda import CudaState, device, sampling, sums
 from qlockstep.engines.tiles.cuda import state as cuda_state
 from qlockstep.engines.tiles.state import CpuState
 
@@ -78,11 +80,26 @@ def test_a_fingerprint_ignores_only_the_global_phase():
     assert first != pytest.approx(second, abs=0.01)
 
 
-def test_samples_and_the_statevector_share_one_copy(emulated_gpu):
-    cpu, cuda = twins(random_state(np.random.default_rng(1), 10))
-    assert np.array_equal(cuda.sample(1023, 500, 1, 2), cpu.sample(1023, 500, 1, 2))
-    assert same_bits(cpu, cuda)
-    assert emulated_gpu.downloads == [16 * 2**10]
+@pytest.mark.parametrize("dtype", [np.complex64, np.complex128])
+@pytest.mark.parametrize(("qubits", "filled"), [(1, 1), (6, 0.5), (10, 1), (15, 1), (15, 0.0005)])
+def test_shots_are_the_cpus_and_no_amplitude_leaves_the_device(emulated_gpu, monkeypatch, qubits, filled, dtype):
+    monkeypatch.setattr(sampling, "_POINTS_AT_ONCE", 300)
+    rng = np.random.default_rng(qubits)
+    cpu, cuda = twins(random_state(rng, qubits, dtype) * (rng.random(2**qubits) < filled))
+    measured = 2**qubits - 1 & ~0b100
+    assert np.array_equal(cuda.sample(measured, 500, 1, 2), cpu.sample(measured, 500, 1, 2))
+    assert emulated_gpu.downloads == [8 * max(2**qubits // 1024, 1), 8 * 300, 8 * 200]
+
+
+def test_a_point_past_the_end_of_its_block_takes_the_last_amplitude_that_is_not_zero():
+    _, cuda = twins(np.array([0, 0.6, 0, 0.8, 0, 0, 0, 0], complex))
+    found = sampling.DeviceSampler(cuda.device, 1)._indices(np.zeros(3, np.uint64), np.array([0, 0.5, 1.1]))
+    assert found.tolist() == [1, 3, 3]
+
+
+def test_counts_need_no_room_for_the_state_on_the_host():
+    plan = ql.plan(layered(25, 30), shots=1000, backend="cuda", engine="dense", memory_limit=128 << 20)
+    assert plan.regions[0].device_bytes > 512 << 20
 
 
 def test_ten_thousand_runs_leak_nothing(emulated_gpu):

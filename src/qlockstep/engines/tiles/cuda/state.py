@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from qlockstep.engines.interface import Amplitudes
 from qlockstep.engines.tiles.cuda import sums
 from qlockstep.engines.tiles.cuda.device import THREADS, DeviceAmplitudes, blocks_for
+from qlockstep.engines.tiles.cuda.sampling import DeviceSampler
 from qlockstep.engines.tiles.state import CpuState, noise_weight
 from qlockstep.hardware import find_gpu
 from qlockstep.kernels import _native
@@ -82,7 +83,9 @@ class CudaState:
         self.device.gpu.synchronize()
 
     def sample(self, qubits: int, shots: int, seed: int, place: int) -> tuple[NDArray[np.uint64], NDArray[np.uint64]]:
-        return self.on_host().sample(qubits, shots, seed, place)
+        sampler = DeviceSampler(self.device, self.threads)
+        pairs = sampler.draw([sampler.total], 0, qubits, shots, seed, place)
+        return pairs[::2].copy(), pairs[1::2].copy()
 
     def pauli_expectations(self, x_masks: Sequence[int], z_masks: Sequence[int]) -> NDArray[np.float64]:
         return sums.pauli_expectations(self.device, x_masks, z_masks)

@@ -10,8 +10,21 @@ from numpy.typing import NDArray
 from qlockstep.engines.interface import Amplitudes
 from qlockstep.engines.tiles.cuda import CudaState, sums
 from qlockstep.engines.tiles.cuda.device import blocks_for
+from qlockstep.engines.tiles.cuda.sampling import DeviceSampler
 from qlockstep.engines.tiles.state import CpuState
 from qlockstep.kernels import _native
+
+
+class HostSampler:
+    def __init__(self, state: CpuState) -> None:
+        self._state, self._blocks = state, _native.SumTree(state.amplitudes, state.threads)
+        self.total = self._blocks.total
+
+    def draw(
+        self, totals: Sequence[float], own: int, qubits: int, shots: int, seed: int, place: int
+    ) -> NDArray[np.uint64]:
+        draws = qubits, shots, seed, place, self._state.threads
+        return _native.sample_slice(self._state.amplitudes, self._blocks, totals, own, *draws)
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,6 +40,9 @@ class CpuSlice:
 
     def on_host(self) -> CpuState:
         return self.state
+
+    def sampler(self) -> HostSampler:
+        return HostSampler(self.state)
 
     def run(self, program: _native.Program, part: _native.Slice, progress: Callable[[float], None] | None) -> None:
         _native.run_program(program, self.state.amplitudes, self.state.simd, self.state.threads, progress, part)
@@ -69,6 +85,9 @@ class CudaSlice:
 
     def on_host(self) -> CpuState:
         return self.state.on_host()
+
+    def sampler(self) -> DeviceSampler:
+        return DeviceSampler(self.state.device, self.state.threads)
 
     def run(self, program: _native.Program, part: _native.Slice, progress: Callable[[float], None] | None) -> None:
         device = self.state.device

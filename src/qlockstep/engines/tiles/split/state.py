@@ -108,12 +108,8 @@ class SplitState:
 
     def sample(self, qubits: int, shots: int, seed: int, place: int) -> tuple[NDArray[np.uint64], NDArray[np.uint64]]:
         self._restore()
-        ranks, host = self.courier.ranks, self.own.on_host()
-        blocks = _native.SumTree(host.amplitudes, host.threads)
-        totals = ranks.share(blocks.total)
-        own = _native.sample_slice(
-            host.amplitudes, blocks, totals, ranks.rank, qubits, shots, seed, place, host.threads
-        )
+        ranks, sampler = self.courier.ranks, self.own.sampler()
+        own = sampler.draw(ranks.share(sampler.total), ranks.rank, qubits, shots, seed, place)
         own[::2] |= np.uint64(self.layout.rank_values(ranks.rank) & qubits)
         drawn = np.concatenate(ranks.share(own))
         indices, where = np.unique(drawn[::2], return_inverse=True)

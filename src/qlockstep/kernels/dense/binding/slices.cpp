@@ -79,6 +79,31 @@ void make_tree(SumTree* self, const StateArray& array, int threads) {
         array, [&](auto state) { return with_team(threads, [&](Team& team) { return block_tree(state, team); }); }));
 }
 
+SumTree tree_over(Vector<const double> sums) {
+    require(std::has_single_bit(sums.size()), "a state has 2**n blocks");
+    return SumTree({sums.data(), sums.size()});
+}
+
+auto as_pairs(const std::vector<Tally>& tallies) {
+    std::vector<std::uint64_t> pairs;
+    pairs.reserve(2 * tallies.size());
+    for (const Tally& tally : tallies) pairs.insert(pairs.end(), {tally.index, tally.shots});
+    return to_numpy(std::move(pairs));
+}
+
+auto sample_through(const nb::callable& locate, const SumTree& blocks, const std::vector<double>& totals, Mask own,
+                    Mask qubits, std::uint64_t shots, std::uint64_t seed, std::uint64_t place, int threads) {
+    require(std::has_single_bit(totals.size()) && own < totals.size(), "no such slice");
+    const Locator locator = [&](std::vector<Mask> hit, std::vector<double> points) {
+        const nb::gil_scoped_acquire acquired;
+        const auto found = nb::cast<Vector<const Mask>>(locate(to_numpy(std::move(hit)), to_numpy(std::move(points))));
+        return std::vector<Mask>(found.data(), found.data() + found.size());
+    };
+    return as_pairs(with_team(threads, [&](Team& team) {
+        return sample_elsewhere(locator, {SumTree(totals), own, blocks}, qubits, {shots, seed, place}, team);
+    }));
+}
+
 auto sample_own(const StateArray& array, const SumTree& blocks, const std::vector<double>& totals, Mask own,
                 Mask qubits, std::uint64_t shots, std::uint64_t seed, std::uint64_t place, int threads) {
     require(std::has_single_bit(totals.size()) && own < totals.size(), "no such slice");
@@ -88,10 +113,7 @@ auto sample_own(const StateArray& array, const SumTree& blocks, const std::vecto
             return sample_slice(state, {SumTree(totals), own, blocks}, qubits, {shots, seed, place}, team);
         });
     });
-    std::vector<std::uint64_t> pairs;
-    pairs.reserve(2 * tallies.size());
-    for (const Tally& tally : tallies) pairs.insert(pairs.end(), {tally.index, tally.shots});
-    return to_numpy(std::move(pairs));
+    return as_pairs(tallies);
 }
 
 }  // namespace
@@ -102,6 +124,7 @@ void bind_slices(nb::module_& module) {
         .def("__init__", make_slice, "program"_a, "qubits"_a, "values"_a, "first_pass"_a, "end_pass"_a);
     nb::class_<SumTree>(module, "SumTree")
         .def("__init__", make_tree, state, "threads"_a)
+        .def_static("over", tree_over, "sums"_a)
         .def_prop_ro("total", &SumTree::total);
     module.def("pass_masks", pass_masks, "program"_a);
     module.def("pack", move_packed<false>, state, "base"_a, "qubits"_a, "buffer"_a.noconvert(), "threads"_a);
@@ -110,6 +133,8 @@ void bind_slices(nb::module_& module) {
     module.def("rescale", rescale_state, state, "scale"_a, "threads"_a);
     module.def("block_weights", weights_of_blocks, state, "qubit"_a, "threads"_a);
     module.def("permute", permute_state, state, "positions"_a, "threads"_a);
+    module.def("sample_elsewhere", sample_through, "locate"_a, "blocks"_a, "totals"_a, "own"_a, "qubits"_a, "shots"_a,
+               "seed"_a, "place"_a, "threads"_a);
     module.def("sample_slice", sample_own, state, "blocks"_a, "totals"_a, "own"_a, "qubits"_a, "shots"_a, "seed"_a,
                "place"_a, "threads"_a);
 }

@@ -63,21 +63,32 @@ void sort_indices(std::vector<Mask>& indices, Mask qubits) {
     }
 }
 
+// Points in the order of their blocks. Those of block b run from starts[b] to starts[b + 1].
+struct ByBlock {
+    ByBlock(Mask num_blocks, std::span<const double> unsorted, std::span<const Mask> blocks, bool keeps_order)
+        : starts(num_blocks + 3), owners(keeps_order ? unsorted.size() : 0), points(unsorted.size()) {
+        for (const Mask block : blocks) starts[block + 2]++;
+        std::partial_sum(starts.begin(), starts.end(), starts.begin());
+        for (std::uint32_t i = 0; i < unsorted.size(); i++) {
+            const std::uint32_t place = starts[blocks[i] + 1]++;
+            points[place] = unsorted[i];
+            if (keeps_order) owners[place] = i;
+        }
+    }
+
+    std::vector<std::uint32_t> starts, owners;
+    std::vector<double> points;
+};
+
 // Turns each point's block into an index, and drops the points past the last block. With `keeps_order` there are none.
 template <class Real>
 std::vector<Mask> within_blocks(State<Real> state, std::span<const double> points, std::vector<Mask> found, Team& team,
                                 bool keeps_order = false) {
     const Blocks blocks(state.num_qubits);
     const std::uint64_t shots = points.size();
-    std::vector<std::uint32_t> starts(blocks.count + 3), owners(keeps_order ? shots : 0);
-    for (const Mask block : found) starts[block + 2]++;
-    std::partial_sum(starts.begin(), starts.end(), starts.begin());
-    std::vector<double> by_block(shots);
-    for (std::uint32_t i = 0; i < shots; i++) {
-        const std::uint32_t place = starts[found[i] + 1]++;
-        by_block[place] = points[i];
-        if (keeps_order) owners[place] = i;
-    }
+    const ByBlock sorted(blocks.count, points, found, keeps_order);
+    const std::span<const std::uint32_t> starts = sorted.starts, owners = sorted.owners;
+    const std::span<const double> by_block = sorted.points;
     found.resize(starts[blocks.count]);
 
     const double cost = double(std::min(state.size(), shots * blocks.size)) + kCostPerShot * double(shots);
@@ -95,10 +106,9 @@ std::vector<Mask> within_blocks(State<Real> state, std::span<const double> point
 }
 
 // A shot picks a block by the tree of the blocks' sums, and then an index by the running sum inside it.
-template <class Real>
-std::vector<Mask> draw_indices(State<Real> state, const SampleWeights& weights, Draws draws, std::uint64_t first,
+template <class Within>
+std::vector<Mask> draw_indices(Within within, const SampleWeights& weights, Draws draws, std::uint64_t first,
                                std::uint64_t shots, Team& team) {
-    const Blocks blocks(state.num_qubits);
     std::vector<double> points(shots);
     std::vector<Mask> found(shots);
     team.for_each((shots + kShotsPerItem - 1) / kShotsPerItem, kCostPerShot * double(shots),
@@ -114,10 +124,26 @@ std::vector<Mask> draw_indices(State<Real> state, const SampleWeights& weights, 
                       }
                       weights.blocks.locate({&points[start], kept - start}, {&found[start], kept - start});
                       // The shots of other slices go to a block past the last.
-                      std::fill(found.begin() + kept, found.begin() + start + size, blocks.count);
+                      std::fill(found.begin() + kept, found.begin() + start + size, weights.blocks.size());
                   });
 
-    return within_blocks(state, points, std::move(found), team);
+    return within(points, std::move(found));
+}
+
+template <class Within>
+std::vector<Tally> in_rounds(Within within, const SampleWeights& weights, Mask qubits, Draws draws, Team& team) {
+    std::vector<Tally> tallies;
+    for (std::uint64_t first = 0, shots; first < draws.shots; first += shots) {
+        // A round as large as the tallies keeps the merging linear in the shots.
+        shots =
+            std::min(std::max<std::uint64_t>(kShotsPerRound, std::min<std::uint64_t>(tallies.size() / 4 * 2, 1 << 24)),
+                     draws.shots - first);
+        std::vector<Mask> indices = draw_indices(within, weights, draws, first, shots, team);
+        for (Mask& index : indices) index &= qubits;
+        sort_indices(indices, qubits);
+        tallies = merged(tallies, indices);
+    }
+    return tallies;
 }
 
 }  // namespace
@@ -180,18 +206,24 @@ std::uint64_t count_ones(Draws draws, std::array<double, 2> weights, Team& team)
 
 template <class Real>
 std::vector<Tally> sample_slice(State<Real> state, const SampleWeights& weights, Mask qubits, Draws draws, Team& team) {
-    std::vector<Tally> tallies;
-    for (std::uint64_t first = 0, shots; first < draws.shots; first += shots) {
-        // A round as large as the tallies keeps the merging linear in the shots.
-        shots =
-            std::min(std::max<std::uint64_t>(kShotsPerRound, std::min<std::uint64_t>(tallies.size() / 4 * 2, 1 << 24)),
-                     draws.shots - first);
-        std::vector<Mask> indices = draw_indices(state, weights, draws, first, shots, team);
-        for (Mask& index : indices) index &= qubits;
-        sort_indices(indices, qubits);
-        tallies = merged(tallies, indices);
-    }
-    return tallies;
+    const auto within = [&](std::span<const double> points, std::vector<Mask> blocks) {
+        return within_blocks(state, points, std::move(blocks), team);
+    };
+    return in_rounds(within, weights, qubits, draws, team);
+}
+
+std::vector<Tally> sample_elsewhere(const Locator& locator, const SampleWeights& weights, Mask qubits, Draws draws,
+                                    Team& team) {
+    const Mask num_blocks = weights.blocks.size();
+    const auto within = [&](std::span<const double> points, std::vector<Mask> blocks) {
+        ByBlock sorted(num_blocks, points, blocks, false);
+        for (Mask block = 0; block < num_blocks; block++)
+            std::fill(blocks.begin() + sorted.starts[block], blocks.begin() + sorted.starts[block + 1], block);
+        blocks.resize(sorted.starts[num_blocks]);
+        sorted.points.resize(blocks.size());
+        return locator(std::move(blocks), std::move(sorted.points));
+    };
+    return in_rounds(within, weights, qubits, draws, team);
 }
 
 template std::vector<Mask> indices_at(State<float>, const SumTree&, std::vector<double>, Team&);

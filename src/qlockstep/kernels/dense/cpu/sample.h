@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <functional>
 #include <span>
 #include <vector>
 
@@ -56,6 +57,12 @@ struct SampleWeights {
 // The distinct values under `qubits` of the indices that are drawn in this slice, ascending.
 template <class Real>
 std::vector<Tally> sample_slice(State<Real> state, const SampleWeights& weights, Mask qubits, Draws draws, Team& team);
+
+// For a state that lies elsewhere. It gets the points in ascending order of their blocks, and gives their indices.
+using Locator = std::function<std::vector<Mask>(std::vector<Mask> blocks, std::vector<double> points)>;
+
+std::vector<Tally> sample_elsewhere(const Locator& locator, const SampleWeights& weights, Mask qubits, Draws draws,
+                                    Team& team);
 
 template <class Real>
 std::vector<Tally> sample(State<Real> state, Mask qubits, Draws draws, Team& team) {

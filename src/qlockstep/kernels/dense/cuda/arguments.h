@@ -29,7 +29,32 @@ struct Places {
     int bits;
     unsigned slot[kMaxDeviceTileBits];
     Other other[kMaxDeviceTileBits];  // the byte offset in a table, or in the state
+    unsigned crossing_slot;           // of a tile in halves: the place that leads to the other half, or 0
+    Other crossing_other;
 };
+
+// A tile may lie half in shared memory and half in registers. This bit of a slot is then set for those in registers.
+constexpr unsigned kParked = 1 << 16;
+
+// Sweeps that stay within each half, and so can run on one after the other. Before them, an exchange parks the slots
+// on which `parity` is 1.
+struct Stage {
+    unsigned parity, end;
+};
+
+QLOCKSTEP_INLINE bool is_odd(unsigned bits) {
+    for (int shift = 16; shift; shift /= 2) bits ^= bits >> shift;
+    return bits & 1;
+}
+
+// What lies between two slots that change places. The parity differs on them.
+QLOCKSTEP_INLINE unsigned exchange_step(unsigned parity) {
+    return kParked | (parity & kParked ? 0 : parity & (0 - parity));
+}
+
+QLOCKSTEP_INLINE unsigned after_exchange(unsigned slot, unsigned parity) {
+    return is_odd(slot & (parity ^ kParked)) ? slot ^ exchange_step(parity) : slot;
+}
 
 // With no rotations inside a word, the choices are few enough to share 32 bits with the offset in a table.
 constexpr int kDeviceChoiceShift = 32 - kGroupBits * kChoiceBits;
@@ -58,6 +83,7 @@ struct TileArguments {
     unsigned num_sweeps;
     unsigned cleared_slots;  // if the load covers only part of the tile
     Places<Index> load, store;
+    Index first_stage, num_stages;  // of a tile in halves; the first in bytes of the data
 };
 
 // The rows' weights are in the order of `row_product`.

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "dense/cuda/arguments.h"
+#include "dense/cuda/halves.h"
 #include "dense/tiles/slice_parts.h"
 #include "dense/tiles/tile_program.h"
 
@@ -83,7 +84,7 @@ void add(Batch& batch, const char* kernel, int grid_bits, int thread_bits, std::
 }
 
 template <class Real>
-void add_tiles(Batch& batch, const TileProgram<Real>& tiles) {
+void add_tiles(Batch& batch, const TileProgram<Real>& tiles, int shared_bits, int contiguous) {
     const Index tables = append(batch, tiles.tables());
     std::vector<DeviceSweep<Real>> sweeps;
     for (const auto& call : tiles.calls) {
@@ -99,26 +100,31 @@ void add_tiles(Batch& batch, const TileProgram<Real>& tiles) {
                           call.table_qubits,
                           tables + call.table_start * sizeof(Real),
                           call.table_part * sizeof(Real),
-                          without_bank_conflicts(places_of<unsigned>(with_choices_packed(sweep.walk)))});
+                          places_of<unsigned>(with_choices_packed(sweep.walk))});
         DeviceSweep<Real>& added = sweeps.back();
         for (int i = 0; i < kGroupBits; i++)
             added.tangents_start[i] = tables + (call.tangents_start + sweep.rotations[i].first_word) * sizeof(Real);
         std::ranges::copy(tiles.outer_parities(call), added.outer_parities);
         added.fixed_choices = call.fixed_choices;
     }
-    const int tile_bits = count(tiles.tile);
-    TileArguments arguments{{},
-                            tiles.outer,
-                            append<DeviceSweep<Real>>(batch, sweeps),
-                            unsigned(sweeps.size()),
-                            tiles.loaded == tiles.tile ? 0 : 1u << tile_bits,
-                            places_of<Index>(tiles.load),
-                            places_of<Index>(tiles.store)};
+    TileArguments arguments{
+        {}, tiles.outer, 0, unsigned(sweeps.size()), 0, places_of<Index>(tiles.load), places_of<Index>(tiles.store)};
+    const bool is_in_halves = count(tiles.tile) > shared_bits;
+    if (is_in_halves) {
+        const std::vector<Stage> stages = cut_into_stages(sweeps, arguments, contiguous);
+        arguments.first_stage = append<Stage>(batch, stages);
+        arguments.num_stages = stages.size();
+    }
+    for (DeviceSweep<Real>& sweep : sweeps) sweep.places = without_bank_conflicts(sweep.places);
+    arguments.first_sweep = append<DeviceSweep<Real>>(batch, sweeps);
+    const int tile_bits = count(tiles.tile) - is_in_halves;
+    if (tiles.loaded != tiles.tile) arguments.cleared_slots = 1u << tile_bits;
     arguments.load.bits -= kGroupBits;
     arguments.store.bits -= kGroupBits;
     // Several turns for each thread repay the work of finding its first place.
     const int thread_bits = std::clamp(tile_bits - kGroupBits - 1, 5, kTileThreadBits<Real>);
-    add(batch, "apply_to_tiles", count(tiles.outer), thread_bits, bit(tile_bits + kSlotBits<Real>), arguments);
+    add(batch, is_in_halves ? "apply_to_halves" : "apply_to_tiles", count(tiles.outer), thread_bits,
+        bit(tile_bits + kSlotBits<Real>), arguments);
     batch.work += double(bit(count(tiles.tile | tiles.outer))) * double(sweeps.size() + 8);
 }
 
@@ -181,7 +187,8 @@ GpuLowering::GpuLowering(const Program& program, std::size_t shared_bytes, bool 
         end_step_ = passes.back().first_step + passes.back().num_steps;
     }
     const int slot_bits = program.precision == Precision::kSingle ? kSlotBits<float> : kSlotBits<double>;
-    max_tile_bits_ = std::min(kMaxDeviceTileBits, int(std::bit_width(shared_bytes)) - 1 - slot_bits);
+    shared_bits_ = std::min(kMaxDeviceTileBits, int(std::bit_width(shared_bytes)) - 1 - slot_bits);
+    max_tile_bits_ = shared_bits_ + (std::bit_floor(shared_bytes) == kParked);
 }
 
 bool GpuLowering::fits_a_tile(const Step& step) const {
@@ -222,7 +229,7 @@ void GpuLowering::add_launch(Batch& batch) {
         TileProgram<Real> tiles;
         const Pass rest =
             tiles.build(program_, slice_, run, {0, kFilledAddressBits - kSlotBits<Real>, banked<Real>, max_sweeps});
-        add_tiles(batch, tiles);
+        add_tiles(batch, tiles, shared_bits_, count(contiguous_qubits(program_.precision)));
         next_step_ = rest.first_step;
         live_ = rest.live;
         return;

@@ -47,7 +47,7 @@ class GpuLowering {
 
     const Program& program_;
     const Slice slice_;
-    int max_tile_bits_;
+    int shared_bits_, max_tile_bits_;  // the second is larger if registers can park half of a tile
     bool step_by_step_, generic_matrices_;
     std::size_t first_step_ = 0, next_step_ = 0, end_step_ = 0;
     std::size_t series_steps_ = 0;  // those of the next step's evolution that are done

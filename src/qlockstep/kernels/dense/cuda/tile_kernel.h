@@ -8,12 +8,28 @@ namespace qlockstep {
 
 constexpr int kGroup = 1 << kGroupBits;
 
+// The first of some places.
+template <class Other>
+struct Start {
+    unsigned slot;
+    Other other;
+};
+
+// Of a tile in halves, only the places in shared memory are visited. Returns whether there are any.
+template <bool kInHalves, class Other>
+QLOCKSTEP_INLINE bool reaches(const Places<Other>& places, Start<Other>& start) {
+    if (!kInHalves || !(start.slot & kParked)) return true;
+    start = {start.slot ^ places.crossing_slot, places.crossing_other};
+    return places.crossing_slot;
+}
+
 // Calls `visit(slot, other offset)` for this thread's share of the places.
 template <class Other, class Visit>
-QLOCKSTEP_INLINE void share(const Places<Other>& places, unsigned slot, Visit visit) {
+QLOCKSTEP_INLINE void share(const Places<Other>& places, Start<Other> start, Visit visit) {
     const int bits = places.bits, thread_bits = __ffsll(blockDim.x) - 1;
     if (threadIdx.x >> bits) return;
-    Other other = 0;
+    unsigned slot = start.slot;
+    Other other = start.other;
     QLOCKSTEP_UNROLL
     for (int level = 0; level < kTileThreadBits<Real>; level++) {
         if (threadIdx.x >> level & 1) slot ^= places.slot[level], other ^= places.other[level];
@@ -35,12 +51,14 @@ QLOCKSTEP_INLINE Column offset_of(int member, const Column (&columns)[kGroupBits
 }
 
 // Neighbouring threads copy neighbouring amplitudes, and each has a whole group of copies in flight.
-template <bool kInwards>
+template <bool kInwards, bool kInHalves = false>
 QLOCKSTEP_INLINE void copy_tile(const Places<Index>& places, unsigned origin, Stored* start) {
+    Start<Index> first{origin, 0};
+    if (!reaches<kInHalves>(places, first)) return;
     const int top = places.bits;
     const unsigned columns[] = {places.slot[top], places.slot[top + 1], places.slot[top + 2]};
     const Index strides[] = {places.other[top], places.other[top + 1], places.other[top + 2]};
-    share(places, origin, [&](unsigned slot, Index offset) {
+    share(places, first, [&](unsigned slot, Index offset) {
         Value values[kGroup];
         const auto inside = [&](int i) { return shared_memory + (slot ^ offset_of(i, columns)); };
         const auto outside = [&](int i) {
@@ -55,7 +73,7 @@ QLOCKSTEP_INLINE void copy_tile(const Places<Index>& places, unsigned origin, St
 
 // `tangent_of(column, offset)` is the tangent of a group's rotation.
 template <class TangentOf>
-QLOCKSTEP_INLINE void rotate_groups(const DeviceSweep<Real>& sweep, unsigned origin, const unsigned char* table,
+QLOCKSTEP_INLINE void rotate_groups(const DeviceSweep<Real>& sweep, Start<unsigned> origin, const unsigned char* table,
                                     TangentOf tangent_of) {
     const unsigned columns[] = {sweep.columns[0], sweep.columns[1], sweep.columns[2]};
     const bool has_table = sweep.has_table;
@@ -85,14 +103,14 @@ QLOCKSTEP_INLINE void rotate_groups(const DeviceSweep<Real>& sweep, unsigned ori
     });
 }
 
-QLOCKSTEP_INLINE void rotate_sweep(const DeviceSweep<Real>& sweep, unsigned origin, const unsigned char* table) {
+QLOCKSTEP_INLINE void rotate_sweep(const DeviceSweep<Real>& sweep, Start<unsigned> origin, const unsigned char* table) {
     const Real tangents[] = {sweep.tangents[0], sweep.tangents[1], sweep.tangents[2]};
     rotate_groups(sweep, origin, table, [&](int column, unsigned) { return tangents[column]; });
 }
 
 // A group's first slot may be on either side of a rotation. Its signed tangent is the one that `rotate` negates.
-QLOCKSTEP_INLINE void pauli_rotate_sweep(const DeviceSweep<Real>& sweep, unsigned origin, const unsigned char* table,
-                                         const unsigned char* data, Index tile_index) {
+QLOCKSTEP_INLINE void pauli_rotate_sweep(const DeviceSweep<Real>& sweep, Start<unsigned> origin,
+                                         const unsigned char* table, const unsigned char* data, Index tile_index) {
     unsigned first_choices = sweep.fixed_choices;
     QLOCKSTEP_UNROLL
     for (int i = 0; i < kGroupBits * kChoiceBits; i++)
@@ -120,7 +138,7 @@ QLOCKSTEP_INLINE void multiply_in_place(const Real* weights, Place place) {
 }
 
 template <int kSize>
-QLOCKSTEP_INLINE void matrix_sweep(const DeviceSweep<Real>& sweep, unsigned origin, const unsigned char* table) {
+QLOCKSTEP_INLINE void matrix_sweep(const DeviceSweep<Real>& sweep, Start<unsigned> origin, const unsigned char* table) {
     const unsigned columns[] = {sweep.columns[0], sweep.columns[1], 0};
     const auto* const weights = static_cast<const Real*>(__builtin_assume_aligned(table, 16));
     share(sweep.places, origin, [&](unsigned slot, unsigned) {
@@ -129,7 +147,8 @@ QLOCKSTEP_INLINE void matrix_sweep(const DeviceSweep<Real>& sweep, unsigned orig
 }
 
 // The inputs stay in shared memory, where a term can index them, until all rows are in registers.
-QLOCKSTEP_INLINE void real_matrix_sweep(const DeviceSweep<Real>& sweep, unsigned origin, const unsigned char* table) {
+QLOCKSTEP_INLINE void real_matrix_sweep(const DeviceSweep<Real>& sweep, Start<unsigned> origin,
+                                        const unsigned char* table) {
     constexpr int kMaxRows = 1 << kMaxRealMatrixBits;
     const auto& terms = *reinterpret_cast<const RealTerms*>(table);
     const auto* const weights = reinterpret_cast<const Real*>(table + sizeof(RealTerms));
@@ -157,7 +176,7 @@ QLOCKSTEP_INLINE void real_matrix_sweep(const DeviceSweep<Real>& sweep, unsigned
     });
 }
 
-QLOCKSTEP_INLINE void apply_sweep(const DeviceSweep<Real>& sweep, unsigned origin, const unsigned char* table) {
+QLOCKSTEP_INLINE void apply_sweep(const DeviceSweep<Real>& sweep, Start<unsigned> origin, const unsigned char* table) {
     if (sweep.kind == SweepKind::kRotate) return rotate_sweep(sweep, origin, table);
     if (sweep.kind == SweepKind::kRealMatrix) return real_matrix_sweep(sweep, origin, table);
     if (sweep.kind == SweepKind::kSmallMatrix) {
@@ -173,20 +192,19 @@ QLOCKSTEP_INLINE void apply_sweep(const DeviceSweep<Real>& sweep, unsigned origi
     });
 }
 
-QLOCKSTEP_KERNEL(apply_to_tiles, TileArguments, 1 << kTileThreadBits<Real>, 1) {
-    const Index index = deposit_bits(blockIdx.x, arguments.outer);
-    Stored* const start = state_of(arguments.buffers) + index;
+QLOCKSTEP_INLINE void clear_slots(unsigned slots) {
+    if (!slots) return;
+    for (unsigned i = threadIdx.x; i < slots; i += blockDim.x) store(shared_memory + i * sizeof(Stored), {0, 0});
+    __syncthreads();
+}
+
+// Returns the origin after them.
+template <bool kInHalves>
+QLOCKSTEP_INLINE unsigned apply_sweeps(const TileArguments& arguments, unsigned first, unsigned end, Index index,
+                                       unsigned origin) {
     const auto* const data = in_global<const unsigned char>(arguments.buffers.data);
     const auto* const sweeps = reinterpret_cast<const DeviceSweep<Real>*>(data + arguments.first_sweep);
-    if (arguments.cleared_slots) {
-        for (unsigned i = threadIdx.x; i < arguments.cleared_slots; i += blockDim.x) {
-            store(shared_memory + i * sizeof(Stored), {0, 0});
-        }
-        __syncthreads();
-    }
-    unsigned origin = 0;
-    copy_tile<true>(arguments.load, origin, start);
-    for (unsigned i = 0; i < arguments.num_sweeps; i++) {
+    for (unsigned i = first; i < end; i++) {
         // All threads of a block take the same branches here, as the barrier requires.
         const DeviceSweep<Real>& sweep = sweeps[i];
         if ((index & sweep.outer_controls.qubits) != sweep.outer_controls.values) continue;
@@ -194,15 +212,26 @@ QLOCKSTEP_KERNEL(apply_to_tiles, TileArguments, 1 << kTileThreadBits<Real>, 1) {
             origin ^= sweep.origin;
             continue;
         }
+        Start<unsigned> start{origin ^ sweep.origin, 0};
+        if (!reaches<kInHalves>(sweep.places, start)) continue;
         const unsigned char* const table =
             data + sweep.table_start + extract_bits(index, sweep.table_qubits) * sweep.table_part;
         __syncthreads();
         if (sweep.kind == SweepKind::kPauliRotate) {
-            pauli_rotate_sweep(sweep, origin, table, data, index);
+            pauli_rotate_sweep(sweep, start, table, data, index);
         } else {
-            apply_sweep(sweep, origin ^ sweep.origin, table);
+            apply_sweep(sweep, start, table);
         }
     }
+    return origin;
+}
+
+QLOCKSTEP_KERNEL(apply_to_tiles, TileArguments, 1 << kTileThreadBits<Real>, 1) {
+    const Index index = deposit_bits(blockIdx.x, arguments.outer);
+    Stored* const start = state_of(arguments.buffers) + index;
+    clear_slots(arguments.cleared_slots);
+    copy_tile<true>(arguments.load, 0, start);
+    const unsigned origin = apply_sweeps<false>(arguments, 0, arguments.num_sweeps, index, 0);
     __syncthreads();
     copy_tile<false>(arguments.store, origin, start);
 }

@@ -1,4 +1,6 @@
 // The Pauli-frame kernels. engines/frames/cuda.py packs their arguments.
+#define QLOCKSTEP_RINGS_APART
+
 #include "common/device.h"
 #include "frames/cuda/fault_units.h"
 #include "frames/cuda/tables.h"
@@ -17,13 +19,13 @@ static_assert(sizeof(Saved) == kSavedBytes);
 struct RunArguments {
     Code code;
     Bits64 seed, first_block;
-    unsigned* rows;  // for each thread block; null if they are in shared memory
+    unsigned* rows;  // for each thread block; null if all are in shared memory
     Saved* saved;    // null if one launch runs the whole program
     const unsigned *reference, *start;
     WordTable outputs, finals;
     Bits64 most_steps;
     unsigned noisy, randomized;
-    Bits64 resumes;
+    Bits64 shares_fixed_rows, resumes;
 };
 
 QLOCKSTEP_INLINE void begin_block(const RunArguments& arguments, Cursor& cursor) {
@@ -35,6 +37,12 @@ QLOCKSTEP_INLINE void begin_block(const RunArguments& arguments, Cursor& cursor)
     if (arguments.start) cursor.next = layout.preamble_steps;
 }
 
+// Shared memory does not outlast a launch.
+QLOCKSTEP_INLINE void copy_fixed_rows(const Layout& layout, unsigned* to, const unsigned* from) {
+    if (to == from) return;
+    for (unsigned word = threadIdx.x; word < layout.records_begin; word += blockDim.x) to[word] = from[word];
+}
+
 QLOCKSTEP_INLINE void flush(const RunArguments& arguments, Cursor& cursor, unsigned count) {
     write_columns(cursor.unflushed(), count, arguments.outputs, cursor.flushed, arguments.reference);
     cursor.flushed += count;
@@ -44,17 +52,21 @@ QLOCKSTEP_INLINE void flush(const RunArguments& arguments, Cursor& cursor, unsig
 // a barrier before the next.
 QLOCKSTEP_KERNEL(run_frames, RunArguments, 512, 1) {
     const Code& code = arguments.code;
-    Cursor cursor(arguments.rows ? arguments.rows + Bits64(blockIdx.x) * code.layout.end
-                                 : reinterpret_cast<unsigned*>(shared_memory),
-                  code.layout);
+    unsigned* const shared = reinterpret_cast<unsigned*>(shared_memory);
+    unsigned* const home = arguments.rows ? arguments.rows + Bits64(blockIdx.x) * code.layout.end : shared;
+    unsigned* const fixed = arguments.shares_fixed_rows ? shared : home;
+    Cursor cursor(fixed, code.layout);
     Bits64 turns_left[kMaxNesting];
     if (arguments.resumes) {
         const Saved& saved = arguments.saved[blockIdx.x];
         cursor = saved.cursor;
         for (unsigned level = 0; level < cursor.depth; level++) turns_left[level] = saved.turns_left[level];
+        cursor.rows.words = fixed;
+        copy_fixed_rows(code.layout, fixed, home);
     } else {
         begin_block(arguments, cursor);
     }
+    cursor.rows.ring_words = home;
     __syncthreads();
 
     // The number of warps is a power of two. Each step begins at the warp where the last left off.
@@ -83,7 +95,10 @@ QLOCKSTEP_KERNEL(run_frames, RunArguments, 512, 1) {
             write_columns(rows, kFlushColumns, arguments.finals, first, nullptr);
         }
     }
-    if (arguments.saved && threadIdx.x == 0) {
+    if (!arguments.saved) return;
+    __syncthreads();
+    copy_fixed_rows(code.layout, home, fixed);
+    if (threadIdx.x == 0) {
         Saved& saved = arguments.saved[blockIdx.x];
         saved.cursor = cursor;
         for (unsigned level = 0; level < cursor.depth; level++) saved.turns_left[level] = turns_left[level];

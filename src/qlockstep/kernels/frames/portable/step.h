@@ -72,11 +72,19 @@ struct Rows {
 
     QLOCKSTEP_INLINE unsigned* at(unsigned row) const { return words + row; }
 
+    // On a GPU, the fixed rows may fit shared memory though the rings do not.
+#ifdef QLOCKSTEP_RINGS_APART
+    unsigned* ring_words = nullptr;
+    QLOCKSTEP_INLINE unsigned* in_ring(unsigned row) const { return ring_words + row; }
+#else
+    QLOCKSTEP_INLINE unsigned* in_ring(unsigned row) const { return at(row); }
+#endif
+
     template <bool kRings>
     QLOCKSTEP_INLINE unsigned* find(unsigned operand) const {
         if (!kRings || operand < records_begin) return at(operand);
-        if (operand < outputs_begin) return at(wrapped(operand + record_head, records_begin, outputs_begin));
-        return at(wrapped(operand + output_head, outputs_begin, end));
+        if (operand < outputs_begin) return in_ring(wrapped(operand + record_head, records_begin, outputs_begin));
+        return in_ring(wrapped(operand + output_head, outputs_begin, end));
     }
 
     static QLOCKSTEP_INLINE unsigned wrapped(unsigned row, unsigned begin, unsigned end) {
@@ -117,7 +125,7 @@ struct Cursor {
 
     // The ring's size is a multiple of kFlushColumns, so the rows of a flush follow one another.
     QLOCKSTEP_INLINE unsigned* unflushed() const {
-        return rows.at(rows.outputs_begin + unsigned(flushed * kRowWords % (rows.end - rows.outputs_begin)));
+        return rows.in_ring(rows.outputs_begin + unsigned(flushed * kRowWords % (rows.end - rows.outputs_begin)));
     }
 };
 
