@@ -2,6 +2,7 @@
 
 import sys
 from threading import Event
+from unittest.mock import patch
 
 import numpy as np
 import stim
@@ -11,6 +12,7 @@ from frame_circuits import biased, memory, toric_products, with_heralds
 from frames import our_loop, stim_writer
 
 import qlockstep as ql
+from qlockstep.engines.frames import cuda
 from qlockstep.engines.frames.runner import ShotRange
 from qlockstep.hardware import find_gpu, find_gpus
 from qlockstep.kernels._frames import BLOCK_SHOTS
@@ -39,9 +41,8 @@ def fault_tables(circuit, shots, backend):
     return detected.sample(shots, faults=4, bit_packed=True), *model.sample(shots, return_errors=True, bit_packed=True)
 
 
-def check_same_bits(distance, shots):
-    print(f"Frames: same bits as the CPU, on {len(find_gpus())} GPU(s)")
-    middle = min(distance, 9)
+def check_frames(distance):
+    middle, shots = min(distance, 9), 80 * distance**2
     circuits = {
         "a small code": memory(SURFACE, 3, 0.01),
         "a large code": memory(SURFACE, distance, 0.001),
@@ -54,10 +55,14 @@ def check_same_bits(distance, shots):
     }
     for name, circuit in circuits.items():
         if not all(map(np.array_equal, tables(circuit, shots, "cuda"), tables(circuit, shots, "cpu"))):
-            sys.exit(f"FAILED: the frames of {name} differ from the CPU's.")
+            sys.exit(f"the frames of {name} differ from the CPU's.")
     if not all(map(np.array_equal, *(fault_tables(circuits["a small code"], shots, it) for it in ("cuda", "cpu")))):
-        sys.exit("FAILED: fixed faults or an error model differ from the CPU's.")
-    print(f"  {len(circuits)} circuits agree", flush=True)
+        sys.exit("fixed faults or an error model differ from the CPU's.")
+    with patch.object(cuda, "_WORK_PER_LAUNCH", 3000):
+        small = circuits["a small code"] * 6
+        if not all(map(np.array_equal, tables(small, shots, "cuda"), tables(small, shots, "cpu"))):
+            sys.exit("A program that is resumed over many launches differs from the CPU's.")
+    print(f"  {len(circuits) + 1} circuits agree, on {len(find_gpus())} GPU(s)")
 
 
 def report_times(distance, blocks):
@@ -83,15 +88,12 @@ def report_times(distance, blocks):
         ("a launch per gate", baselines.launch_per_gate),
         ("a stream per gate", baselines.stream_per_gate),
     ):
-        print(
-            f"    one launch is {best_seconds(job) / batched:.3g}x {name} ({baselines.launches:,} launches)", flush=True
-        )
+        print(f"    one launch is {best_seconds(job) / batched:.3g}x {name} ({baselines.launches:,} launches)")
         if not np.array_equal(baselines.first_observable(), flips[:, 0]):
-            sys.exit(f"FAILED: {name} gives other bits than one launch.")
+            sys.exit(f"{name} gives other bits than one launch.")
 
 
-def check_frames(max_distance):
-    check_same_bits(max_distance, 80 * max_distance**2)
-    print("Frames: surface code memory at p = 0.001")
+def report_frame_times(max_distance):
+    print("  surface code memory at p = 0.001")
     for distance in sorted({min(distance, max_distance) for distance in (5, 11, 25)}):
         report_times(distance, max(1, max_distance**3 // 32))

@@ -1,5 +1,8 @@
 """`make gpu-check` itself, on the emulated GPU, so that it works when it first meets a real one."""
 
+import os
+import re
+import time
 from importlib import import_module
 from pathlib import Path
 
@@ -9,32 +12,42 @@ from qlockstep.hardware import nvrtc
 
 
 @pytest.fixture
-def gpu_check(emulated_gpu, monkeypatch):
+def script(emulated_gpu, monkeypatch):
     monkeypatch.syspath_prepend(Path(__file__).parents[1] / "benchmarks")
     return import_module("gpu_check")
 
 
-def test_it_checks_and_reports(gpu_check, emulated_gpu, capsys):
-    gpu_check.main(["--engine", "dense", "--max-qubits", "10"])
-    report = capsys.readouterr().out
-    assert report.count("agree") >= 2
-    assert {"apply_to_tiles", "apply_matrix", "lane_state", "lane_shots"} <= set(emulated_gpu.launches)
-    assert all(part in report for part in ("Share of copy bandwidth", "x the CPU", "Crossover"))
+@pytest.fixture
+def report(tmp_path):
+    return tmp_path / "report.txt"
 
 
-def test_it_checks_the_frames_and_times_the_baselines(gpu_check, capsys):
-    gpu_check.main(["--engine", "frames", "--max-distance", "3"])
-    output = capsys.readouterr().out
-    assert all(line in output for line in ("8 circuits agree", "x a launch per gate", "x a stream per gate"))
+def test_it_passes_reports_its_figures_and_launches_every_kernel(script, report):
+    script.main(["--max-qubits", "10", "--max-distance", "3", "--minutes", "60", "--out", str(report)])
+    text = report.read_text()
+    figures = ("Share of copy bandwidth", "x the CPU", "Crossover", "x a launch per gate", "x a stream per gate")
+    assert all(part in text for part in (*figures, "11 of 11 checks passed"))
+    sources = "".join(path.read_text() for path in nvrtc.SOURCES.glob("*/cuda/*"))
+    launched = set(" ".join(re.findall("kernels: (.*)", text)).split())
+    assert set(re.findall(r"^QLOCKSTEP_KERNEL\((\w+)", sources, re.MULTILINE)) - launched == set()
 
 
-def test_it_fails_without_a_gpu(gpu_check, emulated_gpu):
+def test_it_fails_without_a_gpu(script, report, emulated_gpu):
     emulated_gpu.devices = 0
-    with pytest.raises(SystemExit, match="offers no GPU"):
-        gpu_check.main([])
+    with pytest.raises(SystemExit, match="no GPU"):
+        script.main(["--out", str(report)])
+    assert "offers no GPU" in report.read_text()
 
 
-def test_it_fails_if_the_kernels_round_differently(gpu_check, monkeypatch):
+def test_it_fails_if_the_kernels_round_differently(script, monkeypatch):
     monkeypatch.setattr(nvrtc, "_OPTIONS", (*nvrtc._OPTIONS, "-D__builtin_fmaf(a,b,c)=((a)*(b)+(c))"))
     with pytest.raises(SystemExit, match="differs from the CPU"):
-        gpu_check.main(["--max-qubits", "8"])
+        script.states.check_same_bits(8, "single")
+
+
+def test_it_goes_on_after_a_check_that_fails_crashes_or_hangs(script, report, monkeypatch):
+    checks = {"bug": lambda: 1 / 0, "crash": lambda: os._exit(9), "hang": lambda: time.sleep(600), "fine": print}
+    monkeypatch.setattr(script, "checks", lambda options: checks)
+    with pytest.raises(SystemExit, match=r"FAILED: bug, crash, hang$"):
+        script.main(["--minutes", "0.2", "--out", str(report)])
+    assert all(part in report.read_text() for part in ("ZeroDivisionError", "code 9", "stopped after", "1 of 4"))
