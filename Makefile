@@ -5,7 +5,7 @@ VENV ?= .venv
 NATIVE_SOURCES := CMakeLists.txt $(shell find src -name '*.cpp' -o -name '*.h' -o -name CMakeLists.txt)
 CPP_FILES := $(shell find $(wildcard src tests benchmarks) -name '*.cpp' -o -name '*.h' -o -name '*.cu')
 
-.PHONY: install demo test digests dist package-check bench-check exporters-check fronts-check gpu-check lint format clean
+.PHONY: install demo test digests dist package-check bench-check exporters-check fronts-check hosts-check cuda12-check gpu-check lint format clean
 
 install: $(VENV)/.installed
 
@@ -19,8 +19,13 @@ test: $(VENV)/.installed
 digests: $(VENV)/.installed
 	$(VENV)/bin/python tests/digests/renew.py
 
+# auditwheel checks what the wheel links to, and gives it the oldest manylinux tag that it can honour.
+DIST ?= dist
 dist: $(VENV)/.builders
-	$(VENV)/bin/python -m build
+	rm -rf build/untagged
+	$(VENV)/bin/python -m build --outdir build/untagged
+	PATH="$(abspath $(VENV))/bin:$$PATH" auditwheel repair --wheel-dir $(DIST) build/untagged/*.whl
+	mv build/untagged/*.tar.gz $(DIST)
 
 # Installs a wheel, an sdist and the last commit, each in a new environment. Needs qemu-user and Icarus Verilog.
 package-check: $(VENV)/.installed
@@ -40,6 +45,15 @@ exporters-check: $(VENV)/.installed build/exporters/.installed
 fronts-check: $(VENV)/.installed build/fronts/.installed
 	build/fronts/bin/python -m pytest --numprocesses 2 --dist worksteal -m fronts \
 		tests/fronts tests/test_examples.py tests/test_shell_examples.py
+
+# Runs ranks over TCP under MPICH and under Debian's Open MPI. As root, each half of them has a network of its own.
+hosts-check: $(VENV)/.installed
+	$(VENV)/bin/python -m pytest -m hosts tests/ranks/test_hosts.py
+
+# Compiles the CUDA kernels with the extra cuda12, for its oldest GPU.
+cuda12-check: build/cuda12/.installed
+	QLOCKSTEP_TEST_ARCHITECTURES=70 build/cuda12/bin/python -m pytest -k "spill or compile or fused or cupy" \
+		tests/hardware/test_nvrtc.py tests/hardware/test_gpu.py tests/engines/frames/test_cuda.py
 
 # Needs no network: it builds against the packages that $(PYTHON) already has, and installs nothing into it.
 gpu-check:
@@ -71,7 +85,8 @@ $(VENV)/.builders: pyproject.toml
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Needs Python 3.11 or later: set PYTHON=...")'
 	test -x $(VENV)/bin/pip || $(PYTHON) -m venv $(VENV)
 	$(call requirements,["build-system"]["requires"]) > $@.txt
-	$(VENV)/bin/python -m pip install --quiet --disable-pip-version-check -r $@.txt build cmake ninja "setuptools>=70.1"
+	$(VENV)/bin/python -m pip install --quiet --disable-pip-version-check -r $@.txt build cmake ninja "setuptools>=70.1" \
+		'auditwheel; sys_platform == "linux"' 'patchelf; sys_platform == "linux"'
 	touch $@
 
 $(VENV)/.installed: $(VENV)/.builders $(NATIVE_SOURCES)
@@ -101,6 +116,13 @@ site_packages = "$$($(1)/bin/python -c 'import site; print(site.getsitepackages(
 build/fronts/.installed: tests/fronts/requirements.txt | $(VENV)/.installed
 	$(VENV)/bin/python -m venv --clear $(@D)
 	$(@D)/bin/python -m pip install --quiet --disable-pip-version-check --no-compile -r $<
+	echo "import site; site.addsitedir('"$(call site_packages,$(VENV))"')" > $(call site_packages,$(@D))/base.pth
+	touch $@
+
+build/cuda12/.installed: pyproject.toml | $(VENV)/.installed
+	$(VENV)/bin/python -m venv --clear $(@D)
+	$(call requirements,["project"]["optional-dependencies"]["cuda12"]) > $@.txt
+	$(@D)/bin/python -m pip install --quiet --disable-pip-version-check --no-compile -r $@.txt
 	echo "import site; site.addsitedir('"$(call site_packages,$(VENV))"')" > $(call site_packages,$(@D))/base.pth
 	touch $@
 

@@ -52,8 +52,10 @@ class Installation:
         self.folder, self.programs, self.requirement = folder, folder / "venv" / "bin", requirement
         self._variables = {name: value for name, value in os.environ.items() if not name.startswith("PYTHON")}
         self._variables["PATH"] = f"{self.programs}{os.pathsep}{os.environ['PATH']}"
+        if str(requirement).endswith(".whl"):
+            self._variables["PATH"] = str(self.programs)  # which has no compiler
         self.run(sys.executable, "-m", "venv", "venv")
-        self.run(self.programs / "pip", "install", requirement)
+        self.run(self.programs / "pip", "install", "--no-compile", requirement)
         for name, text in INPUTS.items():
             (folder / name).write_text(text)
 
@@ -73,7 +75,7 @@ class Installation:
 @pytest.fixture(scope="module")
 def install(tmp_path_factory):
     folder = tmp_path_factory.mktemp("package")
-    subprocess.run([sys.executable, "-m", "build", "--outdir", folder, ROOT], check=True)
+    subprocess.run(["make", "dist", f"DIST={folder}", f"VENV={sys.prefix}"], cwd=ROOT, check=True)
     [wheel], [sdist] = folder.glob("*.whl"), folder.glob("*.tar.gz")
     requirements = {"wheel": wheel, "sdist": sdist, "git": f"git+{ROOT.as_uri()}"}
 
@@ -100,6 +102,14 @@ def test_it_holds_the_cuda_and_verilog_sources_and_its_types(installed):
         assert there == here != set()
 
 
+def test_the_wheel_is_manylinux_and_runs_the_demo(install):
+    installed = install("wheel")
+    assert "manylinux" in installed.requirement.name
+    assert re.search(
+        "247 = (13 x 19|19 x 13)", installed.run(installed.programs / "python", ROOT / "examples" / "demo.py")
+    )
+
+
 def test_it_runs_a_circuit(installed):
     assert json.loads(installed.qlockstep("run bell.qasm --shots 100 --json"))["counts"].keys() == {"00", "11"}
     assert float(installed.python(ESTIMATE)) == -1
@@ -116,6 +126,8 @@ def test_it_runs_a_bench(installed):
 
 
 def test_it_runs_an_mbqc_program_on_the_verilog_controller(installed):
+    for tool in ("iverilog", "vvp"):
+        (installed.programs / tool).symlink_to(shutil.which(tool))
     installed.qlockstep("mbqc compile bell.qasm -o bell.json")
     counts = json.loads(installed.qlockstep("mbqc run bell.json --shots 64 --rtl --json"))["counts"]
     assert counts.keys() == {"00", "11"}
@@ -126,7 +138,7 @@ def test_it_runs_an_mbqc_program_on_the_verilog_controller(installed):
 def test_the_wheel_gives_the_same_bits_on_an_old_cpu(install, cpu, simd):
     """The emulator stops at any instruction that the CPU lacks. Nehalem is the oldest on which NumPy runs."""
     installed = install("wheel")
-    python = ("qemu-x86_64", "-cpu", cpu, installed.programs / "python", "-c")
+    python = (shutil.which("qemu-x86_64"), "-cpu", cpu, installed.programs / "python", "-c")
     if forced := os.environ.get("OPENBLAS_CORETYPE"):
         numpy_alone = subprocess.run([*python, "import numpy"], cwd=installed.folder, capture_output=True)
         if numpy_alone.returncode == -signal.SIGILL:
