@@ -19,7 +19,7 @@ from stim_circuits import memory
 from wide_circuits import brickwork
 
 import qlockstep as ql
-from qlockstep.interop.qiskit import Sampler
+from qlockstep.interop.qiskit import Backend, Sampler
 from qlockstep.readers.qasm3 import reference_parser
 
 JOBS = {
@@ -99,10 +99,10 @@ def test_a_fork_while_another_thread_parses_openqasm_3(monkeypatch):
     assert parsing.result().counts == {"01": 1}
 
 
-@pytest.mark.parametrize("loading", ["numpy", "openqasm3"])
+@pytest.mark.parametrize("loading", ["qlockstep._api", "numpy", "openqasm3"])
 def test_a_fork_while_another_thread_makes_the_first_call(loading):
     script = f"""
-import os, signal, sys, threading, time, qlockstep as ql
+import os, signal, sys, threading, time, qlockstep as ql, logging
 run = lambda: ql.run("OPENQASM 3; qubit q; for int i in [0:2] U(1, 0, 0) q;", shots=1)
 threading.Thread(target=run).start()
 while {loading!r} not in sys.modules:
@@ -113,7 +113,8 @@ if not os.fork():
     os._exit(0)
 sys.exit(os.waitstatus_to_exitcode(os.wait()[1]))
 """
-    subprocess.run([sys.executable, "-c", script], check=True)
+    ended = subprocess.run([sys.executable, "-W", "ignore", "-c", script], capture_output=True, timeout=300)
+    assert (ended.returncode, ended.stderr) == (0, b"")
 
 
 def turned(qubits):
@@ -157,6 +158,11 @@ def test_the_samplers_pubs_share_one_limit():
     sampler = Sampler(memory_limit=20 << 20)
     with pytest.raises(ql.QlockstepError, match=r"PUB \d\d: .*single shots need"):
         sampler.run([measured_one(400)] * 30, shots=20_000)
+
+
+def test_the_backends_circuits_share_one_limit():
+    with pytest.raises(ql.QlockstepError, match="single shots need"):
+        Backend().run([measured_one()] * 30, shots=300_000, memory=True, memory_limit=30 << 20)
 
 
 @pytest.mark.parametrize(

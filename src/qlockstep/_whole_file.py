@@ -1,5 +1,6 @@
 """The one way to write a file: it gets its name only once it is complete, so a failure keeps the earlier one."""
 
+import errno
 import os
 import shutil
 from collections.abc import Iterator
@@ -27,9 +28,19 @@ def partial_file(file: os.PathLike[str] | str, *, keep: bool = True) -> Iterator
                 shutil.copymode(target, partial)
             yield partial
             if keep:
-                partial.replace(target)
+                _replace(partial, target)
         finally:
             partial.unlink(missing_ok=True)
+
+
+def _replace(partial: Path, target: Path) -> None:
+    try:
+        partial.replace(target)
+    except OSError as error:
+        # A file that is mounted into a container, or another user's in a sticky folder, can only be written.
+        if error.errno not in (errno.EBUSY, errno.EPERM):
+            raise
+        shutil.copyfile(partial, target)
 
 
 @contextmanager

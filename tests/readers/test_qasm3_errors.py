@@ -102,7 +102,7 @@ def test_work_that_cannot_be_counted_ahead_has_a_limit(text, monkeypatch):
         ("qubit q;\nif (true) {\nreset q;\n\n", "ends in the middle", 3),
         ("qubit q;\nsdg q;", "stdgates.inc", 2),
         ("gate g(t) a {\nU(1/t, 0, 0) a;\n}\ng(0) $0;", "no value", 2),
-        pytest.param(f"int n = {'-' * 5000}1;", "nested too deeply", None, id="signs"),
+        pytest.param(f"int n = {'-' * 5000}1;", "nested too deeply", 1, id="signs"),
     ],
 )
 def test_errors_that_span_lines(text, reason, line):

@@ -43,7 +43,7 @@ def test_brackets_run_at_the_limit():
     assert turned.expectations[0] == pytest.approx(np.cos(1))
 
 
-@pytest.mark.parametrize("links", [3, 20, 1001])
+@pytest.mark.parametrize("links", [3, 80, 90, 1001])
 def test_a_chain_takes_the_first_branch_whose_condition_holds(links):
     bounds = np.random.default_rng(links).integers(-1, 3, links) + np.arange(links) * 12 // links
     chain = " else ".join(f"if (int[5](c) < {bound}) {{ taken = {i + 1}; }}" for i, bound in enumerate(bounds))
@@ -54,18 +54,18 @@ def test_a_chain_takes_the_first_branch_whose_condition_holds(links):
 
 
 def test_a_long_chain_skips_dead_branches_and_later_conditions_and_can_return():
-    dead = "if (false) { x q[7]; } else " * 20
+    dead = "if (false) { x a[7]; } else " * 50
     body = f"""qubit[2] q; bit first; bit[2] out; bit second;
         def flip(qubit a) -> bool {{ x a; return true; }}
         def choose(bit b, qubit a) -> uint[2] {{
-            {dead} if (b) {{ return 1; }} else {dead} if (flip(a)) {{ return 2; }} else {{ x q[9]; return 3; }}
+            {dead} if (b) {{ return 1; }} else {dead} if (flip(a)) {{ return 2; }} else {{ x a[9]; return 3; }}
         }}
         h q[0]; first = measure q[0]; out = bit[2](choose(first, q[1])); second = measure q[1];"""
-    assert keys(body.replace("x q[7]", "x a[7]").replace("x q[9]", "x a[9]")) == {"0 01 1", "1 10 0"}
+    assert keys(body) == {"0 01 1", "1 10 0"}
 
 
 def test_a_long_chain_starts_afresh_in_each_turn_of_a_loop():
-    dead = "if (c[1]) { z q; } else " * 20
+    dead = "if (c[1]) { z q; } else " * 90
     body = f"""qubit q; bit[2] c; bit done; uint[2] turns;
         while (!done) {{ x q; c[0] = measure q; {dead} if (c[0]) {{ continue; }} else {{ done = 1; }} }}"""
     assert keys(body) == {"1 00"}
@@ -94,10 +94,22 @@ def test_a_flat_expression_of_thousands_of_terms_is_pythons(symbols):
     assert keys(body) == expected
 
 
-def test_a_parity_of_hundreds_of_outcomes_is_followed_by_the_frames():
-    parity = " ^ ".join(f"c[{i}]" for i in range(300))
+@pytest.mark.parametrize("form", ["{}", "({}) == 1", "1 ^ {} ^ 1", "({}) != false"])
+def test_a_parity_of_hundreds_of_outcomes_is_followed_by_the_frames(form):
+    parity = form.format(" ^ ".join(f"c[{i}]" for i in range(300)))
     body = f"qubit[301] q; bit[301] c; h q[0:299]; c[0:299] = measure q[0:299]; if ({parity}) x q[300];"
     assert {key.count("1") % 2 for key in keys(body + "c[300] = measure q[300];", engine="frames")} == {0}
+
+
+def test_a_chain_of_some_dozens_of_pauli_corrections_is_followed_by_the_frames():
+    chain = " else ".join(f"if (c[0] == {70 - i}) {{ x q[1]; }}" for i in range(70))
+    body = f"qubit[2] q; bit[2] c; h q[0]; c[0] = measure q[0]; for int i in [0:0] {{ {chain} }} c[1] = measure q[1];"
+    assert keys(body, engine="frames") == {"00", "11"}
+
+
+def test_an_error_in_a_long_chain_names_its_own_line():
+    with pytest.raises(ql.QlockstepError, match="line 102: "):
+        keys("qubit q; bit c; c = measure q; " + "if (c) { for int i in [0:0] x q; } else\n" * 100 + "if (d) x q;")
 
 
 def test_a_long_sum_of_angles_and_a_long_alias_survive_a_pickle():
@@ -115,7 +127,7 @@ def test_a_long_sum_of_angles_and_a_long_alias_survive_a_pickle():
         "for int i in [0:9000] { h q; for int j in [i + 1:9000] { x q; } }",
         "for int i in [1:600] { for int j in [1:i] { for int k in [j:i] { x q; } } }",
         "for int i in [0:40] { for int j in [1:2**i] { x q; } }",
-        "for uint i in [100000:-1:1] { for int j in [0:2:i / 2] { x q; } }",
+        "for uint i in [100000:-1:1] { for int j in [i:2:2 * i] { x q; } }",
     ],
 )
 def test_dependent_loops_past_the_limit_are_refused_before_a_turn_is_read(monkeypatch, nest):
@@ -132,6 +144,10 @@ def test_dependent_loops_past_the_limit_are_refused_before_a_turn_is_read(monkey
         "for int i in [0:80] { for int j in [1:i] { t q; } for int j in [i:80] { t q; } }",
         "for int i in [0:80] { if (i == 2) { break; } for int j in [1:1000 * i] { t q; } }",
         "for int i in [0:80] { int m = i % 2; for int j in [1:m * 20] { t q; } }",
+        "for int i in [0:800] { for int j in [1:(i / 100 - (i + 99) / 100 + 1) * 200] { t q; } }",
+        "for int i in [0:80] { for int j in [0:i / 10] { for int k in [10 * j:i] { for int l in [i:10 * j] t q; } } }",
+        "array[int[32], 1] a = {9999}; def f(mutable array[int[32], 1] b) { b[0] = 0; }"
+        "for int i in [0:20] { f(a); for int j in [i:a[0]] { t q; } }",
         "for uint[3] i in [0:80] { for int j in [1:i] { t q; } }",
     ],
 )

@@ -61,14 +61,16 @@ class Simulator(cirq.SimulatesSamples, cirq.SimulatesFinalState, cirq.SimulatesE
             moments.pop()
         circuit = cirq.FrozenCircuit.from_moments(*moments)
         compiled, names = ql.compile(circuit), sorted(cirq.parameter_names(circuit))
+        held_bytes = 0
         for resolver in cirq.to_resolvers(params):
             parameters, counts = _values(resolver, names), None
             measurements = _measurements(circuit, resolver)
             if repetitions:
                 # The bits are held as rows and as records.
                 bits = sum(gate.num_qubits() for gate in measurements)
-                if lack := lack_of_room(repetitions, 2 * bits + 8, self._options):
+                if lack := lack_of_room(repetitions, 2 * bits + 8, self._options, held_bytes):
                     raise _InvalidValueError(f"{lack} Take fewer repetitions, or counts from qlockstep.run.")
+                held_bytes += repetitions * bits
                 counts = compiled.run(
                     parameters=parameters, shots=repetitions, seed=self._seed(), **self._options
                 ).counts

@@ -45,11 +45,11 @@ class Returned:
 
     def _check(self, subject: str) -> None:
         held = self.arrays_bytes + self._grown_bytes
+        if held <= SMALL_BYTES:
+            return
         if self._room is None:
-            if held <= SMALL_BYTES:
-                return
             self._room = free_memory() + self._grown_bytes
-        if held and (needed := held + self._working_bytes) > self._room:
+        if (needed := held + self._working_bytes) > self._room:
             limit = "was free" if self._limit is None else "is the memory_limit"
             raise SweepTooLargeError(
                 f"{subject} need {format_bytes(needed)} with one run, but {format_bytes(self._room)} {limit}. "

@@ -131,10 +131,10 @@ class Backend(BackendV2):  # type: ignore[misc]
         seed = options["seed_simulator"]
         if seed is None:
             seed = int(np.random.default_rng().integers(SEED_LIMIT))
-        results, later_seeds = [], np.random.default_rng(seed).spawn(1)[0]
+        results, later_seeds = list[Any](), np.random.default_rng(seed).spawn(1)[0]
         for index, (circuit, binds) in enumerate(zip(listed, all_binds, strict=True)):
             with placed("Circuit", index):
-                results += experiments(circuit, binds, seed, options)
+                results += experiments(circuit, binds, seed, options, earlier=len(results))
             seed = int(later_seeds.integers(SEED_LIMIT))
         result = Result(
             backend_name=self.name,

@@ -21,14 +21,14 @@ _BYTES_PER_KEPT_SHOT = 16  # A reference in an array, and one in the list that i
 _METHOD_OF_ENGINE = {"frames": "stabilizer", "density": "density_matrix", "mps": "matrix_product_state"}
 
 
-def experiments(circuit: Any, binds: Any, seed: int, options: Mapping[str, Any]) -> list[Any]:
-    """One for each set of values in `binds`, which maps each parameter to a list."""
+def experiments(circuit: Any, binds: Any, seed: int, options: Mapping[str, Any], earlier: int) -> list[Any]:
+    """One for each set of values in `binds`, which maps each parameter to a list. The call has made `earlier` ones."""
     if not isinstance(circuit, qk.QuantumCircuit):
         raise InvalidTypeError(f"expected a QuantumCircuit, not a {type(circuit).__name__}.")
     start, sets, shots = time.perf_counter(), _parameter_sets(circuit, binds), options["shots"]
     keywords, method = run_keywords(options) | {"saved": True}, options["method"] or "automatic"
     if options["memory"]:
-        check_room(shots, _BYTES_PER_KEPT_SHOT * len(sets), keywords)
+        check_room(shots, _BYTES_PER_KEPT_SHOT * len(sets), keywords, _BYTES_PER_KEPT_SHOT // 2 * shots * earlier)
     named = with_inputs_in_order(with_named_states(circuit, method, shots, keywords.get("noise")))
     if keywords.get("engine") == "mps" != options["engine"] and saves_in(named):
         # Only the method has chosen it, and it carries out no saves. An exact answer is within what the cuts allow.

@@ -2,7 +2,7 @@
 
 import math
 import operator
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -135,12 +135,6 @@ def binary(symbol: str, left: Value, right: Value) -> Value:
         lost_fraction |= not (isinstance(left.data, int) and isinstance(right.data, int)) or left.data % right.data != 0
     common = _common_type(symbol, left.type, right.type)
     return Value(common, data if common == INT else wrapped(data, common).data, lost_fraction)
-
-
-def folded(symbols: Sequence[str], result: Value, *operands: Value) -> Value:
-    for symbol, operand in zip(symbols, operands, strict=True):
-        result = binary(symbol, result, operand)
-    return result
 
 
 def _common_type(symbol: str, left: Type, right: Type) -> Type:

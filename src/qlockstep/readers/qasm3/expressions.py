@@ -17,11 +17,12 @@ from qlockstep.readers.checks import check_distinct
 from qlockstep.readers.qasm3 import arithmetic
 from qlockstep.readers.qasm3.arrays import load_elements, part_of
 from qlockstep.readers.qasm3.knowledge import join, knowledge
-from qlockstep.readers.qasm3.long_forms import OperatorChain, balanced
+from qlockstep.readers.qasm3.long_forms import OperatorChain
 from qlockstep.readers.qasm3.machine import Machine
-from qlockstep.readers.qasm3.outcomes import BitsAmong, one_operation
+from qlockstep.readers.qasm3.operator_chains import joined
+from qlockstep.readers.qasm3.outcomes import BitsAmong
 from qlockstep.readers.qasm3.scope import Array, Qubits, Variable
-from qlockstep.readers.qasm3.values import BIT, BOOL, FLOAT, INT, Number, Type, Value, apply, converted
+from qlockstep.readers.qasm3.values import BIT, BOOL, FLOAT, INT, Type, Value, apply, converted
 
 _TYPE_NAMES: dict[type, str] = {
     ast.BitType: "bit",
@@ -67,7 +68,7 @@ def evaluate(machine: Machine, node: Any) -> Value:
                 partial(arithmetic.binary, node.op.name), evaluate(machine, node.lhs), evaluate(machine, node.rhs)
             )
         case OperatorChain():
-            return _chained(machine, node)
+            return joined(machine, node.symbols, [evaluate(machine, operand) for operand in node.operands])
         case ast.UnaryExpression():
             return machine.computed(partial(arithmetic.unary, node.op.name), evaluate(machine, node.expression))
         case ast.IndexExpression():
@@ -112,19 +113,6 @@ def sometimes(machine: Machine, node: Any) -> Iterator[BlockBuilder]:
     with machine.writing_apart() as apart:
         yield apart
     join(changed, [before, knowledge(changed)])
-
-
-def _chained(machine: Machine, node: OperatorChain) -> Value:
-    operands = [evaluate(machine, operand) for operand in node.operands]
-    if set(node.symbols) == {"^"} and all(operand.type.name in ("bit", "bool") for operand in operands):
-        # The Pauli frames can follow a parity only operator by operator.
-        return balanced(operands, partial(arithmetic.binary, "^"))
-    result = operands[0]
-    for symbol, operand in zip(node.symbols, operands[1:], strict=True):
-        result = machine.computed(partial(arithmetic.binary, symbol), result, operand)
-    if isinstance(result.data, Number):
-        return result
-    return result._replace(data=one_operation(partial(arithmetic.folded, node.symbols), operands))
 
 
 def _logical(machine: Machine, node: Any) -> Value:

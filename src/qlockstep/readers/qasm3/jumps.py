@@ -11,7 +11,8 @@ from qlockstep.readers.qasm3.knowledge import join, knowledge
 from qlockstep.readers.qasm3.long_forms import ElseIfChain
 from qlockstep.readers.qasm3.machine import Exit, Frame, Machine
 from qlockstep.readers.qasm3.scope import Variable
-from qlockstep.readers.qasm3.syntax import blocks_of
+from qlockstep.readers.qasm3.syntax import blocks_of, line_of
+from qlockstep.readers.qasm3.values import Value
 
 
 def run_if(machine: Machine, node: Any) -> Exit | None:
@@ -29,7 +30,7 @@ def run_chain(machine: Machine, node: ElseIfChain) -> Exit | None:
     bodies, default = list[list[Any]](), node.blocks[-1]
     for expression, body in zip(node.conditions, node.blocks, strict=False):
         with sometimes(machine, expression) if choice else nullcontext(machine.out) as out:
-            test = condition(machine, expression)
+            test = _placed_condition(machine, expression)
             if not isinstance(test.data, int):
                 bodies.append(body)
                 number = choice or Bits(machine.new_clbits(len(node.conditions).bit_length()))
@@ -45,6 +46,16 @@ def run_chain(machine: Machine, node: ElseIfChain) -> Exit | None:
     blocks, exit_ = _branches(machine, node, [*bodies, default])
     machine.out.add(Switch(choice, dict(enumerate(blocks[:-1], start=1)), blocks[-1]))
     return exit_
+
+
+def _placed_condition(machine: Machine, expression: Any) -> Value:
+    """An error names the line of its own link."""
+    try:
+        return condition(machine, expression)
+    except CircuitError as error:
+        if error.line is not None or error.source is not None:
+            raise
+        raise type(error)(error.reason, machine.source, line_of(expression)) from None
 
 
 def run_switch(machine: Machine, node: Any) -> Exit | None:

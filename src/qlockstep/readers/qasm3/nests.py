@@ -10,7 +10,7 @@ from qlockstep.circuit.limits import MAX_GATES
 from qlockstep.errors import CircuitError
 from qlockstep.readers.qasm3.expressions import inclusive_range, type_of
 from qlockstep.readers.qasm3.machine import Machine
-from qlockstep.readers.qasm3.scope import Scope, Variable
+from qlockstep.readers.qasm3.scope import Array, Scope, Variable
 from qlockstep.readers.qasm3.syntax import names_in
 from qlockstep.readers.qasm3.values import INT, Value
 
@@ -23,7 +23,10 @@ def least_size(machine: Machine, loop: Any) -> int:
     nests = [nest for nest in _nests(machine, loop) if len(nest) > 1]
     if not nests:
         return 0
-    unknown = machine.effects(loop).assigned | machine.subroutines.keys()
+    # An array can change under another name.
+    names = names_in([inner.set_declaration for nest in nests for inner in nest])
+    arrays = {name for name in names if isinstance(machine.scope.find(name), Array)}
+    unknown = machine.effects(loop).assigned | machine.subroutines.keys() | arrays
     return sum(len(nest[-1].block) * _Turns(machine).of(nest) for nest in nests if _is_countable(nest, unknown))
 
 
@@ -64,12 +67,9 @@ class _Turns:
         self._trials = 0
 
     def of(self, nest: Sequence[Any]) -> int:
-        counters = {loop.identifier.name for loop in nest}
-        ranges = [loop.set_declaration for loop in nest]
-        is_convex = all(_degree(it.start, counters) <= 1 >= _degree(it.end, counters) for it in ranges)
-        is_convex = is_convex and not any(_degree(it.step, counters) for it in ranges)
         try:
-            return self._count(nest, is_convex, MAX_GATES)
+            has_wide_counters = all(type_of(self._machine, loop.type).num_bits >= 32 for loop in nest)
+            return self._count(nest, has_wide_counters and _is_convex(nest), MAX_GATES)
         except CircuitError:
             # It is reported, with its own line, if the loop is reached.
             return 0
@@ -102,6 +102,23 @@ class _Turns:
             machine.scope = outer
 
 
+def _is_convex(nest: Sequence[Any]) -> bool:
+    """In three loops or more, a factor or a step could leave the points on some slices alone."""
+    counters, ranges = {loop.identifier.name for loop in nest}, [loop.set_declaration for loop in nest]
+    bounds = [bound for it in ranges for bound in (it.start, it.end) if _degree(bound, counters)]
+    if any(_degree(it.step, counters) for it in ranges) or any(_degree(bound, counters) > 1 for bound in bounds):
+        return False
+    has_steps = any(it.step for it in ranges[1:])
+    return len(nest) == 2 or (not has_steps and all(_is_shifted_counter(bound, counters) for bound in bounds))
+
+
+def _is_shifted_counter(node: Any, counters: Set[str]) -> bool:
+    if not isinstance(node, ast.BinaryExpression):
+        return isinstance(node, ast.Identifier)
+    varying = [side for side in (node.lhs, node.rhs) if _degree(side, counters)]
+    return node.op.name in ("+", "-") and len(varying) == 1 and _is_shifted_counter(varying[0], counters)
+
+
 def _degree(node: Any, counters: Set[str]) -> int:
     """As a polynomial in the counters. 2 stands for anything that is not affine."""
     if names_in(node).isdisjoint(counters):
@@ -111,7 +128,7 @@ def _degree(node: Any, counters: Set[str]) -> int:
             return 1
         case ast.UnaryExpression() if node.op.name == "-":
             return _degree(node.expression, counters)
-        case ast.BinaryExpression() if node.op.name in ("+", "-", "*", "/"):
+        case ast.BinaryExpression() if node.op.name in ("+", "-", "*"):
             left, right = _degree(node.lhs, counters), _degree(node.rhs, counters)
-            return {"*": left + right, "/": left + 2 * right}.get(node.op.name, max(left, right))
+            return left + right if node.op.name == "*" else max(left, right)
     return 2

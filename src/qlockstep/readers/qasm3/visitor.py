@@ -17,7 +17,7 @@ _Parser = _parts.qasm3Parser
 _LOGICAL = ("&&", "||")
 # Short chains stay nested, which needs no clbits and leaves every operator in view of the engines.
 _MOST_NESTED_OPERATORS = 32
-_MOST_NESTED_IFS = 12
+_MOST_NESTED_IFS = 84
 
 
 class Visitor(_parts.QASMNodeVisitor):  # type: ignore[misc]
