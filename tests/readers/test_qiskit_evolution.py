@@ -128,6 +128,13 @@ def test_the_same_bits_everywhere(width, qubits, precision, emulated_gpu, monkey
         assert bits(backend="cpu", threads=threads) == first
 
 
+def test_a_state_smaller_than_a_tile_on_a_gpu(emulated_gpu, without_lanes):
+    circuit = evolving(heisenberg(6) + SparsePauliOp("XIIIII"), 0.3)
+    on_gpu, on_cpu = (ql.run(circuit, statevector=True, engine="dense", backend=it) for it in ("cuda", "cpu"))
+    assert "evolution_step" in emulated_gpu.launches
+    assert on_gpu.statevector.tobytes() == on_cpu.statevector.tobytes()
+
+
 def test_a_sweep_gives_the_bits_of_runs():
     circuit, times = evolving(heisenberg(8), 2 * Parameter("t")), [[0.0], [0.3], [4.0]]
     for time, swept in zip(times, ql.compile(circuit).sweep(times, statevector=True), strict=True):

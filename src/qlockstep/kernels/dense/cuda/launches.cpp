@@ -263,11 +263,14 @@ void GpuLowering::add_evolution(Batch& batch) {
         parts.push_back(
             {part.x, part.sign, part.table_qubits, part.is_imaginary, append<Amplitude<Real>>(batch, part.table)});
     const Index first_part = append<DevicePart>(batch, parts), scratch = append<Real>(batch, {});
-    const Index state_bytes = bit(program_.num_qubits - count(slice_.fixed.qubits) + kSlotBits<Real>);
+    const int own_qubits = program_.num_qubits - count(slice_.fixed.qubits);
+    const Index state_bytes = bit(own_qubits + kSlotBits<Real>);
     batch.scratch_bytes = 2 * state_bytes;
 
     const Controls controls = slice_.positions(step.controls);
-    const Mask targets = slice_.positions(step.qubits), qubits = (live_ | targets) & ~controls.qubits;
+    // A tile wakes qubits past those of a small state, and the terms have no room for them.
+    const Mask targets = slice_.positions(step.qubits);
+    const Mask qubits = (live_ | targets) & ~controls.qubits & bits_below(own_qubits);
     const std::size_t length = evolution.coefficients.size();
     for (; series_steps_ < evolution.steps() && batch.work < kBatchWork && batch.launches.size() < kMaxSteps;
          series_steps_++) {
