@@ -2,6 +2,8 @@
 
 import os
 import re
+import subprocess
+import sys
 import time
 from importlib import import_module
 from pathlib import Path
@@ -10,10 +12,22 @@ import pytest
 
 from qlockstep.hardware import nvrtc
 
+ROOT = Path(__file__).parents[1]
+EMULATED = """
+import runpy, sys
+from importlib.machinery import ModuleSpec
+from importlib.util import module_from_spec
+from pathlib import Path
+from emulation.stand_in import EmulatedCuda, Toolchain
+cupy = sys.modules["cupy"] = module_from_spec(ModuleSpec("cupy", None))
+cupy.cuda = EmulatedCuda(Toolchain(Path.cwd()))
+runpy.run_module("gpu_check", run_name="__main__")
+"""
+
 
 @pytest.fixture
 def script(emulated_gpu, monkeypatch):
-    monkeypatch.syspath_prepend(Path(__file__).parents[1] / "benchmarks")
+    monkeypatch.syspath_prepend(ROOT / "benchmarks")
     return import_module("gpu_check")
 
 
@@ -22,8 +36,12 @@ def report(tmp_path):
     return tmp_path / "report.txt"
 
 
-def test_it_passes_reports_its_figures_and_launches_every_kernel(script, report):
-    script.main(["--max-qubits", "10", "--max-distance", "3", "--minutes", "60", "--out", str(report)])
+@pytest.mark.skipif(sys.platform != "linux", reason="the GPU emulation needs Linux, as CUDA does")
+def test_it_passes_reports_its_figures_and_launches_every_kernel(report):
+    """In a new process, as the script is meant to run: Qiskit's threads, once started, do not survive a fork."""
+    variables = os.environ | {"PYTHONPATH": os.pathsep.join(str(ROOT / name) for name in ("tests", "benchmarks"))}
+    arguments = ["--max-qubits", "10", "--max-distance", "3", "--minutes", "20", "--out", report]
+    subprocess.run([sys.executable, "-c", EMULATED, *arguments], cwd=report.parent, env=variables, check=True)
     text = report.read_text()
     figures = ("Share of copy bandwidth", "x the CPU", "Crossover", "x a launch per gate", "x a stream per gate")
     assert all(part in text for part in (*figures, "11 of 11 checks passed"))

@@ -99,7 +99,7 @@ def test_each_cost_of_the_gpu_counts(cost, calibrate, gpu):
 def test_the_copy_to_the_host_counts_only_when_it_is_made(calibrate, gpu):
     calibrate(Effort(downloaded=1e9))
     requests = [{"observables": ["Z" * 12]}, {"shots": 1}, {"statevector": True}]
-    assert [only_region(**request).backend for request in requests] == ["cuda", "cpu", "cpu"]
+    assert [only_region(**request).backend for request in requests] == ["cuda", "cuda", "cpu"]
 
 
 @pytest.mark.parametrize(("start", "backend"), [(2.0, "cpu"), (0.5, "cpu"), (0.49, "cuda")])
@@ -147,10 +147,11 @@ def test_a_state_that_fits_only_on_the_gpu_runs_there_if_the_host_never_needs_it
     region = only_region(**request)
     assert region.backend == "cuda"
     assert region.memory_bytes < GIB < region.device_bytes
+    assert only_region(**request, shots=1).backend == "cuda"
     for more in (
-        {"shots": 1},
+        {"statevector": True},
         {"backend": "cpu"},
-        {"backend": "cuda", "shots": 1},
+        {"backend": "cuda", "statevector": True},
         {"backend": "cuda", "memory_limit": 9},
     ):
         with pytest.raises(NotEnoughMemoryError, match="memory_limit"):

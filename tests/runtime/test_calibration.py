@@ -57,7 +57,7 @@ def test_a_gpu_is_measured_through_the_same_calls(small_probes, emulated_gpu):
     ql.calibrate()
     gpu = current_calibration(simd_level()).gpu
     assert gpu.name == find_gpu().name
-    on_host = ["gates", "sampled", "shots", "keys"]
+    on_host = ["sampled", "gates", "shots", "keys"]
     assert unmeasured(gpu.rates) == {"single": on_host, "double": on_host, "frames": []}
     assert ql.plan(CIRCUIT, backend="cuda").calibrated
 

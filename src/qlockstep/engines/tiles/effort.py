@@ -32,6 +32,7 @@ class Effort:
     paired: float = 0.0
     summed: float = 0.0
     downloaded: float = 0.0
+    # A GPU has no rate of its own for this, and takes that of a sweep.
     sampled: float = 0.0
     # The host's part, whatever the backend.
     gates: float = 0.0
