@@ -1,5 +1,7 @@
 cmake_minimum_required(VERSION 3.18...3.31)
 project(qlockstep LANGUAGES CXX)
+# Nothing here is a C++ module, and Clang would need a further tool to find that out.
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 
 find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
 find_package(nanobind CONFIG REQUIRED)

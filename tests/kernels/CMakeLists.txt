@@ -1,5 +1,6 @@
 cmake_minimum_required(VERSION 3.18...3.31)
 project(kernel_check LANGUAGES CXX)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 
 add_subdirectory(../../src/qlockstep/kernels kernels)
 add_library(sixteen_lanes STATIC target_sixteen_lanes.cpp)
