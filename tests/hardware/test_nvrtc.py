@@ -27,7 +27,7 @@ def test_the_dense_kernels_compile_and_spill_nothing(nvrtc, architecture, real):
     options = [f"-DQLOCKSTEP_REAL={real}", "--ptxas-options=-v", "--no-cache"]
     cubin, log = compile_cubin(nvrtc, "dense/cuda/dense.cu", architecture, options)
     assert cubin.startswith(b"\x7fELF")
-    assert "warning" not in log
+    assert not re.search("warning(?!: Architectures prior)", log)
     sources = "".join(path.read_text() for path in (SOURCES / "dense" / "cuda").glob("*_kernel*.h"))
     kernels = re.findall(r"^QLOCKSTEP_KERNEL\((\w+)", sources, re.MULTILINE)
     assert sorted(re.findall(r"Compiling entry function '(\w+)'", log)) == sorted(kernels)
@@ -41,7 +41,7 @@ def test_the_dense_kernels_compile_and_spill_nothing(nvrtc, architecture, real):
 def test_the_kernels_of_flat_programs_compile(nvrtc, architecture):
     cubin, log = compile_cubin(nvrtc, "lanes/cuda/lanes.cu", architecture, ["--ptxas-options=-v", "--no-cache"])
     assert cubin.startswith(b"\x7fELF")
-    assert "warning" not in log
+    assert not re.search("warning(?!: Architectures prior)", log)
     assert sorted(re.findall(r"Compiling entry function '(\w+)'", log)) == ["lane_shots", "lane_state"]
     assert set(re.findall(r"(\d+) bytes spill", log)) == {"0"}
 

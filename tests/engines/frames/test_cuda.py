@@ -144,7 +144,7 @@ def test_the_kernels_compile_and_spill_nothing(architecture):
 
     cubin, log = compile_cubin(nvrtc, cuda.SOURCE, architecture, ["--ptxas-options=-v", "--no-cache"])
     assert cubin.startswith(b"\x7fELF")
-    assert "warning" not in log
+    assert not re.search("warning(?!: Architectures prior)", log)
     assert re.findall(r"(\d+) bytes spill stores", log) == ["0"] * 4
 
 
