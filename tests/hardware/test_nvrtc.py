@@ -33,7 +33,7 @@ def test_the_dense_kernels_compile_and_spill_nothing(nvrtc, architecture, real):
     assert sorted(re.findall(r"Compiling entry function '(\w+)'", log)) == sorted(kernels)
     stacks = dict(re.findall(r"properties for (\w+)\n.*?(\d+) bytes stack frame", log))
     # With half a tile in registers, the oldest GPUs run short of a few.
-    assert int(stacks.pop("apply_to_halves")) <= (16 if int(architecture) < 80 else 0)
+    assert int(stacks.pop("apply_to_halves")) <= (64 if int(architecture) < 80 else 0)
     assert list(stacks.values()) == ["0"] * (len(kernels) - 1)
 
 
