@@ -8,6 +8,7 @@ import numpy as np
 
 from qlockstep.circuit.open_angles import Angles
 from qlockstep.circuit.record import ObservablePart, PauliProduct, RecordBlock
+from qlockstep.circuit.wires import bits_of
 from qlockstep.engines import work
 from qlockstep.engines.frames.encoding import Encoded, encode
 from qlockstep.engines.interface import Answers, Cost, Job, Memory, Placement, Product, Progress, Site, Task, part_of
@@ -91,8 +92,4 @@ class MeansJob(Job):
 
 
 def _factors(x: int, z: int) -> Iterator[tuple[int, int]]:
-    rest = x | z
-    while rest:
-        qubit = rest.bit_length() - 1
-        yield qubit, x >> qubit & 1 | (z >> qubit & 1) << 1
-        rest ^= 1 << qubit
+    return ((qubit, x >> qubit & 1 | (z >> qubit & 1) << 1) for qubit in bits_of(x | z))
