@@ -9,6 +9,17 @@ target_include_directories(common_kernels PUBLIC .)
 find_package(Threads REQUIRED)
 target_link_libraries(common_kernels PUBLIC Threads::Threads)
 
+# Adds the calling folder's loops for each instruction set. Only these files use more than the baseline CPU.
+function(add_simd_levels library avx2_options avx512_options)
+  if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+    target_sources(${library} PRIVATE cpu/target_avx2.cpp cpu/target_avx512.cpp)
+    set_source_files_properties(cpu/target_avx2.cpp PROPERTIES COMPILE_OPTIONS "${avx2_options}")
+    set_source_files_properties(cpu/target_avx512.cpp PROPERTIES COMPILE_OPTIONS "${avx512_options}")
+  elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
+    target_sources(${library} PRIVATE cpu/target_neon.cpp)
+  endif()
+endfunction()
+
 add_subdirectory(dense)
 add_subdirectory(density)
 add_subdirectory(frames)

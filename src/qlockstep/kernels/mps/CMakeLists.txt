@@ -14,11 +14,5 @@ add_library(
   state.cpp)
 target_link_libraries(mps_kernels PUBLIC dense_kernels)
 
-# Only these files use more than the baseline CPU; algebra/matrix.cpp chooses among them at run time.
-if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
-  target_sources(mps_kernels PRIVATE cpu/target_avx2.cpp cpu/target_avx512.cpp)
-  set_source_files_properties(cpu/target_avx2.cpp PROPERTIES COMPILE_OPTIONS "-mavx2;-mfma")
-  set_source_files_properties(cpu/target_avx512.cpp PROPERTIES COMPILE_OPTIONS "-mavx512f;-mavx512dq;-mfma")
-elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
-  target_sources(mps_kernels PRIVATE cpu/target_neon.cpp)
-endif()
+# algebra/matrix.cpp chooses among them at run time.
+add_simd_levels(mps_kernels "-mavx2;-mfma" "-mavx512f;-mavx512dq;-mfma")
