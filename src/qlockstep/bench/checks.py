@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from qlockstep.bench.families import KnownAnswer
+from qlockstep.bench.physics.programs import KnownAnswer
 from qlockstep.bench.records import FidelityMetric, FidelityResult
 
 # The distance between two states at the best global phase, which rounding over 100,000 gates stays below.

@@ -53,7 +53,10 @@ class Referee:
         if not self._options.check:
             return Verdict("unchecked", "The check was turned off.")
         if known is not None:
-            return checks.check_probabilities(answer.probabilities or {}, known)
+            try:
+                return checks.check_probabilities(answer.probabilities or {}, known())
+            except RunError as error:
+                return Verdict("unchecked", error.reason)
         is_wide = kind == "gates" and not self.needs_state
         too_wide = (
             f"Above {WIDEST_CHECKED} qubits only the counts of a Clifford circuit or a wide family have a reference."

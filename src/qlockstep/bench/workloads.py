@@ -5,7 +5,9 @@ import os
 import pickle
 import re
 import time
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -16,8 +18,10 @@ from qiskit import QuantumCircuit, qasm2, qasm3
 from qlockstep.bench import circuits
 from qlockstep.bench.adapters.base import Adapter
 from qlockstep.bench.errors import BenchError, RunError, encodable
-from qlockstep.bench.families import FAMILIES, GROUPS, KnownAnswer, checked_size
-from qlockstep.bench.job import KINDS, Job, Optics
+from qlockstep.bench.families import FAMILIES, GROUPS, checked_size
+from qlockstep.bench.job import KINDS, Job
+from qlockstep.bench.physics.programs import KnownAnswer, Optics, Program
+from qlockstep.bench.physics.reading import read_program
 from qlockstep.bench.records import CircuitInfo, ExecutionOptions
 
 # For circuits that have no single final state, or one that is too large.
@@ -36,7 +40,7 @@ class Workload:
     circuit: Any
     given: Any = None
     sources: dict[int, int] = field(default_factory=dict)
-    known: KnownAnswer | None = None
+    known: Callable[[], KnownAnswer] | None = None
     entangles_little: bool = False
 
     def shots(self, asked: int) -> int:
@@ -92,6 +96,8 @@ def _check_room(width: int, precision: str, memory_limit: int | None) -> None:
 def read_workload(source: object) -> Workload:
     if isinstance(source, Workload):
         return source
+    if (program := read_program(source)) is not None:
+        return _of_program(program)
     if isinstance(source, QuantumCircuit):
         # Qiskit numbers the circuits that nobody named.
         return _of_qiskit(source, re.sub(r"^circuit-\d+(-\d+)?$", "circuit", source.name))
@@ -118,7 +124,13 @@ def _of_family(name: str, size: int) -> Workload:
         return _of_stim(made, name)
     program, known = made
     kind = "photonic" if isinstance(program, Optics) else "atoms"
-    return Workload(CircuitInfo(name=name, kind=kind, width=size, sha256=_text_hash(program)), program, known=known)
+    return _of_program(Program(name=name, kind=kind, width=size, description=program, answer=lambda: known))
+
+
+def _of_program(program: Program) -> Workload:
+    digest = hashlib.sha256(repr(program.description).encode()).hexdigest()
+    info = CircuitInfo(name=encodable(program.name), kind=program.kind, width=program.width, sha256=digest)
+    return Workload(info, program.description, known=cache(program.answer))
 
 
 def _of_file(file: Path) -> Workload:

@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 
 from qlockstep.bench.adapters.base import Adapter
-from qlockstep.bench.job import Job, pattern_key
+from qlockstep.bench.job import Job
+from qlockstep.bench.physics.programs import pattern_key
 from qlockstep.bench.records import QuantumResult
 
 

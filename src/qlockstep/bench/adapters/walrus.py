@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from qlockstep.bench.adapters.base import Adapter
-from qlockstep.bench.job import Job, interferometer, pattern_key
+from qlockstep.bench.job import Job
+from qlockstep.bench.physics.programs import interferometer, pattern_key
 from qlockstep.bench.records import QuantumResult
 
 

@@ -8,10 +8,8 @@ import stim
 from numpy.random import Generator
 
 from qlockstep.bench.errors import BenchError, checked_choice
-from qlockstep.bench.families import chains, gates, physics
-from qlockstep.bench.families.physics import KnownAnswer
-
-__all__ = ["FAMILIES", "GROUPS", "KnownAnswer", "checked_size"]
+from qlockstep.bench.families import chains, gates
+from qlockstep.bench.physics import families as physics
 
 
 @dataclass(frozen=True)

@@ -1,23 +1,15 @@
 """Workloads for photonic and neutral-atom simulators, each with an answer that needs no simulator."""
 
 import math
-from dataclasses import dataclass
 from itertools import combinations_with_replacement, permutations, product
 
 from numpy.random import Generator
 
-from qlockstep.bench.job import Optics, Pulse, interferometer, pattern_key
+from qlockstep.bench.physics.programs import KnownAnswer, Optics, Pulse, interferometer, pattern_key
 
 _RABI = math.tau
 # In micrometres. The interaction is about 200 times the drive at the first, and a millionth of it at the second.
 _NEAR, _FAR = 4.0, 100.0
-
-
-@dataclass(frozen=True)
-class KnownAnswer:
-    probabilities: dict[str, float]
-    label: str
-    tolerance: float = 1e-5
 
 
 def hong_ou_mandel(modes: int, rng: Generator) -> tuple[Optics, KnownAnswer]:

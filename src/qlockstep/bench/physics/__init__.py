@@ -1,0 +1,1 @@
+"""Photonic and neutral-atom programs: their description, their readers and their references."""
