@@ -1,6 +1,7 @@
 """A fast quantum circuit simulator that gives the same bits on every machine.
 
-The names in `__all__` are the public interface. Every other submodule is internal, apart from those of `interop`.
+The names in `__all__` are the public interface, with those of `bench` and of the modules in `interop`. Every other
+submodule is internal, and may change in any release.
 """
 
 from typing import TYPE_CHECKING

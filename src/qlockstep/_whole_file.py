@@ -1,4 +1,8 @@
-"""The one way to write a file: it gets its name only once it is complete, so a failure keeps the earlier one."""
+"""The one way to write a file: it gets its name only once it is complete, so a failure keeps the earlier one.
+
+Meanwhile it is `.qlockstep-*.partial`, so the disk needs room for both, and a hard link keeps the earlier content. A
+pipe, a device, a file in a read-only folder and a file that the process holds open are written in place.
+"""
 
 import errno
 import os

@@ -1,4 +1,4 @@
-"""How much the readers accept. docs/circuits.md lists the same numbers."""
+"""How much the readers accept. docs/guide/engines.md and docs/internals/readers.md list the same numbers."""
 
 from qlockstep.errors import CircuitError
 
@@ -12,7 +12,7 @@ MAX_DECLARED_CLBITS = 1_000_000
 MAX_FILE_BYTES = 256 << 20
 MAX_INCLUDES = 1000
 
-# For Stim circuits, as docs/frames.md lists them. The second leaves each random draw a counter of its own.
+# For Stim circuits, as those pages list them too. The second leaves each random draw a counter of its own.
 MAX_OBSERVABLES = 1_000_000
 MAX_REPEATED_OPERATIONS = 10**13
 # The errors, targets and detectors of a detector error model, which the kernels number in 32 bits.

@@ -25,7 +25,12 @@ def detect(
     on_ranks: options.Mpi = False,
     tags: flags.Tags = None,
 ) -> None:
-    """Sample the detection events of a Stim circuit, as `stim detect` does."""
+    """Sample the detection events of a Stim circuit, as `stim detect` does.
+
+    Where outcomes are certain, the output equals Stim's byte for byte. Shots are written a batch at a time, so memory
+    does not grow with their number. The format ptb64 needs a multiple of 64 shots. As in Stim, dets lists the
+    observables first when no flag gives them a place. With --mpi, name the circuit with --in.
+    """
     from qlockstep import frames
 
     source = flags.input_source(file, on_ranks, out, obs_out)

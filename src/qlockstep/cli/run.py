@@ -40,7 +40,17 @@ def run(
     on_ranks: options.Mpi = False,
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object, with all counts.")] = False,
 ) -> None:
-    """Simulate a circuit and print its counts and expectations."""
+    """Simulate a circuit and print its counts and expectations.
+
+    The histogram shows the 16 most frequent outcomes, and --probabilities the 32 largest. A run that lasts more than a
+    second shows a progress bar on stderr, if that is a terminal. In a SIZE, GB is 10^9 bytes, and GiB and G are 2^30.
+
+    The object of --json has all outcomes in "counts" (null without shots), "seed", and "plan" with the names of
+    qlockstep.Plan. Where they are asked for, it has "expectations", "gradients" with "parameter_names", "probabilities"
+    by index, and "amplitudes". Estimates come with "standard_errors", and a matrix product state with
+    "discarded_weight". A complex number is {"real": ..., "imag": ...}: each amplitude, and each expectation if any
+    label has the phase i.
+    """
     parameters = options.parse_parameters(assignments or [])
     outputs = labels, state_file, density_file, probabilities, basis_states, unitary_file
     shots = options.shots_or_default(shots, asks_for_more=any(outputs))

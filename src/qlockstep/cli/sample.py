@@ -27,7 +27,12 @@ def sample(
     on_ranks: options.Mpi = False,
     tags: flags.Tags = None,
 ) -> None:
-    """Sample the measurements of a Stim circuit, as `stim sample` does."""
+    """Sample the measurements of a Stim circuit, as `stim sample` does.
+
+    Where outcomes are certain, the output equals Stim's byte for byte. Shots are written a batch at a time, so memory
+    does not grow with their number. The format ptb64 needs a multiple of 64 shots.
+    With --mpi, name the circuit with --in.
+    """
     from qlockstep import frames
 
     sampler = frames.compile_sampler(

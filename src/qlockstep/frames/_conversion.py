@@ -39,6 +39,8 @@ def compile_m2d_converter(
 ) -> "CompiledMeasurementsToDetectionEventsConverter":
     """Prepares to convert measurements to detection events, as `stim.Circuit.compile_m2d_converter` does.
 
+    It runs on the CPU, and its output equals Stim's byte for byte.
+
     Args:
         circuit: A `stim.Circuit`, or Stim's language as a path, as text or in a binary stream.
         skip_reference_sample: Whether to take it that all measurements can be 0 without noise.

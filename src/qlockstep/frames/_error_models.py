@@ -41,6 +41,10 @@ def compile_dem_sampler(
 ) -> "CompiledDemSampler":
     """Prepares to sample a detector error model, as `stim.DetectorErrorModel.compile_sampler` does.
 
+    It draws only the errors that occur, except those likelier than 1/4, which it draws for every shot. Loops are
+    unrolled, at about 140 bytes for each error and 32 for each target. Stim can replay the recorded errors, and the
+    other way round. A replay runs on the CPU, and ranks do not share the replay of a file.
+
     Args:
         model: A `stim.DetectorErrorModel`, or its language as a path, as text or in a binary stream.
         seed: An integer from 0 up. By default one is drawn, and kept in the sampler's `seed`.

@@ -59,11 +59,16 @@ class EventSampler(Sampler):
     ) -> Tally:
         """Tallies the very shots that `sample` would give, without storing them.
 
+        The next call goes on after them, unless Ctrl-C stopped this one. It runs on all threads, GPUs and ranks, and
+        only tallies travel between those.
+
         Args:
             shots: How many.
             postselect: Which detectors drop a shot if they fire: False for none, True for all, or a mask with a
                 boolean for each. The mask may be packed into uint8, as sinter's is.
-            faults: If given, every shot has exactly this many.
+            faults: If given, every shot has exactly this many: up to 1,000, and a number that some shot can have. In a
+                Clifford circuit, every detector and observable must then be certain without noise. Loops are unrolled,
+                at about 130 bytes for each operation and 128 + 8 * faults for each site, and the last tables are kept.
             progress: Called now and then with the share that is done, and with 1.0 at the end.
         """
         with self._taking_shots():
@@ -83,6 +88,15 @@ class EventSampler(Sampler):
         """Entry k is the probability that a shot has exactly k faults. The last is for a fault at every site.
 
         Entries below 1e-300 are 0. The others keep their relative precision, so the sum of a tail does too.
+
+        A site is a place where at most one fault occurs, and a fault counts even if it flips nothing. Channels keep
+        their exact law, and need not convert to independent errors. These are the sites, each with its fault:
+
+        - a Pauli channel on one qubit or pair: any Pauli but the identity;
+        - a measurement with a probability: the wrong result;
+        - a heralded channel on one qubit: the herald, with any Pauli;
+        - `E`, with the `ELSE_CORRELATED_ERROR`s after it: any one of them;
+        - an `error` of a model: that error.
         """
         with refused_allocations():
             return (self._active.program if self._active else self._fault_sites()).count_probabilities()

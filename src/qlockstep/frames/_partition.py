@@ -32,7 +32,12 @@ def partition_circuit(circuit: StimSource, word_bits: int = 1) -> list[list[stim
     """Splits a circuit into the fewest batches of single operations, no two of which in a batch share memory.
 
     Running the batches in order equals running the circuit. Loops are unrolled, look-backs are counted from an
-    operation's new place, and `TICK` and the coordinate annotations are left out.
+    operation's new place, and `TICK` and the coordinate annotations are left out. A detector keeps its coordinates as
+    written, without their shifts. At most 10,000,000 operations are listed.
+
+    An operation goes into the batch after the last that touched any of its columns, which takes linear time. Records
+    are memory too: feedback, detectors and `ELSE_CORRELATED_ERROR` wait for what they read, and measurements and
+    detectors keep their order.
 
     Args:
         circuit: A `stim.Circuit`, or Stim's language as a path, as text or in a binary stream.

@@ -35,6 +35,17 @@ class Simulator(cirq.SimulatesSamples, cirq.SimulatesFinalState, cirq.SimulatesE
         noise: One of Cirq's noise models, or a channel that follows every moment.
         seed: An integer or a NumPy generator. Each call moves it on.
         options: `engine`, `backend`, `threads` and `memory_limit`, as in `qlockstep.run`.
+
+    It has `run`, `sample`, `simulate`, `simulate_expectation_values` and their sweeps. `run_sweep` and a sweep of
+    expectations read their circuit once. It differs from Cirq's in these ways:
+
+    - A seed gives other samples.
+    - Expectations after channels or measurements are the exact mean over all runs, and not those of one.
+    - In `simulate`, Cirq itself applies channels and measurements, between our runs of gates. So each costs copies of
+      the state, and the result is outside the promise of the same bits.
+    - A final measurement with `invert_mask` and `confusion_map` confuses first, as Cirq does in mid-circuit.
+    - `repeat_until`, and channels with a key, run in `simulate` alone.
+    - `simulate_moment_steps` and `compute_amplitudes` are absent, and qudits are refused.
     """
 
     def __init__(self, *, dtype: DTypeLike = np.complex64, noise: Any = None, seed: Any = None, **options: Any) -> None:

@@ -16,8 +16,20 @@ _SHOWN_RANGES = 4
 class Region:
     """Qubits that are simulated together.
 
-    `passes` and `work` are in the engine's own terms. `memory_bytes` are on the host and `device_bytes` on the GPU.
-    `reasons` say why the alternatives lost. `ranks` is how many share the region; bytes and seconds are those of one.
+    Attributes:
+        qubits: Those that are simulated. Qubits that no gate touches are left out.
+        engine: The engine's name.
+        backend: "cpu" or "cuda".
+        passes: Passes over the state. On "frames" they are batches and walks through the circuit, and on "mps" splits.
+        work: Real multiply-adds. On "frames" it is row operations, on "near_clifford" amplitudes, and on "mps" work
+            units at the largest possible bonds. Like `passes`, it counts each gate once, however the circuit branches
+            or loops. On "trajectories" both are estimates for all histories.
+        seconds: The estimated time.
+        memory_bytes: What the host holds while the region runs.
+        device_bytes: What the GPU holds.
+        reasons: Lines for people, whose wording may change: each engine that lost, with its refusal or its work ("mps"
+            only from 24 qubits on), and why the other backend lost. A fragment of a cut gives its links instead.
+        ranks: How many share the region. Bytes and seconds are those of one.
     """
 
     qubits: tuple[int, ...]
@@ -43,9 +55,22 @@ class Region:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Plan:
-    """How a job runs. `memory_bytes` is the least `memory_limit` that lets it, and `seconds` is an estimate.
+    """How a job runs. Printed, it shows up to six regions; of more, the five slowest and a sum of the rest.
 
-    With several `ranks`, `memory_bytes` and `sent_bytes` of amplitudes are the most of any one rank.
+    Attributes:
+        strategy: "direct" for one region, "factorized" for independent ones, or "cut_and_recombine".
+        regions: A `Region` for each set of qubits that are simulated together, in the order in which they run.
+        precision: "double" or "single".
+        simd: The instruction set that the kernels use.
+        threads: How many they use.
+        memory_bytes: The least `memory_limit` with which the job runs on these backends.
+        seconds: The estimated time of all regions, of combining them, and of starting the GPU.
+        calibrated: Whether the estimates come from a calibration of this machine.
+        reasons: Why the other strategies lost, as lines for people. Their wording may change.
+        ranks: How many share the job. `memory_bytes`, `exchanges` and `sent_bytes` are the most of any one.
+        exchanges: How often a rank exchanges amplitudes with others.
+        sent_bytes: The amplitudes that it sends, also to restore their order or to gather them. Sums and tallies are
+            not counted.
     """
 
     strategy: str

@@ -1,4 +1,15 @@
-"""Tells a `while` loop that cannot end from one that only takes its time."""
+"""Tells a `while` loop that cannot end from one that only takes its time.
+
+A loop that a branch enters gets an error, with its line if it came from text:
+
+- within one turn, if the body writes no clbit on which the condition or a `break` depends;
+- after one turn, if there is no `break`, and the condition holds for every value of the clbits that the body writes;
+- after three turns, if the body only fills those clbits by measuring qubits to which it applies no gate;
+- within a few rounds of a cycle, if it comes round to the same clbits and, up to a phase and rounding, the same state,
+  with no random outcome on the way. The mps engine sees no cycles, and the trajectories engine only sees a condition
+  that cannot change;
+- at `MAX_TURNS` otherwise.
+"""
 
 from collections.abc import Hashable
 from typing import Any, NamedTuple

@@ -1,4 +1,15 @@
-"""Which tasks run as flat programs. That decides their bits, so it follows from the task alone."""
+"""Which tasks run as flat programs. That decides their bits, so it follows from the task alone.
+
+Qubits that no gate touches do not count, and each region counts alone. These keep a small circuit on the usual path:
+
+- a save instruction, or an evolution that takes the series;
+- a matrix on more than 3 qubits, or such a channel that is no mixture of Paulis;
+- a classical expression that reads more than 8 clbits, and either passes 62 bits or has an operator other than
+  comparisons, logic, `&`, `|`, `^`, `+`, `-` and `*`.
+
+If any shot takes more than 1,000 turns of `while` loops, or meets an error such as a division by zero, all shots start
+again on the usual path, which reports the error.
+"""
 
 from collections.abc import Iterable
 

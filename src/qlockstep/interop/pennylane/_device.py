@@ -34,6 +34,27 @@ class Device(qml.devices.Device):  # type: ignore[misc]
         shots: The default of its circuits. PennyLane now prefers `qml.set_shots`.
         seed: An integer or a NumPy generator. "global" draws one from `np.random`, as `default.qubit` does.
         options: `precision`, `engine`, `backend`, `threads` and `memory_limit`, as in `qlockstep.run`.
+
+    What runs:
+
+    - Any gate that decomposes, or has a matrix on up to 12 wires. Controls are never synthesised.
+    - Any channel on up to 5 wires, and a `QubitDensityMatrix` that comes first.
+    - All measurements, and shot vectors. `qml.state` and classical shadows need a circuit without channels or
+      mid-circuit measurements.
+    - Broadcast angles, as one sweep. Coefficients of observables cannot be broadcast.
+    - Mid-circuit measurements with reset, conditions on up to 16 outcomes, statistics and postselection. They take none
+      of the device's wires, and `mcm_method` has no effect. Shots that fail a postselection are discarded, unless
+      `postselect_mode="fill-shots"`.
+
+    A circuit is compiled once for its structure, and the last 64 are kept. Angles and a first state of all wires are
+    not part of the structure. Matrices, basis states and the strengths of channels are.
+
+    The adjoint method takes expectations without shots. It differentiates angles and the coefficients of a Hamiltonian,
+    also through channels, mid-circuit measurements and postselection. For that it holds an outcome on a further wire if
+    the measured one is used again. For all else PennyLane turns to parameter shifts, or refuses
+    `diff_method="adjoint"`: shots, other measurements, trained matrices or channels, observables with a matrix on more
+    than 6 wires, and `max_diff=2`. Parameter shifts are wrong under postselection, so without shots the default refuses
+    such a gradient; use `diff_method="finite-diff"`.
     """
 
     def __init__(self, wires: Any = None, shots: Any = None, seed: Any = "global", **options: Any) -> None:

@@ -33,7 +33,7 @@ AER_DEFAULTS = {
     "matrix_product_state_truncation_threshold": _EXACT_THRESHOLD,
 }
 
-# They tune Aer's speed, its logs, or an approximation that is exact here. docs/qiskit.md lists them.
+# They tune Aer's speed, its logs, or an approximation that is exact here. The docstring of `Backend` lists them.
 WITHOUT_EFFECT = frozenset(
     {"accept_distributed_results", "batched_shots_gpu", "batched_shots_gpu_max_qubits", "blocking_enable"}
     | {"blocking_qubits", "chop_threshold", "chunk_swap_buffer_qubits", "cuStateVec_enable", "enable_truncation"}

@@ -50,8 +50,43 @@ def _also_as_circuits(run: Callable[..., FinishedJob]) -> Callable[..., Finished
 class Backend(BackendV2):  # type: ignore[misc]
     """A device with all-to-all coupling and no fixed width, in the place of Aer's `AerSimulator`.
 
-    The constructor, `set_options` and `run` take Aer's options, and `float_precision`, `engine`, `compute_backend`,
-    `threads`, `memory_limit` and `evolution`.
+    `transpile` keeps the standard gates, `unitary`, `diagonal`, `permutation`, `multiplexer`, the multi-controlled
+    gates, `initialize`, `state_preparation`, control flow, and Aer's save and set instructions.
+
+    The constructor, `set_options` and `run` take these options. The primitives take those from `noise_model` on.
+
+    Args:
+        shots: 1,024 by default. A whole float such as 1e4 counts.
+        memory: Whether to keep the single shots, in random order.
+        seed_simulator: Each experiment gets a seed of its own from it. `result.results[i].seed_simulator` gives the
+            same counts here or in `qlockstep.run`.
+        basis_gates: What `transpile` aims for. With a `NoiseModel` they are the model's, so that the gates have errors.
+        coupling_map: Likewise. Without one or a device, the width of `target` is None.
+        noise_model: Whatever `noise` takes in `qlockstep.run`.
+        float_precision: `precision` of `qlockstep.run`. Aer's name `precision` works too.
+        compute_backend: Its `backend`. Or Aer's `device`, as "CPU" or "GPU". By default, the faster of the two.
+        threads: As there. Or `max_parallel_threads`.
+        memory_limit: As there, in bytes. Or `max_memory_mb`.
+        max_bond: As there. Or `matrix_product_state_max_bond_dimension`.
+        cutoff: As there. Or `matrix_product_state_truncation_threshold`.
+        engine: As there.
+        evolution: As there.
+        method: Decides what a save holds, and does not pick the engine. Aer's names for `max_bond` and `cutoff` count
+            only under "automatic" and "matrix_product_state". With a cut, the latter selects the engine "mps", unless
+            the circuit has save instructions.
+        zero_threshold: Saved dictionaries leave out smaller entries.
+        meas_level: Only 2.
+
+    These tune Aer's speed, its logs or its approximations. They are accepted and have no effect: `fusion_*`,
+    `blocking_*`, `batched_shots_*`, `shot_branching_*`, `statevector_*`, `stabilizer_*`, `extended_stabilizer_*`,
+    `mps_*`, `tensor_network_*`, `max_parallel_experiments`, `max_parallel_shots`, `max_job_size`, `max_shot_size`,
+    `executor`, `enable_truncation`, `runtime_parameter_bind_enable`, `cuStateVec_enable`, `use_cuTensorNet_autotuning`,
+    `num_threads_per_device`, `chunk_swap_buffer_qubits`, `accept_distributed_results`, `validation_threshold`,
+    `chop_threshold` and `meas_return`. Any other is refused by name.
+
+    An experiment's metadata holds `method` as it was asked for, `engine` as it ran, `device`, `discarded_weight`,
+    `time_taken`, `num_qubits`, `num_clbits`, `required_memory_mb` and `parallel_state_update`. The result's holds
+    `time_taken_execute` and `parallel_experiments`.
     """
 
     def __init__(self, **options: Any) -> None:
@@ -62,7 +97,10 @@ class Backend(BackendV2):  # type: ignore[misc]
 
     @classmethod
     def from_backend(cls, backend: Any, **options: Any) -> Self:
-        """Takes the device's target, and its noise unless the options have a `noise_model`."""
+        """Takes the device's target, and its noise unless the options have a `noise_model`.
+
+        From a simulator, ours or Aer's, it takes the options and the seed too.
+        """
         taken = options_of(backend, shots="shots", memory="memory", seed_simulator="seed_simulator")
         simulator = cls(**with_changes(taken, options))
         simulator._device = backend
@@ -118,7 +156,8 @@ class Backend(BackendV2):  # type: ignore[misc]
     def run(self, run_input: Any, parameter_binds: Any = None, **options: Any) -> FinishedJob:
         """Samples a circuit or a list of circuits. The options hold for this call alone.
 
-        `parameter_binds` has a dictionary for each circuit, with a list of values for each parameter.
+        `parameter_binds` has a dictionary for each circuit, with a list of values for each parameter. Each set of
+        values is one experiment.
         """
         start, options = time.perf_counter(), self._checked(options)
         is_one = isinstance(run_input, qk.QuantumCircuit | str) or not isinstance(run_input, Iterable)

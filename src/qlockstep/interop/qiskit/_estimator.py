@@ -23,11 +23,17 @@ class Estimator(BaseEstimatorV2):  # type: ignore[misc]
     """Exact expectations, in the place of Qiskit's `StatevectorEstimator` or Aer's `EstimatorV2`.
 
     Args:
-        default_precision: The standard deviation of normal noise that is added to each value. 0 adds none.
+        default_precision: The standard deviation of normal noise that is added to each value, and is reported in
+            `stds`. 0 adds none. The `precision` of `run` and of a PUB override it.
         seed: For that noise and for trajectories. An integer repeats every call, and a NumPy `Generator` moves on.
         trajectories: Allows noisy values to be estimated from this many histories. `stds` then has their errors.
-        options: As in Aer.
+        options: As in Aer: "backend_options", "run_options" and "default_precision". They can be changed later
+            through `options`, and the results' metadata then has `simulator_metadata`. `shots` has no effect.
         engine_options: Those of the `Backend` that concern the simulation, such as `noise_model`.
+
+    The arrays of a PUB broadcast by Qiskit's rules, and each set of values is simulated once, however many observables
+    it meets. A result's metadata holds `target_precision` and `circuit_metadata`, and if a matrix product state has
+    run, the largest `discarded_weight`.
     """
 
     def __init__(

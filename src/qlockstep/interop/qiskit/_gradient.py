@@ -50,7 +50,11 @@ class EstimatorGradient:
         *,
         precision: float | None = None,
     ) -> FinishedJob:
-        """Gives a gradient for each circuit, with its observable and its values, by all or some of its parameters."""
+        """Gives a gradient for each circuit, with its observable and its values, by all or some of its parameters.
+
+        The arguments are lists of one length. `parameters` picks and orders those of each circuit. Entries with the
+        same circuit and observable run as one sweep. `precision` may only be 0.
+        """
         if precision is not None and checked_precision("precision", precision):
             raise InvalidValueError("These gradients are exact. Leave precision out, or use a gradient by shifts.")
         circuits = [circuits] if isinstance(circuits, QuantumCircuit) else circuits

@@ -27,8 +27,13 @@ class Sampler(BaseSamplerV2):  # type: ignore[misc]
     Args:
         default_shots: For PUBs and calls that give no number.
         seed: An integer makes every call repeatable, and a NumPy `Generator` moves on from call to call.
-        options: As in Aer.
+        options: As in Aer: "backend_options" and "run_options". They can be changed later through `options`, and the
+            results' metadata then has `simulator_metadata`.
         engine_options: Those of the `Backend` that concern the simulation, such as `noise_model`.
+
+    Each classical register gets a `BitArray`. The shots come in random order, which is the same for all registers, so
+    any slice of them is a fair sample. A result's metadata holds `shots` and `circuit_metadata`, and if a matrix
+    product state has run, the largest `discarded_weight`.
     """
 
     def __init__(

@@ -27,8 +27,13 @@ class Sampler(sinter.Sampler):  # type: ignore[misc]
 
     It takes no seed: every worker of a campaign, and every resumed campaign, must take shots of its own.
 
+    The first batch is one shot. Batches then grow to half a second or 4 MiB, so a slow decoder keeps reporting. A batch
+    is at most 1,024 shots, as sinter's is, or 1/32 of the worker's shots so far. That bounds how far a campaign passes
+    `max_errors`.
+
     Args:
-        decoder: A name that is built into sinter, or a `sinter.Decoder`.
+        decoder: A name that is built into sinter, or a `sinter.Decoder` with `compile_decoder_for_dem`. Only
+            "pymatching" gets shortcuts, and "perfectionist" only counts. All others get every shot whole.
         backend: "auto", "cpu" or "cuda".
         threads: For each of sinter's worker processes.
         count_detection_events: Stands in for that argument of `sinter.collect`, which custom samplers cannot get.

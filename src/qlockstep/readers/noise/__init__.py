@@ -1,4 +1,4 @@
-"""Reads noise models, and the channels that stand in a circuit. docs/noise-models.md has the rules."""
+"""Reads noise models, and the channels that stand in a circuit. docs/guide/noise.md has the rules."""
 
 import os
 from typing import Any

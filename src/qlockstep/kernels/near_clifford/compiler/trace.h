@@ -21,7 +21,7 @@ struct Unfit : std::runtime_error {
     using std::runtime_error::runtime_error;
 };
 
-// Throws if one of the compiler's tables would be larger than the limit that docs/near-clifford.md gives.
+// Throws if one of the compiler's tables would be larger than the limit that docs/internals/engines.md gives.
 void require_table_room(double bytes);
 
 // The numbers are shared with engines/near_clifford/tracing.py.
