@@ -13,35 +13,82 @@ import pytest
 import qlockstep as ql
 
 ROOT = Path(__file__).parents[1]
-PYTHON_BLOCK = re.compile(r"^```(python|pycon)\n(.*?)^```", re.DOTALL | re.MULTILINE)
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
+FENCED_BLOCK = re.compile(r"^```(\w*)\n(.*?)^```", re.DOTALL | re.MULTILINE)
+NEEDS_FRONTS = re.compile(r"^(>>> )?(import|from) (cirq|pennylane)\b", re.MULTILINE)
+GUIDE_WORDS = 12_000
 
 
-def marked(page):
-    return pytest.param(page, id=page.name, marks=[pytest.mark.fronts] * (page.stem in ("cirq", "pennylane")))
+def name_of(page):
+    return page.relative_to(ROOT).as_posix()
 
 
-def blocks_of(page):
-    return PYTHON_BLOCK.findall(page.read_text(encoding="utf-8"))
+def blocks_of(page, *kinds):
+    return [code for kind, code in FENCED_BLOCK.findall(page.read_text(encoding="utf-8")) if kind in kinds]
 
 
-@pytest.mark.parametrize("page", [marked(page) for page in PAGES if blocks_of(page)])
+def pages_with(*kinds):
+    return [
+        pytest.param(page, id=name_of(page), marks=[pytest.mark.fronts] * any(map(NEEDS_FRONTS.search, blocks)))
+        for page in PAGES
+        if (blocks := blocks_of(page, *kinds))
+    ]
+
+
+def prose_of(page):
+    return FENCED_BLOCK.sub("", page.read_text(encoding="utf-8"))
+
+
+def anchors_of(page):
+    """As GitHub makes them from the headings."""
+    headings = re.findall(r"^#+ (.*)", prose_of(page), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+def is_broken(page, link):
+    path, _, anchor = link.partition("#")
+    target = page.parent / path if path else page
+    return not target.exists() or (bool(anchor) and anchor not in anchors_of(target))
+
+
+@pytest.mark.parametrize("page", pages_with("python", "pycon"))
 def test_the_examples_of_a_page_run_in_order(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     names = {}
-    for _, code in blocks_of(page):
+    for code in blocks_of(page, "python", "pycon"):
         if code.startswith(">>>"):
-            session = doctest.DocTestParser().get_doctest(code, names, page.name, str(page), 0)
+            session = doctest.DocTestParser().get_doctest(code, names, name_of(page), str(page), 0)
             assert doctest.DocTestRunner(optionflags=doctest.ELLIPSIS).run(session, clear_globs=False).failed == 0
             names = session.globs
         else:
             exec(compile(code, str(page), "exec"), names)
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_links_lead_to_files(page):
-    targets = re.findall(r"\]\(([\w./-]+\.\w+)[#)]", page.read_text(encoding="utf-8"))
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+@pytest.mark.parametrize("page", pages_with("py"))
+def test_the_scripts_of_a_page_run_as_files(page, tmp_path):
+    for code in blocks_of(page, "py"):
+        (tmp_path / "script.py").write_text(code, encoding="utf-8")
+        process = subprocess.run([sys.executable, "script.py"], cwd=tmp_path, capture_output=True, encoding="utf-8")
+        assert process.returncode == 0, process.stderr
+        assert process.stdout
+
+
+@pytest.mark.parametrize("page", PAGES, ids=name_of)
+def test_links_lead_to_files_and_headings(page):
+    links = re.findall(r"\]\(([^\s:)]+)\)", prose_of(page))
+    assert [link for link in links if is_broken(page, link)] == []
+
+
+@pytest.mark.parametrize("folder", ["guide", "internals"])
+def test_an_index_lists_every_page_of_its_folder(folder):
+    index = ROOT / "docs" / folder / "README.md"
+    pages = [page.name for page in index.parent.glob("*.md") if page != index]
+    assert [name for name in pages if f"]({name})" not in prose_of(index)] == []
+
+
+def test_the_guide_stays_short():
+    pages = ROOT.glob("docs/guide/**/*.md")
+    assert 0 < sum(len(page.read_text(encoding="utf-8").split()) for page in pages) <= GUIDE_WORDS
 
 
 @pytest.mark.parametrize("name", ["run", "plan", "doctor", "compile"])

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 SHELL_BLOCK = re.compile(r"^```(sh|console)\n(.*?)^```", re.DOTALL | re.MULTILINE)
 # What a command prints of the machine, such as the plan's estimates, starts with one of these.
 MACHINE_REPORT = re.compile(r"^(strategy=|SIMD:).*", re.DOTALL | re.MULTILINE)
@@ -31,8 +31,8 @@ def commands_of(page):
 
 def case_of(page):
     needs_sdks = any(re.search("bench (install|run .*-b )", command) for command, _ in commands_of(page))
-    marks = [pytest.mark.sdks] * needs_sdks + [pytest.mark.fronts] * (page.stem == "pennylane")
-    return pytest.param(page, id=page.name, marks=marks)
+    marks = [pytest.mark.sdks] * needs_sdks + [pytest.mark.fronts] * ("pennylane" in page.stem)
+    return pytest.param(page, id=page.relative_to(ROOT).as_posix(), marks=marks)
 
 
 @pytest.mark.parametrize("page", [case_of(page) for page in PAGES if commands_of(page)])
