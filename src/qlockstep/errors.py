@@ -46,6 +46,10 @@ class RefusedError(RequestError):
     """No engine that the request allows can run the job."""
 
 
+class TooEntangledError(RequestError):
+    """A bond of a matrix product state has passed its limit."""
+
+
 class NoGpuError(RequestError):
     """No GPU can be used. `cause` is what is missing: "extra", "driver", "device" or "compiler"."""
 

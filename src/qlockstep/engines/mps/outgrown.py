@@ -2,7 +2,7 @@
 
 from qlockstep._sizes import format_bytes
 from qlockstep.engines.mps.program import Program
-from qlockstep.errors import NotEnoughMemoryError, RequestError
+from qlockstep.errors import NotEnoughMemoryError, RequestError, TooEntangledError
 from qlockstep.kernels import _mps
 
 _SHOWN_QUBITS = 6
@@ -16,7 +16,7 @@ def outgrown(error: _mps.OutgrownError, program: Program, room_bytes: float, oth
     between = f"between qubits {program.active[first]} and {program.active[second]}"
     if not state_bytes:
         other_way = _ON_A_STATEVECTOR if len(program.active) <= _MOST_DENSE_QUBITS else ""
-        return RequestError(
+        return TooEntangledError(
             f"The circuit is too entangled for a matrix product state: {_place(program, number)}, the bond {between} "
             f"passes {bond:,}, the limit. Pass max_bond=, or --max-bond: a small one cuts the state and reports the "
             f"discarded weight, and a large one lifts the limit.{other_way}"

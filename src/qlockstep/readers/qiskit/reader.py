@@ -275,7 +275,7 @@ class _Reader:
             self._count_once()
             self._read_control_flow(operation, qubits, clbits, known, out, attacher)
         elif type(operation) is library.Initialize:
-            fresh = self._are_fresh(index, qubits)
+            fresh = [False] * len(qubits) if self._how.keeps_fresh_resets else self._are_fresh(index, qubits)
             out.add_all(Reset(qubit) for qubit, is_fresh in zip(qubits, fresh, strict=True) if not is_fresh)
             out.add(preparation(operation.params, qubits))
         elif is_forward_preparation(operation) and all(self._are_fresh(index, qubits)):
