@@ -11,7 +11,6 @@ import pytest
 from qiskit import QuantumCircuit
 
 from qlockstep.mbqc import MBQCPattern, MBQCProgramWord, MBQCRound
-from qlockstep.mbqc._controller import Controller
 
 # Table 4 of Scott and Balram, IEEE Trans. Quantum Eng. (2022), doi:10.1109/TQE.2022.3175587. Their qubit 0 is row 1.
 TABLE_4_WORDS = [
@@ -57,6 +56,13 @@ def with_flipped_bit(pattern, column, row, bit):
     words = words_of(pattern)
     words[column][row] ^= 1 << bit
     return pattern_of(words, angles_of(pattern), pattern.edges)
+
+
+def with_quarter_turns(pattern, share, rng):
+    """About this share of the angles become multiples of pi / 2."""
+    angles = np.array(angles_of(pattern))
+    turns = rng.integers(-5, 6, angles.shape) * math.pi / 2
+    return pattern_of(words_of(pattern), np.where(rng.random(angles.shape) < share, turns, angles), pattern.edges)
 
 
 def table_4():
@@ -123,32 +129,67 @@ def measure_cluster(cluster, pattern, trace):
     return cluster
 
 
+class PlainController:
+    """The controller, row by row from the words' bits. Each outcome may be an array, with an entry for each branch."""
+
+    def __init__(self, rows):
+        self.x, self.z, self.s, self.stored_x, self.stored_z = ([0] * rows for _ in range(5))
+        self.history = [(0, 0, 0)] * rows
+
+    def step(self, cells, outcomes):
+        words = [[cell.program_word.to_int() >> bit & 1 for bit in range(16)] for cell in cells]
+
+        def parity(mask, bits):
+            return sum(bit for is_taken, bit in zip(mask, bits, strict=True) if is_taken) % 2
+
+        for row, word in enumerate(words):
+            near = [0, *outcomes, 0][row : row + 3]
+            self.z[row], self.x[row] = self.z[row] ^ parity(word[:3], near), self.x[row] ^ parity(word[3:6], near)
+            self.history[row] = (*self.history[row][1:], outcomes[row])
+            self.s[row] = parity(word[6:11], [*self.history[row], self.stored_z[row], self.stored_x[row]])
+        z, x = [*self.z, 0], [*self.x, 0]
+        for row, (*_, store, cnot, role_0, role_1, constant) in enumerate(words):
+            partner = row + 1 if role_1 else row - 1
+            if store:
+                self.stored_z[row], self.stored_x[row] = z[row], x[row]
+            self.z[row] = z[row] ^ parity([cnot and role_0, constant], [z[partner], role_0])
+            self.x[row] = x[row] ^ parity([cnot and not role_0, constant], [x[partner], role_1])
+
+
 def measure_all_branches(pattern, state):
     """As `measure_cluster`, with a column for each branch. Outcome `column * rows + row` is that bit of its number."""
     rows = pattern.num_logical_qubits
     branches = np.arange(2 ** (rows * len(pattern.rounds)))
-
-    def packed(bits):
-        return int.from_bytes(np.packbits(bits.astype(bool), bitorder="little"), "little")
-
-    def unpacked(number):
-        return np.unpackbits(np.frombuffer(number.to_bytes(len(branches) // 8, "little"), np.uint8), bitorder="little")
-
-    cluster, controller = whole_cluster(pattern, state), Controller(rows, len(branches))
+    cluster, controller = whole_cluster(pattern, state), PlainController(rows)
     for column, cells in enumerate(pattern.rounds):
         qubits = range(column * rows, (column + 1) * rows)
         for qubit, cell, settings in zip(qubits, cells, controller.s, strict=True):
-            pairs = cluster.reshape(-1, 2, 1 << qubit)
-            turned = pairs[:, 1] * np.exp([-1j * cell.theta, 1j * cell.theta])[unpacked(settings)[: 1 << qubit]]
+            pairs, settings = cluster.reshape(-1, 2, 1 << qubit), np.broadcast_to(settings, branches.shape)
+            turned = pairs[:, 1] * np.exp([-1j * cell.theta, 1j * cell.theta])[settings[: 1 << qubit]]
             pairs[:, 1] = pairs[:, 0] - turned
             pairs[:, 0] += turned
-        controller.sample_phase(cells, [packed(branches >> qubit & 1) for qubit in qubits])
-        controller.boundary_phase(cells)
+        controller.step(cells, [(branches >> qubit & 1).astype(np.int8) for qubit in qubits])
     outputs, index = cluster.reshape(2**rows, -1), np.arange(2**rows)
     for row in range(rows):
-        outputs = np.where(unpacked(controller.z[row]) & (index[:, None] >> row & 1), -outputs, outputs)
-        outputs = np.where(unpacked(controller.x[row]), outputs[index ^ 1 << row], outputs)
+        outputs = np.where(controller.z[row] & (index[:, None] >> row & 1), -outputs, outputs)
+        outputs = np.where(controller.x[row], outputs[index ^ 1 << row], outputs)
     return outputs
+
+
+def ghz(rows):
+    circuit = QuantumCircuit(rows)
+    circuit.h(0), circuit.cx(range(rows - 1), range(1, rows))
+    return circuit
+
+
+def brickwork(rows, layers, seed=3):
+    circuit, rng = QuantumCircuit(rows), np.random.default_rng(seed)
+    for layer in range(layers):
+        for qubit in range(rows):
+            circuit.u(*rng.uniform(-3, 3, 3), qubit)
+        for qubit in range(layer % 2, rows - 1, 2):
+            circuit.cx(qubit, qubit + 1)
+    return circuit
 
 
 def require(tool):

@@ -6,7 +6,7 @@ from xml.etree import ElementTree
 
 import numpy as np
 import pytest
-from mbqc_samples import TABLE_4_CSV, TABLE_4_OUTCOMES, distance, pattern_of, require, table_4
+from mbqc_samples import TABLE_4_CSV, TABLE_4_OUTCOMES, brickwork, distance, ghz, pattern_of, require, table_4
 
 from qlockstep import mbqc
 
@@ -33,6 +33,31 @@ def test_compile_run_and_verify(command):
 def test_a_hardware_pattern_runs_from_plus_states(command):
     command("mbqc compile circuit.qasm --for-hardware -o bell.json")
     assert set(json.loads(command("mbqc run bell.json --plus --seed 1 --json")[1])["counts"]) == {"00", "11"}
+
+
+def test_a_wide_pattern_is_sampled_traced_and_verified(command):
+    Path("ghz.json").write_text(mbqc.compile_circuit(ghz(60)).to_json())
+    assert set(json.loads(command("mbqc run ghz.json --shots 99 --trace t.csv --json")[1])["counts"]) == {
+        "0" * 60,
+        "1" * 60,
+    }
+    assert command("mbqc verify ghz.json t.csv")[0] == 0
+    code, _, err = command("mbqc run ghz.json --save-state s.npy")
+    assert (code, "--shots" in err, Path("s.npy").exists()) == (1, True, False)
+
+
+def test_an_engine_can_be_named(command):
+    Path("wide.json").write_text(mbqc.compile_circuit(brickwork(60, 2)).to_json())
+    assert command("mbqc run wide.json --engine mps")[0] == 0
+    code, _, err = command("mbqc run wide.json --engine dense")
+    assert (code, "--engine" in err) == (1, True)
+
+
+def test_a_leading_reset_fixes_the_input(command):
+    Path("reset.qasm").write_text("OPENQASM 2.0; qreg q[2]; reset q; U(pi, 0, pi) q[0];")
+    command("mbqc compile reset.qasm -o reset.json")
+    assert json.loads(command("mbqc run reset.json --shots 9 --json")[1])["counts"] == {"01": 9}
+    assert "row 0 must start in |0>" in command("mbqc run reset.json --plus")[2]
 
 
 def test_the_exported_design_runs_by_itself(published):

@@ -2,7 +2,7 @@ import re
 from pathlib import Path
 
 import pytest
-from mbqc_samples import require, table_4_circuit
+from mbqc_samples import ghz, require, table_4_circuit
 
 from qlockstep.bench import BenchmarkRunner, ExecutionOptions, FidelityMetric
 
@@ -18,6 +18,16 @@ def test_a_record_has_the_fidelity_rounds_and_cycles(name):
         fidelities = {own.metric: own.fidelity for own in record.result.fidelities}
         assert fidelities[FidelityMetric.FUBINI_STUDY] == pytest.approx(1, abs=1e-12)
         assert sum((record.result.counts or {}).values()) == record.options.shots
+
+
+@pytest.mark.parametrize("name", ["mbqc", "mbqc_rtl"])
+def test_a_wide_circuit_gives_counts_rounds_and_cycles(name):
+    if name == "mbqc_rtl":
+        require("iverilog")
+    record = BenchmarkRunner().run(ghz(40), name, shots=200, seed=1, repeats=1)
+    assert record.result is not None, record.reason
+    assert set(record.result.counts) == {"0" * 40, "1" * 40}
+    assert record.result.figures == {"rounds": 238, "clock_cycles": 476}
 
 
 def test_the_manual_s_board_adapter_gives_the_circuit_s_counts():
@@ -41,7 +51,7 @@ def test_the_manual_s_board_adapter_gives_the_circuit_s_counts():
                 for _ in range(n)
             ]
 
-    page = (Path(__file__).parents[2] / "docs" / "mbqc.md").read_text(encoding="utf-8")
+    page = (Path(__file__).parents[2] / "docs" / "internals" / "mbqc.md").read_text(encoding="utf-8")
     names = {"__name__": "__main__"}
     exec(re.search(r"```python\n(.*?)```", page, re.DOTALL)[1], names)
     runner = BenchmarkRunner()

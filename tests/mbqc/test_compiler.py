@@ -1,15 +1,17 @@
+from itertools import product
+
 import numpy as np
 import pytest
-from mbqc_samples import angles_of, distance, random_state, table_4, table_4_circuit, words_of
+from mbqc_samples import angles_of, brickwork, distance, random_state, table_4, table_4_circuit, words_of
 from qiskit import QuantumCircuit
 from qiskit.circuit import Gate, Parameter, library
 from qiskit.circuit.random import random_circuit
-from qiskit.quantum_info import Operator, SparsePauliOp, Statevector, random_unitary
+from qiskit.exceptions import QiskitError
+from qiskit.quantum_info import Clifford, Operator, SparsePauliOp, Statevector, random_unitary
 from qiskit_aer.library import SaveStatevector, SetStatevector
 
 import qlockstep as ql
 from qlockstep.mbqc import compile_circuit, sample, simulate
-from qlockstep.mbqc._determinism import is_deterministic
 
 HEADER = 'OPENQASM 3; include "stdgates.inc"; qubit[2] q; bit[2] c;'
 STANDARD = [gate for gate in library.get_standard_gate_name_mapping().values() if isinstance(gate, Gate)]
@@ -24,7 +26,6 @@ def circuit_of(gate, qubits=None, width=None):
 def error_of(circuit, seed=0):
     state = random_state(circuit.num_qubits, np.random.default_rng(seed))
     pattern = compile_circuit(circuit)
-    assert is_deterministic(pattern, lambda done: None)
     return distance(simulate(pattern, seed=seed, initial_state=state).statevector, Statevector(state).evolve(circuit))
 
 
@@ -47,6 +48,39 @@ def test_every_standard_gate_even_at_tiny_angles(scale):
             circuit = circuit_of(gate)
             circuit.assign_parameters([scale * (0.7 + k) for k in range(circuit.num_parameters)], inplace=True)
             assert error_of(circuit) < 1e-13, gate.name
+
+
+def is_clifford(circuit):
+    try:
+        Clifford.from_matrix(Operator(circuit).data)
+    except QiskitError:
+        return False
+    return True
+
+
+def has_only_quarter_turns(pattern):
+    turns = np.array(angles_of(pattern)) / (np.pi / 2)
+    return (turns == turns.round()).all()
+
+
+@pytest.mark.parametrize("gate", [gate for gate in STANDARD if 0 < gate.num_qubits < 3], ids=lambda gate: gate.name)
+def test_a_clifford_gate_gets_only_clifford_angles(gate):
+    open_circuit = circuit_of(gate)
+    for turns in product([-2, 1, 4] if len(gate.params) > 2 else range(-2, 5), repeat=open_circuit.num_parameters):
+        circuit = open_circuit.assign_parameters(np.multiply(turns, np.pi / 2))
+        if is_clifford(circuit):
+            assert has_only_quarter_turns(compile_circuit(circuit)), turns
+            assert error_of(circuit) < 1e-13
+
+
+def test_a_run_of_clifford_gates_gets_only_clifford_angles():
+    rng = np.random.default_rng(5)
+    for _ in range(100):
+        circuit = QuantumCircuit(1)
+        for name in rng.choice(["rx", "ry", "rz"], 12):
+            getattr(circuit, name)(rng.integers(-4, 5) * np.pi / 2, 0)
+        assert has_only_quarter_turns(compile_circuit(circuit))
+        assert error_of(circuit) < 1e-13
 
 
 def nearly_a_cnot():
@@ -96,12 +130,7 @@ def test_a_preparation_is_qiskit_s_unitary_where_that_is_exact():
 
 
 def test_twenty_rows_and_two_hundred_rounds():
-    circuit, rng = QuantumCircuit(20), np.random.default_rng(3)
-    for layer in range(20):
-        for qubit in range(20):
-            circuit.u(*rng.uniform(-3, 3, 3), qubit)
-        for qubit in range(layer % 2, 19, 2):
-            circuit.cx(qubit, qubit + 1)
+    circuit = brickwork(20, 20)
     pattern = compile_circuit(circuit)
     assert len(pattern.rounds) == 200
     assert distance(simulate(pattern, seed=3).statevector, ql.run(circuit, statevector=True).statevector) < 1e-12
@@ -175,7 +204,7 @@ def test_parameters_are_bound():
     ("circuit", "cause"),
     [
         (HEADER + "c[1] = measure q[1]; h q[1];", "qubit 1 after it is measured"),
-        (HEADER + "h q; reset q[0];", "resets qubit 0"),
+        (HEADER + "h q; reset q[0];", "resets qubit 0 after it is used"),
         (HEADER + "c[0] = measure q[0]; if (c[0]) x q[1];", "'if'"),
         (HEADER + "c[0] = measure q[0]; c[1] = !c[0];", "'store'"),
         (QuantumCircuit(1025), "1,024 rows"),

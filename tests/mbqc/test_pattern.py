@@ -72,7 +72,9 @@ def test_json_keeps_every_bit():
 @pytest.mark.parametrize(
     ("old", "new", "cause"),
     [
-        ('"version": 1', '"version": 2', "Upgrade"),
+        ('"version": 1', '"version": 3', "Upgrade"),
+        ('"version": 1', '"version": 1, "fixed_inputs": "00"', "unknown key"),
+        ('"version": 1', '"version": 2, "fixed_inputs": "01"', "fixed_inputs must be a label of length 2"),
         ("qlockstep-mbqc-pattern", "other", "not a pattern"),
         ('"edges"', '"edge"', "lacks the key 'edges'"),
         ('"readout"', '"read_out"', "unknown key"),

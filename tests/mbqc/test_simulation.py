@@ -12,13 +12,13 @@ from mbqc_samples import (
     table_4_circuit,
     whole_cluster,
     with_flipped_bit,
+    with_quarter_turns,
 )
 from qiskit import QuantumCircuit
 from qiskit.quantum_info import Statevector
 
 from qlockstep import QlockstepError
 from qlockstep.mbqc import compile_circuit, replay, sample, simulate
-from qlockstep.mbqc._determinism import is_deterministic
 
 
 def rotation():
@@ -32,6 +32,8 @@ def test_the_shortcut_equals_the_whole_cluster_for_any_pattern(num_rows, num_rou
     rng = np.random.default_rng(num_rows)
     for seed in range(6):
         pattern, state = random_pattern(num_rows, num_rounds, rng), random_state(num_rows, rng)
+        if seed % 2:
+            pattern = with_quarter_turns(pattern, 0.7, rng)
         result = simulate(pattern, seed=seed, initial_state=state)
         assert distance(result.statevector, measure_cluster(whole_cluster(pattern, state), pattern, result)) < 1e-12
 
@@ -83,6 +85,12 @@ def test_a_flipped_control_bit_breaks_the_state(column, row, bit):
     assert worst(with_flipped_bit(table_4(), column, row, bit)) > 1e-2
 
 
+@pytest.mark.parametrize("label", ["0+", "1r", "-l"])
+def test_a_label_is_qiskit_s_state(label):
+    expected = Statevector.from_label(label).evolve(table_4_circuit())
+    assert distance(simulate(table_4(), 1, label).statevector, expected) < 1e-12
+
+
 def test_a_seed_repeats_a_run():
     first = simulate(table_4())
     again = simulate(table_4(), seed=first.seed)
@@ -101,21 +109,6 @@ def test_counts_are_corrected_and_keyed_as_the_circuit_measures():
     assert sample(compile_circuit(text), 10**5, seed=1) == pytest.approx({"010": 5e4, "111": 5e4}, rel=0.02)
     measured = compile_circuit(text + "measure q[1] -> b[0]; measure q[2] -> a[1];")
     assert sample(measured, 4000, seed=1) == pytest.approx({"1 00": 2000, "1 10": 2000}, rel=0.1)
-
-
-def test_one_simulation_serves_only_where_every_branch_agrees():
-    state = random_state(1, np.random.default_rng(7))
-    good = compile_circuit(rotation())
-    verdicts = []
-    for column in range(4):
-        for bit in range(16):
-            pattern = with_flipped_bit(good, column, 0, bit)
-            cluster = whole_cluster(pattern, state)
-            ones = [abs(measure_cluster(cluster, pattern, replay(pattern, m))[1]) for m in all_outcomes(pattern)]
-            verdicts.append(is_deterministic(pattern, lambda done: None))
-            assert verdicts[-1] == (np.ptp(ones) < 1e-12)
-    assert set(verdicts) == {True, False}
-    assert is_deterministic(table_4(), lambda done: None)
 
 
 @pytest.mark.parametrize("num_rounds", [2, 18])
@@ -146,8 +139,10 @@ def test_progress_rises_to_one():
         (lambda: simulate(table_4(), initial_state="+"), "label of length 2"),
         (lambda: simulate(table_4(), controller="fpga"), "'rtl'"),
         (lambda: simulate(table_4_circuit()), "compile_circuit"),
-        (lambda: simulate(pattern_of([[2] * 60])), "fewer rows"),
+        (lambda: simulate(pattern_of([[2] * 60])), "fewer rows, or ask only for counts"),
         (lambda: sample(table_4(), 0), "shots"),
+        (lambda: sample(table_4(), 1, engine="fpga"), "'near_clifford'"),
+        (lambda: sample(table_4(), 1, engine="frames"), "not a Clifford gate"),
     ],
 )
 def test_a_bad_request_is_refused(call, cause):

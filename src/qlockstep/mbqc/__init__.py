@@ -7,7 +7,8 @@ from qlockstep.mbqc._compiler import compile_circuit
 from qlockstep.mbqc._pattern import MBQCPattern, MBQCRound
 from qlockstep.mbqc._replay import replay
 from qlockstep.mbqc._result import MBQCExecutionResult
-from qlockstep.mbqc._simulation import sample, simulate
+from qlockstep.mbqc._sampling import sample
+from qlockstep.mbqc._simulation import simulate
 from qlockstep.mbqc._words import AdaptiveSpec, ByproductUpdateSpec, CommutationSpec, MBQCProgramWord
 
 __all__ = [

@@ -8,8 +8,9 @@ import numpy as np
 
 from qlockstep.errors import QlockstepError
 
-# docs/mbqc.md lists the same numbers. A word is up to four gates, so the largest pattern fits the dense engine's limit.
+# docs/internals/mbqc.md lists the same numbers. The router's table of distances grows with the square of the rows.
 MAX_ROWS = 1024
+# A word is up to four gates, so the largest pattern fits the readers' limit on gates, and its JSON the next one.
 MAX_WORDS = 2_000_000
 MAX_TEXT_CHARACTERS = 128 << 20
 

@@ -61,7 +61,7 @@ def read(text: str, num_rows: int | None) -> list[list[MBQCProgramWord]]:
 def _statements(text: str) -> tuple[dict[str, list[_Value]], bool]:
     """The values of each keyword, and whether a semicolon follows the last.
 
-    Values run on past a semicolon, because qpubench puts a comment after every word.
+    Values run on past a semicolon, because some generators put a comment after every word.
     """
     statements: dict[str, list[_Value]] = {}
     values = None

@@ -2,54 +2,44 @@
 
 from collections.abc import Sequence
 
-from qlockstep.mbqc._pattern import MBQCRound
+from qlockstep.mbqc._packing import Packing
 
 CYCLES_PER_ROUND = 2
 
 
 class Controller:
-    """Runs several outcome branches side by side: bit b of every number belongs to branch b."""
+    """Runs all rows, and several outcome branches, side by side. `word` is `Packing.masks` of the round's words."""
 
-    def __init__(self, num_rows: int, num_branches: int = 1) -> None:
-        self.z, self.x = [0] * num_rows, [0] * num_rows
-        self.stored_z, self.stored_x = [0] * num_rows, [0] * num_rows
-        self.s = [0] * num_rows
-        self._histories = [(0, 0, 0)] * num_rows
-        self._all_branches = (1 << num_branches) - 1
+    def __init__(self, packing: Packing) -> None:
+        self.z = self.x = self.stored_z = self.stored_x = self.s = 0
+        self._history = (0, 0, 0)
+        self._stride = packing.stride
 
-    def sample_phase(self, cells: Sequence[MBQCRound], outcomes: Sequence[int]) -> None:
-        padded = (0, *outcomes, 0)
-        for row, cell in enumerate(cells):
-            update, adaptive = cell.program_word.byproduct_update, cell.program_word.adaptive
-            near = padded[row : row + 3]
-            self.z[row] ^= _parity(update.z_mask, near)
-            self.x[row] ^= _parity(update.x_mask, near)
-            _, older, newer = self._histories[row]
-            history = self._histories[row] = (older, newer, outcomes[row])
-            setting = _parity(adaptive.sr_mask, history)
-            if adaptive.z_byp_enable:
-                setting ^= self.stored_z[row]
-            if adaptive.x_byp_enable:
-                setting ^= self.stored_x[row]
-            self.s[row] = setting
+    def sample_phase(self, word: Sequence[int], outcomes: int) -> None:
+        near = outcomes << self._stride, outcomes, outcomes >> self._stride
+        self.z ^= _parity(word[0:3], near)
+        self.x ^= _parity(word[3:6], near)
+        self._history = self._history[1], self._history[2], outcomes
+        z_byp_enable, x_byp_enable = word[9:11]
+        self.s = _parity(word[6:9], self._history) ^ (z_byp_enable & self.stored_z) ^ (x_byp_enable & self.stored_x)
 
-    def boundary_phase(self, cells: Sequence[MBQCRound]) -> None:
-        # All rows act at once, so each reads its partner as the sample phase left it.
-        padded_z, padded_x = (0, *self.z, 0), (0, *self.x, 0)
-        for row, cell in enumerate(cells):
-            boundary = cell.program_word.commutation
-            if boundary.store_ops:
-                self.stored_z[row], self.stored_x[row] = self.z[row], self.x[row]
-            if boundary.cnot_enable:
-                partner = row + 2 if boundary.role & 2 else row
-                if boundary.role & 1:
-                    self.z[row] ^= padded_z[partner]
-                else:
-                    self.x[row] ^= padded_x[partner]
-            elif boundary.add_const:
-                self.z[row] ^= self._all_branches * (boundary.role & 1)
-                self.x[row] ^= self._all_branches * (boundary.role >> 1)
+    def boundary_phase(self, word: Sequence[int]) -> None:
+        store_ops, cnot_enable, role_0, role_1, add_const = word[11:]
+        if store_ops:
+            self.stored_z ^= store_ops & (self.stored_z ^ self.z)
+            self.stored_x ^= store_ops & (self.stored_x ^ self.x)
+        if cnot_enable:
+            controls = cnot_enable & role_0
+            self.z ^= controls & self._of_partner(self.z, role_1)
+            self.x ^= (cnot_enable ^ controls) & self._of_partner(self.x, role_1)
+        if add_const:
+            self.z ^= add_const & role_0
+            self.x ^= add_const & role_1
+
+    def _of_partner(self, bits: int, is_above: int) -> int:
+        below, above = bits << self._stride, bits >> self._stride
+        return below ^ (is_above & (below ^ above))
 
 
-def _parity(mask: int, bits: Sequence[int]) -> int:
-    return (bits[0] if mask & 1 else 0) ^ (bits[1] if mask & 2 else 0) ^ (bits[2] if mask & 4 else 0)
+def _parity(masks: Sequence[int], bits: Sequence[int]) -> int:
+    return (masks[0] & bits[0]) ^ (masks[1] & bits[1]) ^ (masks[2] & bits[2])

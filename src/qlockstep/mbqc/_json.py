@@ -1,6 +1,7 @@
 """The JSON form of a pattern. Files of every version that was ever released must stay readable."""
 
 import json
+import math
 import re
 import reprlib
 from collections.abc import Callable, Iterable, Sequence
@@ -19,18 +20,22 @@ from qlockstep.mbqc._checks import (
 from qlockstep.mbqc._words import MBQCProgramWord
 
 _FORMAT = "qlockstep-mbqc-pattern"
-_VERSION = 1
+_VERSION = 2
+# A pattern is written in the lowest version that holds it, which the most releases can read.
+_OPTIONAL_KEYS = {1: ("readout",), 2: ("readout", "fixed_inputs")}
 _KEYS = ("format", "version", "num_logical_qubits", "edges", "rounds")
+_KEPT_CELLS = 4096
 _WORD = re.compile(r"[0-9a-fA-F]{4}")
 
 
 class Stored(NamedTuple):
-    """`edges` and `readout` are as the file has them, for the pattern to check."""
+    """The last three are as the file has them, for the pattern to check."""
 
     num_rows: int
     rounds: list[list[Any]]
     edges: Any
     readout: Any
+    fixed_inputs: Any
 
 
 def write(
@@ -38,9 +43,12 @@ def write(
     rounds: Iterable[tuple[Sequence[MBQCProgramWord], Sequence[float | None]]],
     edges: object,
     readout: object,
+    fixed_inputs: str | None,
 ) -> str:
     """One round on each line, so that two files can be compared by line."""
-    head = {"format": _FORMAT, "version": _VERSION, "num_logical_qubits": num_rows, "readout": readout, "edges": edges}
+    head = {"format": _FORMAT, "version": 1, "num_logical_qubits": num_rows, "readout": readout, "edges": edges}
+    if fixed_inputs:
+        head |= {"version": 2, "fixed_inputs": fixed_inputs}
     fields = "".join(f' "{key}": {json.dumps(value)},\n' for key, value in head.items())
     lines = (
         json.dumps({"words": [f"{word.to_int():04x}" for word in words], "theta": theta}) for words, theta in rounds
@@ -57,12 +65,13 @@ def read(text: str, make_cell: Callable[[Any, MBQCProgramWord], Any]) -> Stored:
             f"The pattern has version {document['version']}, and this release reads up to {_VERSION}. "
             "Upgrade qlockstep."
         )
-    _check_keys("The pattern", document, _KEYS, optional=("readout",))
+    _check_keys("The pattern", document, _KEYS, _OPTIONAL_KEYS[document["version"]])
     num_rows = checked_rows(document["num_logical_qubits"])
     entries = checked_list("rounds", document["rounds"])
     check_size(num_rows, len(entries))
-    rounds = [_cells(f"rounds[{index}]", entry, num_rows, make_cell) for index, entry in enumerate(entries)]
-    return Stored(num_rows, rounds, document["edges"], document.get("readout"))
+    reader = _CellReader(make_cell)
+    rounds = [_cells(f"rounds[{index}]", entry, num_rows, reader) for index, entry in enumerate(entries)]
+    return Stored(num_rows, rounds, document["edges"], document.get("readout"), document.get("fixed_inputs"))
 
 
 def _parsed(text: str) -> object:
@@ -96,15 +105,37 @@ def _check_keys(name: str, members: object, required: tuple[str, ...], optional:
             raise PatternError(f"{name} has the unknown key {reprlib.repr(key)}. Correct or remove it.")
 
 
-def _cells(name: str, entry: Any, num_rows: int, make_cell: Callable[[Any, MBQCProgramWord], Any]) -> list[Any]:
+class _CellReader:
+    """Shares equal cells, of which the idle rows of a wide pattern have millions."""
+
+    def __init__(self, make_cell: Callable[[Any, MBQCProgramWord], Any]) -> None:
+        self._make_cell = make_cell
+        self._kept: dict[tuple[str, float, float], Any] = {}
+
+    def read(self, word: object, theta: object) -> Any:
+        if type(word) is not str or type(theta) is not float:
+            return self._checked(word, theta)
+        # The sign keeps the two zeros apart, so that a file reads back to the same bits.
+        key = word, theta, math.copysign(1, theta)
+        if (cell := self._kept.get(key)) is None:
+            if len(self._kept) == _KEPT_CELLS:
+                self._kept.clear()
+            cell = self._kept[key] = self._checked(word, theta)
+        return cell
+
+    def _checked(self, word: object, theta: object) -> Any:
+        if not isinstance(word, str) or not _WORD.fullmatch(word):
+            raise invalid("A word", "a string of four hexadecimal digits", word)
+        return self._make_cell(theta, MBQCProgramWord.from_int(int(word, 16)))
+
+
+def _cells(name: str, entry: Any, num_rows: int, reader: _CellReader) -> list[Any]:
     _check_keys(name, entry, ("words", "theta"))
     words, angles = (checked_round(f"{name}.{key}", entry[key], num_rows) for key in ("words", "theta"))
     cells = []
     for row, (word, theta) in enumerate(zip(words, angles, strict=True)):
         try:
-            if not isinstance(word, str) or not _WORD.fullmatch(word):
-                raise invalid("A word", "a string of four hexadecimal digits", word)
-            cells.append(make_cell(theta, MBQCProgramWord.from_int(int(word, 16))))
+            cells.append(reader.read(word, theta))
         except PatternError as error:
             raise PatternError(f"{name}, row {row}: {error}") from None
     return cells

@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from numbers import Real
 from typing import Any, Self
 
@@ -18,6 +18,8 @@ from qlockstep.mbqc._checks import (
     invalid,
 )
 from qlockstep.mbqc._words import MBQCProgramWord
+
+ANY_INPUT = "*"
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,12 +49,16 @@ class MBQCPattern:
         edges: Sorted pairs (column, q), each a CZ between rows q and q + 1.
         readout: The layout of a key of `sample`: its space-separated groups, and in each the row that gives each bit,
             from left to right, with None for a bit that stays 0. By default a key holds all rows, row 0 last.
+        fixed_inputs: None if any input will do. Otherwise a label with row 0 last, in which 0 or + is the state that
+            a row must start in, because its circuit began with a reset, and * is any. It is no part of the program, so
+            equality leaves it out.
     """
 
     num_logical_qubits: int
     rounds: tuple[tuple[MBQCRound, ...], ...]
     edges: tuple[tuple[int, int], ...]
     readout: tuple[tuple[int | None, ...], ...]
+    fixed_inputs: str | None = field(compare=False)
 
     def __init__(
         self,
@@ -61,12 +67,14 @@ class MBQCPattern:
         edges: Collection[Sequence[int]] = (),
         *,
         readout: Sequence[Sequence[int | None]] | None = None,
+        fixed_inputs: str | None = None,
     ) -> None:
         num_rows = checked_rows(num_logical_qubits)
         object.__setattr__(self, "num_logical_qubits", num_rows)
         object.__setattr__(self, "rounds", _checked_rounds(rounds, num_rows))
         object.__setattr__(self, "edges", _checked_edges(edges, num_rows, len(self.rounds)))
         object.__setattr__(self, "readout", _checked_readout(readout, num_rows))
+        object.__setattr__(self, "fixed_inputs", _checked_inputs(fixed_inputs, num_rows))
         _warn_of_late_stores(self.rounds)
 
     def __repr__(self) -> str:
@@ -90,17 +98,22 @@ class MBQCPattern:
     def from_multi_qubit_coe(cls, coe_text: str, num_logical_qubits: int | None = None) -> Self:
         """A pattern whose angles are None. By default the width of the values gives the number of rows."""
         words = _coe.read(coe_text, None if num_logical_qubits is None else checked_rows(num_logical_qubits))
-        return cls(len(words[0]), [[MBQCRound(None, word) for word in row] for row in words])
+        # Equal words are one object, and share one cell.
+        distinct = {id(word): word for row in words for word in row}
+        cells = {identity: MBQCRound(None, word) for identity, word in distinct.items()}
+        return cls(len(words[0]), [[cells[id(word)] for word in row] for row in words])
 
     def to_json(self) -> str:
         """The whole pattern, in a form that every later release reads."""
         rounds = (([cell.program_word for cell in cells], [cell.theta for cell in cells]) for cells in self.rounds)
-        return _json.write(self.num_logical_qubits, rounds, self.edges, self.readout)
+        return _json.write(self.num_logical_qubits, rounds, self.edges, self.readout, self.fixed_inputs)
 
     @classmethod
     def from_json(cls, json_text: str) -> Self:
         stored = _json.read(json_text, MBQCRound)
-        return cls(stored.num_rows, stored.rounds, stored.edges, readout=stored.readout)
+        return cls(
+            stored.num_rows, stored.rounds, stored.edges, readout=stored.readout, fixed_inputs=stored.fixed_inputs
+        )
 
 
 def checked_pattern(pattern: object) -> MBQCPattern:
@@ -153,6 +166,14 @@ def _checked_readout(readout: object, num_rows: int) -> tuple[tuple[int | None, 
     return groups
 
 
+def _checked_inputs(label: object, num_rows: int) -> str | None:
+    if label is None:
+        return None
+    if not isinstance(label, str) or len(label) != num_rows or label.strip("0+" + ANY_INPUT):
+        raise invalid("fixed_inputs", f"a label of length {num_rows} in 0, + and {ANY_INPUT}", label)
+    return label if label.strip(ANY_INPUT) else None
+
+
 def _warn_of_late_stores(rounds: Sequence[Sequence[MBQCRound]]) -> None:
     for index, cells in enumerate(rounds):
         for row, cell in enumerate(cells):
@@ -160,8 +181,8 @@ def _warn_of_late_stores(rounds: Sequence[Sequence[MBQCRound]]) -> None:
             if word.commutation.store_ops and (word.adaptive.z_byp_enable or word.adaptive.x_byp_enable):
                 warnings.warn(
                     f"Round {index}, row {row}: the word {word.to_int():04x} sets store_ops and reads the stored "
-                    "byproducts, but the store happens only at the end of the round. If it is meant for this gate, as "
-                    "in qpubench's examples, move each store_ops one round earlier and drop those in round 0.",
+                    "byproducts, but the store happens only at the end of the round. If it is meant for this gate, "
+                    "move each store_ops one round earlier and drop those in round 0.",
                     stacklevel=3,
                 )
                 return

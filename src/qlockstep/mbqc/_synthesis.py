@@ -19,7 +19,7 @@ from qlockstep.circuit.gates import Gate, hamiltonian_in
 from qlockstep.circuit.gates import GateKind as Kind
 from qlockstep.circuit.model import Gates
 from qlockstep.errors import CircuitError
-from qlockstep.mbqc._matrices import IDENTITY, ROUNDING, H, Matrix, X, matrix_of, phase, ry, rz
+from qlockstep.mbqc._matrices import IDENTITY, ROUNDING, H, Matrix, X, matrix_of, phase, ry, rz, without_rounding
 from qlockstep.mbqc._wires import Wires
 from qlockstep.readers import read_circuit
 
@@ -35,6 +35,7 @@ _PREPARATION_TOLERANCE = 1e-13
 # Rounding in a wider preparation adds up to more than that.
 _MAX_CHECKED_QUBITS = 9
 _AXIS_TO_Z = {ROTATIONS[2 * letter]: matrix_of(change) for letter, change in TO_Z_BASIS.items()} | {Kind.RZZ: IDENTITY}
+_PAULI_BASES = (IDENTITY, H, matrix_of(Kind.SXDG))
 
 
 def add_gate(wires: Wires, gate: Gate) -> None:
@@ -119,10 +120,19 @@ def _controlled_matrix(wires: Wires, matrix: Matrix, targets: Qubits, controls: 
     if not controls:
         _unitary(wires, matrix, targets)
         return
-    basis, angles = _eigenbasis(matrix)
+    basis, angles = _pauli_eigenbasis(matrix) or _eigenbasis(matrix)
     _unitary(wires, basis.conj().T, targets)
     _diagonal(wires, angles, targets, controls)
     _unitary(wires, basis, targets)
+
+
+def _pauli_eigenbasis(matrix: Matrix) -> tuple[Matrix, Angles] | None:
+    """For a turn about X, Y or Z. A computed basis has arbitrary phases, which are not Clifford angles."""
+    for basis in _PAULI_BASES if len(matrix) == 2 else ():
+        first, upper, lower, second = (basis.conj().T @ matrix @ basis).ravel().tolist()
+        if max(abs(upper), abs(lower)) <= 2 * ROUNDING:
+            return basis, np.array([without_rounding(cmath.phase(value)) for value in (first, second)])
+    return None
 
 
 def _eigenbasis(matrix: Matrix) -> tuple[Matrix, Angles]:

@@ -1,4 +1,4 @@
-"""The 16-bit program word and its three parts. docs/mbqc-controller.md has the layout."""
+"""The 16-bit program word and its three parts. docs/internals/mbqc.md has the layout."""
 
 from dataclasses import dataclass, field
 from functools import cache

@@ -32,6 +32,9 @@ def run(
         bool, typer.Option("--plus", help="Start in plus states, for a pattern compiled --for-hardware.")
     ] = False,
     rtl: Annotated[bool, typer.Option("--rtl", help="Use the Verilog controller, under Icarus Verilog.")] = False,
+    engine: Annotated[
+        str, typer.Option(metavar="NAME", help="For the counts: auto, dense, frames, near_clifford or mps.")
+    ] = "auto",
     assignments: options.Assignments = None,
     rows: files.Rows = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object, with all counts.")] = False,
@@ -40,6 +43,8 @@ def run(
     from qlockstep import mbqc
 
     shots = options.shots_or_default(shots, asks_for_more=bool(trace_file or state_file))
+    if shots < 0:
+        raise typer.BadParameter("it must be 0 or more.", param_hint="--shots")
     if seed is None:
         seed = secrets.randbits(_DRAWN_SEED_BITS)
     elif seed < 0:
@@ -49,21 +54,25 @@ def run(
     start = "+" * pattern.num_logical_qubits if plus else None
     controller: Literal["model", "rtl"] = "rtl" if rtl else "model"
 
+    # The state comes first, so that a pattern too wide for one is refused at once.
     counts = None
-    if shots or not (trace_file or state_file):
-        with progress_bar() as progress:
-            counts = mbqc.sample(pattern, shots, seed, initial_state=start, controller=controller, progress=progress)
     if trace_file or state_file:
         outcomes = _coins(seed, len(pattern.rounds), pattern.num_logical_qubits)
         with progress_bar() as progress:
             if state_file:
-                result = mbqc.simulate(pattern, None, start, outcomes, controller=controller, progress=progress)
+                branch = mbqc.simulate(pattern, None, start, outcomes, controller=controller, progress=progress)
             else:
-                result = mbqc.replay(pattern, outcomes, controller=controller, progress=progress)
-        if state_file and result.statevector is not None:
-            write_files({state_file: result.statevector})
+                branch = mbqc.replay(pattern, outcomes, controller=controller, progress=progress)
+        if state_file and branch.statevector is not None:
+            write_files({state_file: branch.statevector})
         if trace_file:
-            write_files({trace_file: result.to_multi_qubit_csv()})
+            write_files({trace_file: branch.to_multi_qubit_csv()})
+        del branch
+    if shots or not (trace_file or state_file):
+        with progress_bar() as progress:
+            counts = mbqc.sample(
+                pattern, shots, seed, initial_state=start, controller=controller, engine=engine, progress=progress
+            )
 
     facts = {"seed": seed, "rows": pattern.num_logical_qubits, "rounds": len(pattern.rounds)}
     settings = {"input": "plus" if plus else "zeros", "controller": controller}
