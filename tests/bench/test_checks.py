@@ -4,7 +4,7 @@ from qiskit.quantum_info import Statevector, hellinger_fidelity, random_statevec
 
 from qlockstep.bench import checks
 from qlockstep.bench.adapters.base import counts_of_indices
-from qlockstep.bench.workloads import read_workload
+from qlockstep.bench.sources import read_workload
 
 WIDTH = 12
 STATE = random_statevector(1 << WIDTH, seed=1).data
@@ -59,6 +59,6 @@ def test_rates_show_lost_noise_and_lost_correlation():
 
 
 def test_probabilities_are_held_to_the_known_answer():
-    known = read_workload("hong_ou_mandel:2").known
+    known = read_workload("hong_ou_mandel:2").known()
     answers = ({"2 0": 0.5, "0 2": 0.5}, {"2 0": 0.25, "1 1": 0.5, "0 2": 0.25}, {"2 0": np.nan, "0 2": 0.5}, {})
     assert [checks.check_probabilities(own, known).status for own in answers] == ["ok", *["wrong"] * 3]

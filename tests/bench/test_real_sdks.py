@@ -1,13 +1,12 @@
 """Every CPU adapter against its real SDK. `make bench-check` installs them and runs this; nothing here may skip."""
 
-import sys
-
 import pytest
 from qiskit import QuantumCircuit
-from qiskit.circuit.library import get_standard_gate_name_mapping
-from qiskit.quantum_info import random_unitary
+from qiskit.circuit.library import PauliEvolutionGate, get_standard_gate_name_mapping
+from qiskit.quantum_info import SparsePauliOp, random_unitary
 
 from qlockstep.bench import BackendSpec, BenchmarkRunner, ExecutionOptions, FidelityMetric
+from qlockstep.bench.environments import SDKS
 
 pytestmark = pytest.mark.sdks
 QUBIT_BACKENDS = [
@@ -117,4 +116,25 @@ def test_stim_samples_detectors():
 def test_clifft_samples_gates_and_detectors_where_python_is_new_enough():
     options = [ExecutionOptions(shots=4000, seed=1, repeats=1)]
     records = BenchmarkRunner().sweep([every_gate(), "surface_code:3"], ["clifft"], options)
-    assert [record.status for record in records] == ["ok" if sys.version_info >= (3, 12) else "unavailable"] * 2
+    assert [record.status for record in records] == ["ok" if SDKS["clifft"].base_python() else "unavailable"] * 2
+
+
+def test_clifft_and_qlockstep_agree_on_detectors_that_are_certain_or_not(tmp_path):
+    (file := tmp_path / "mixed.stim").write_text("RX 0\nT 0\nMX 0\nX 1\nM(0.3) 1\nDETECTOR rec[-1]\nDETECTOR rec[-2]")
+    records = BenchmarkRunner().sweep([file, "coherent_code:3", "distillation:4"], ["clifft", "qlockstep_cpu"], ONCE)
+    alone = ["unavailable", "unchecked"] * 2 + ["unavailable", "ok"]
+    assert [record.status for record in records] == (["ok"] * 6 if SDKS["clifft"].base_python() else alone)
+
+
+@pytest.mark.parametrize("name", ["lightning_cpu", "lightning_kokkos", "qulacs"])
+def test_a_rival_gives_energies_and_gradients(name):
+    sources = ["energy_sweep:4", "gradient_ladder:5", "gradient_qaoa:6"]
+    assert outcomes(BenchmarkRunner().sweep(sources, [name], ONCE)) == [("ok", "")] * 3
+
+
+def test_no_rival_is_blamed_for_an_evolution_or_skips_a_leading_reset():
+    circuit = QuantumCircuit(3)
+    circuit.reset(range(3))
+    circuit.append(PauliEvolutionGate(SparsePauliOp(["XXI", "IZY", "ZIX"]), 0.9), range(3))
+    records = BenchmarkRunner().sweep([circuit], ["qsim", "qulacs", "lightning_cpu", "mbqc"], ONCE)
+    assert outcomes(records) == [("ok", "")] * 4

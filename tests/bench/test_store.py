@@ -8,7 +8,7 @@ import pytest
 from bench_samples import AWKWARD, record
 
 from qlockstep import QlockstepError
-from qlockstep.bench.store import FORMAT_VERSION, Store
+from qlockstep.bench.store import FORMAT_VERSION, Store, merge_all
 
 
 def execute(file, statement):
@@ -48,6 +48,34 @@ def test_merging_twice_adds_nothing(tmp_path):
     there.add(records)
     assert [here.merge(tmp_path / "there.db") for _ in range(2)] == [1, 0]
     assert (here.query(), here.query(tags=["far"])) == (records, records[1:])
+
+
+def test_fields_of_a_later_release_outlive_a_merge_and_an_export(tmp_path):
+    Store(later := tmp_path / "later.db").add([own := record(tags=["far"])])
+    execute(later, "UPDATE records SET record = json_set(record, '$.joules', 7, '$.result.more', json('[1, 2]'))")
+    here = Store(tmp_path / "here.db")
+    assert (here.merge(later), here.query(tags=["far"])) == (1, [own])
+    assert merge_all([tmp_path / "here.db"], tmp_path / "third.db") == (1, 1)
+    Store(tmp_path / "third.db").export(tmp_path / "all.jsonl")
+    line = json.loads((tmp_path / "all.jsonl").read_text())
+    assert (line["joules"], line["result"]["more"], line["result"]["counts"]) == (7, [1, 2], {"0000": 3})
+
+
+@pytest.mark.parametrize(
+    ("statement", "message"),
+    [
+        ("ALTER TABLE records ADD COLUMN joules", "records.joules"),
+        ("CREATE TABLE traces (id)", "traces.id"),
+        ("UPDATE records SET record = '{}'", "damaged"),
+    ],
+)
+def test_a_merge_that_would_lose_or_spoil_something_does_nothing(tmp_path, statement, message):
+    for name in ("good", "odd"):
+        Store(tmp_path / name).add([record()])
+    execute(tmp_path / "odd", statement)
+    with pytest.raises(QlockstepError, match=message):
+        merge_all([tmp_path / "good", tmp_path / "odd"], tmp_path / "all.db")
+    assert not (tmp_path / "all.db").exists()
 
 
 @pytest.mark.parametrize(

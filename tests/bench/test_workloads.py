@@ -7,7 +7,7 @@ from qiskit.quantum_info import Operator, Statevector
 
 from qlockstep.bench.circuits import lowered
 from qlockstep.bench.families import GROUPS
-from qlockstep.bench.workloads import read_workload
+from qlockstep.bench.sources import read_workload
 
 
 @pytest.mark.parametrize("basis", [(), ("unitary",), ("h", "rz", "ccx")])
@@ -31,7 +31,7 @@ def test_a_family_is_repeatable_and_shows_a_mirrored_bit_order(family):
 
 @pytest.mark.parametrize("source", ["boson_sampling:5", "rabi:3", "blockade:4"])
 def test_known_answers_add_up_to_one(source):
-    assert sum(read_workload(source).known.probabilities.values()) == pytest.approx(1)
+    assert sum(read_workload(source).known().probabilities.values()) == pytest.approx(1)
 
 
 @pytest.mark.parametrize("writer", [qasm2, qasm3])

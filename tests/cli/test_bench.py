@@ -32,6 +32,8 @@ def test_text_from_a_store_sends_nothing_to_the_terminal(command):
     [
         ("run fourier --sizes 9-3", "'9-3' is not like"),
         ("run circuit.qasm --sizes 8", "Only families have sizes"),
+        ("run all --sizes 8", "No sizes suit all"),
+        ("run color_code --sizes 4", "in steps of 2"),
         ("run fourrier", "fourier"),
         ("run circuit.qasm -b nothing", "no backend 'nothing'"),
         ("run --resume", "--run-id"),

@@ -76,7 +76,7 @@ def test_without_mpi4py_the_message_names_the_extra(folder):
 
 
 def test_the_example_in_the_manual(tmp_path):
-    page = (Path(__file__).parents[2] / "docs" / "ranks.md").read_text()
+    page = (Path(__file__).parents[2] / "docs" / "guide" / "gpus-and-ranks.md").read_text()
     ended = mpiexec("-n", 2, sys.executable, "-c", page.split("```py\n")[1].split("```")[0], folder=tmp_path)
     assert (ended.returncode, ended.stderr, ended.stdout.count("ranks=2 exchanges=")) == (0, "", 1)
     assert np.linalg.norm(np.load(tmp_path / "state.npy")) == pytest.approx(1)

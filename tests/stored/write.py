@@ -78,8 +78,8 @@ def write_calibration(folder):
 
 
 def public_names():
-    """Each with its parameters, or None. The members of a class count if the manual has them as code."""
-    manual = "".join(page.read_text(encoding="utf-8") for page in MANUAL.glob("*.md"))
+    """Each with its parameters, or None. The members of a class count if the manual or its docstring names them."""
+    manual = "".join(page.read_text(encoding="utf-8") for page in MANUAL.rglob("*.md"))
     documented = set(re.findall(r"[`.](\w+)", manual))
     things = {"qlockstep:__version__": None}
     for module in (import_module(f"qlockstep{suffix}") for suffix in MODULES):
@@ -89,7 +89,8 @@ def public_names():
             things[path] = None if is_made_elsewhere or name in NOT_FOR_CALLING else thing
             own = [base for base in getattr(thing, "__mro__", ()) if base.__module__.startswith("qlockstep")]
             members = {member for base in own for member in vars(base) if not member.startswith("_")}
-            things |= {f"{path}.{member}": getattr(thing, member) for member in sorted(members & documented)}
+            named = documented | set(re.findall(r"\w+", thing.__doc__ or ""))
+            things |= {f"{path}.{member}": getattr(thing, member) for member in sorted(members & named)}
     return {path: contents.parameters_of(thing) if callable(thing) else None for path, thing in things.items()}
 
 

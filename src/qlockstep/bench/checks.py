@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from qlockstep.bench.physics.programs import KnownAnswer
-from qlockstep.bench.records import FidelityMetric, FidelityResult
+from qlockstep.bench.records import FidelityMetric, FidelityResult, QuantumResult
 
 # The distance between two states at the best global phase, which rounding over 100,000 gates stays below.
 _STATE_TOLERANCE = {"single": 3e-3, "double": 1e-6}
@@ -127,6 +127,23 @@ def check_probabilities(found: Mapping[str, float], known: KnownAnswer) -> Verdi
         reason = f"'{keys[worst]}' has probability {own[worst]:.6g}, and by {known.label} {theirs[worst]:.6g}."
         return Verdict("wrong", reason, fidelities)
     return Verdict("ok", "", fidelities)
+
+
+def check_energies(answer: QuantumResult, reference: QuantumResult, label: str, tolerance: float) -> Verdict:
+    for field_name, what in (("expectations", "An energy"), ("gradients", "A derivative")):
+        own, theirs = (np.array(getattr(result, field_name) or []) for result in (answer, reference))
+        if own.shape != theirs.shape:
+            return Verdict("wrong", f"The answer has {len(own)} {field_name}, not {len(theirs)}.")
+        if not (gap := np.max(abs(own - theirs), initial=0)) <= tolerance:
+            return Verdict("wrong", f"{what} is {gap:.2g} from that of {label}; {tolerance:.2g} is allowed.")
+    return Verdict("ok")
+
+
+def check_failures(errors: int, reference_errors: int, label: str) -> Verdict:
+    """Of two campaigns with as many shots. Few errors show only a gross fault, such as a missing decoder."""
+    if errors < 0 or _is_surprising(errors, errors + reference_errors, 0.5):
+        return Verdict("wrong", f"{errors:,} logical errors cannot come at the rate of {label}'s {reference_errors:,}.")
+    return Verdict("ok")
 
 
 def _is_surprising(hits: Any, trials: Any, chance: Any) -> bool:

@@ -1,14 +1,12 @@
-"""Takes a Qiskit circuit apart: its final measurements, its gates in a given basis, and its hash."""
+"""Takes a Qiskit circuit apart: its leading resets, its final measurements, and its gates in a given basis."""
 
-import hashlib
 from collections import Counter
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from itertools import islice
 from typing import Any
 
 import numpy as np
 from qiskit import QuantumCircuit, transpile
-from qiskit.circuit import ControlFlowOp
 from qiskit.circuit import Gate as QiskitGate
 from qiskit.circuit.library import UnitaryGate
 from qiskit.quantum_info import Operator
@@ -19,19 +17,37 @@ _IDLE = ("barrier", "delay")
 
 
 def split_measurements(circuit: QuantumCircuit) -> tuple[QuantumCircuit, dict[int, int]] | None:
-    """The gates, and the qubit that each classical bit reads at the end. None if the circuit is dynamic."""
+    """The gates, and the qubit that each classical bit reads at the end. None if the circuit is dynamic.
+
+    The reset of a qubit that nothing has touched does nothing, and is left out.
+    """
     gates = QuantumCircuit(circuit.qubits, global_phase=circuit.global_phase)
     sources: dict[int, int] = {}
-    measured = set()
-    for step in circuit.data:
+    measured: set[Any] = set()
+    touched: set[Any] = set()
+    for step in _with_resets_laid_open(circuit.data):
+        if step.name in _IDLE or (step.name == "reset" and step.qubits[0] not in touched):
+            continue
+        touched.update(step.qubits)
         if step.name == "measure":
             measured.add(step.qubits[0])
             sources[circuit.find_bit(step.clbits[0]).index] = circuit.find_bit(step.qubits[0]).index
-        elif step.name not in _IDLE:
-            if measured.intersection(step.qubits) or not _is_unitary(step):
-                return None
+        elif measured.intersection(step.qubits) or not _is_unitary(step):
+            return None
+        else:
             gates._append(step)
     return gates, sources
+
+
+def _with_resets_laid_open(steps: Iterable[Any]) -> Iterator[Any]:
+    """`initialize` and sub-circuits hold resets of their own."""
+    for step in steps:
+        if step.clbits or _is_unitary(step) or (body := step.operation.definition) is None:
+            yield step
+        else:
+            wires = dict(zip(body.qubits, step.qubits, strict=True))
+            inner = (own.replace(qubits=[wires[qubit] for qubit in own.qubits]) for own in body.data)
+            yield from _with_resets_laid_open(inner)
 
 
 def keyed_by_registers(counts: Mapping[str, int], circuit: QuantumCircuit, sources: dict[int, int]) -> dict[str, int]:
@@ -62,28 +78,6 @@ def lowered(circuit: QuantumCircuit, basis: Collection[str], wires: Sequence[int
             yield Gate("unitary", qubits, (), np.array(Operator(operation).data))
         else:
             yield from lowered(_definition(operation), basis, qubits)
-
-
-def circuit_hash(circuit: QuantumCircuit) -> str:
-    """Of the operations and their places. The names of the circuit and its registers do not count."""
-    digest = hashlib.sha256(repr((circuit.num_qubits, [len(register) for register in circuit.cregs])).encode())
-    places = {bit: index for bits in (circuit.qubits, circuit.clbits) for index, bit in enumerate(bits)}
-    for step in circuit.data:
-        parts: list[object] = [step.name, [places[bit] for bit in (*step.qubits, *step.clbits)]]
-        parts += map(_described, step.params)
-        if not step.is_standard_gate() and not isinstance(operation := step.operation, UnitaryGate):
-            if isinstance(operation, ControlFlowOp):
-                parts.append(getattr(operation, "condition", None))
-            elif getattr(operation, "definition", None) is not None:
-                parts.append(circuit_hash(operation.definition))
-        digest.update(repr(parts).encode())
-    return digest.hexdigest()
-
-
-def _described(parameter: Any) -> object:
-    if isinstance(parameter, QuantumCircuit):
-        return circuit_hash(parameter)
-    return hashlib.sha256(parameter.tobytes()).hexdigest() if isinstance(parameter, np.ndarray) else str(parameter)
 
 
 def _is_unitary(step: Any) -> bool:

@@ -32,6 +32,15 @@ class Sdk:
     def packages(self) -> tuple[str, ...]:
         return tuple(re.split("[<>=]", requirement)[0] for requirement in self.requirements)
 
+    def base_python(self) -> str | None:
+        """This interpreter, or if that is too old, a newer one on the PATH."""
+        if sys.version_info >= self.least_python:
+            return sys.executable
+        found = (shutil.which(f"python3.{minor}") for minor in range(self.least_python[1], self.least_python[1] + 10))
+        # A version manager puts a name there even for an interpreter that it will not start.
+        runs = (subprocess.run([own, "-V"], capture_output=True, check=False) for own in filter(None, found))
+        return next((run.args[0] for run in runs if not run.returncode), None)
+
 
 # Strawberry Fields imports pkg_resources, which later releases of setuptools lack. Without a lower bound on each
 # package, a resolver may settle a conflict with a release so old that it has no wheel.
@@ -56,6 +65,7 @@ SDKS = {
     "qsim": Sdk(("qsimcirq>=0.22", "cirq-core")),
     "quimb": Sdk(("quimb>=1.11",)),
     "qulacs": Sdk(("qulacs>=0.6.12",)),
+    "pymatching": Sdk(("pymatching>=2.2.2", "stim>=1.16")),
     "stim": Sdk(("stim>=1.16",)),
     "clifft": Sdk(("clifft>=0.14", "stim>=1.16"), least_python=(3, 12)),
 }
@@ -85,11 +95,9 @@ def interpreter(adapter: Adapter) -> str:
 def install(sdk: str) -> Path:
     """Makes the environment afresh, with uv if there is one and with pip if not. Their output goes to stderr."""
     folder, requirements = folder_of(sdk), ["numpy>=2", *SDKS[sdk].requirements]
-    if sys.version_info < (least := SDKS[sdk].least_python):
-        raise BenchError(
-            f"{sdk} needs Python {least[0]}.{least[1]} or later. Run the bench there, or install "
-            f"{shlex.join(requirements)} in such an interpreter and give the adapter that python."
-        )
+    if (base := SDKS[sdk].base_python()) is None:
+        least = "{}.{}".format(*SDKS[sdk].least_python)
+        raise BenchError(f"{sdk} needs Python {least} or later. Put python{least} on the PATH, and install it again.")
     if "qiskit" in requirements:
         # Circuits reach the worker as pickles, which only the same release is sure to read.
         requirements.append(f"qiskit=={metadata.version('qiskit')}")
@@ -97,7 +105,7 @@ def install(sdk: str) -> Path:
         raise BenchError(f"{folder} holds other files. Move them, or set QLOCKSTEP_BENCH_HOME to another folder.")
     python = str(folder / "bin" / "python")
     uv = [sys.executable, "-m", "uv"] if find_spec("uv") else ["uv"] if shutil.which("uv") else None
-    make = [sys.executable, "-m", "venv", "--clear", str(folder), *(["--without-pip"] if uv else [])]
+    make = [base, "-m", "venv", "--clear", str(folder), *(["--without-pip"] if uv else [])]
     # Unlike pip, uv leaves compiling to the first import, which would then count against the first sweep.
     options = ["--compile-bytecode", "--python", python] if uv else []
     fill = [*(uv or [python, "-m"]), "pip", "install", "--quiet", *options]

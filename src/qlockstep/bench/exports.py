@@ -2,7 +2,7 @@
 
 import csv
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from io import TextIOWrapper
 from pathlib import Path
@@ -19,27 +19,34 @@ _COLUMNS = """
     backend.simulation circuit.name circuit.kind circuit.width circuit.sha256 options.shots options.seed
     options.precision options.threads result.qpu_time_s result.conversion_time_s result.total_time_s result.times_s
     result.peak_memory_bytes result.fidelities result.figures settings environment.host environment.cpu
-    environment.cores environment.gpu environment.driver environment.versions tags notes
+    environment.cores environment.gpu environment.driver environment.versions tags notes result.cores_used
+    result.other_cores result.machine_was_busy result.expectations result.logical_errors
 """.split()  # noqa: SIM905
 
 
-def write(records: Sequence[BenchmarkRecord], file: Path) -> None:
-    writer = {".csv": write_csv, ".jsonl": write_json_lines}.get(file.suffix.lower())
-    if writer is None:
+def write(records: Sequence[BenchmarkRecord], file: Path, stored: Mapping[str, str]) -> None:
+    """`stored` has each record's JSON by its id, with any fields of a later release."""
+    if file.suffix.lower() not in (".csv", ".jsonl"):
         raise BenchError(f"The name {file} does not say which format to write. End it in .csv or .jsonl.")
     try:
         with whole_file(file) as raw, TextIOWrapper(raw, encoding="utf-8", newline="") as stream:
-            writer(records, stream)
+            if file.suffix.lower() == ".csv":
+                _write_csv(records, stream)
+            else:
+                _write_json_lines(records, stored, stream)
     except OSError as error:
         raise BenchError(f"{file} cannot be written: {error.strerror or error}.") from None
 
 
-def write_json_lines(records: Sequence[BenchmarkRecord], stream: TextIO) -> None:
+def _write_json_lines(records: Sequence[BenchmarkRecord], stored: Mapping[str, str], stream: TextIO) -> None:
     for record in records:
-        stream.write(json.dumps(_plain(record), default=asdict) + "\n")
+        line = _plain(record)
+        for name, value in json.loads(stored[record.id]).items():
+            line[name] = line.get(name, {}) | value if isinstance(value, dict) else value
+        stream.write(json.dumps(line, default=asdict) + "\n")
 
 
-def write_csv(records: Sequence[BenchmarkRecord], stream: TextIO) -> None:
+def _write_csv(records: Sequence[BenchmarkRecord], stream: TextIO) -> None:
     # Quoted, so that a spreadsheet that splits at semicolons cannot find a formula in the middle of a text.
     table = csv.writer(stream, quoting=csv.QUOTE_NONNUMERIC)
     table.writerow(_COLUMNS)

@@ -4,6 +4,7 @@ import os
 import platform
 import re
 import sys
+import time
 from collections.abc import Iterable
 from contextlib import suppress
 from importlib import metadata
@@ -57,6 +58,12 @@ def this_process(packages: Iterable[str], gpu: Gpu | None) -> Environment:
         "versions": versions,
     }
     return Environment(**vars(this_machine()) | own)
+
+
+def cpu_seconds() -> float:
+    """Of all threads, and of the child processes that have ended."""
+    times = os.times()
+    return time.process_time() + times.children_user + times.children_system
 
 
 def forget_peak_memory() -> None:

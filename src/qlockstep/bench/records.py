@@ -129,12 +129,18 @@ class QuantumResult:
         probabilities: The answer to a photonic or neutral-atom workload.
         statevector: Qubit 0 is the lowest bit of the index. It is checked and then dropped.
         samples: Rows of bits of a Stim circuit, packed little-endian. They are checked and then dropped.
+        expectations: An energy for each set of angles.
+        gradients: The derivative of the first energy by each parameter.
+        logical_errors: The shots of a campaign in which the decoder failed.
         fidelities: The bench's comparisons first, then the backend's own estimates.
         figures: The backend's own numbers, such as rounds or clock cycles.
         qpu_time_s: The backend's own execution, from the converted circuit to its own result: the median of `times_s`.
         conversion_time_s: Turning the circuit into the backend's form, once.
         total_time_s: The wall clock of one whole job: converting, executing and reading out the answer.
         peak_memory_bytes: The most that the worker process held, its libraries included.
+        cores_used: The worker's CPU time over the wall time of the timed runs. Threads that spin count too.
+        other_cores: The cores that other work kept busy meanwhile.
+        machine_was_busy: Whether that was enough to slow the runs down.
     """
 
     counts: dict[str, int] | None = None
@@ -148,6 +154,12 @@ class QuantumResult:
     total_time_s: float | None = None
     times_s: list[float] = field(default_factory=list)
     peak_memory_bytes: int | None = None
+    expectations: list[float] | None = None
+    gradients: list[float] | None = None
+    logical_errors: int | None = None
+    cores_used: float | None = None
+    other_cores: float | None = None
+    machine_was_busy: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -11,15 +11,19 @@ import numpy as np
 
 from qlockstep.bench import checks
 from qlockstep.bench.adapters.aer import AerAdapter, AerMpsAdapter
+from qlockstep.bench.adapters.clifft import ClifftAdapter
+from qlockstep.bench.adapters.lightning import PennyLaneLightningAdapter
+from qlockstep.bench.adapters.pymatching import PyMatchingAdapter
 from qlockstep.bench.adapters.qiskit_statevector import StatevectorAdapter
 from qlockstep.bench.adapters.qlockstep import QlockstepAdapter
 from qlockstep.bench.adapters.qulacs import QulacsAdapter
 from qlockstep.bench.adapters.stim import StimAdapter
 from qlockstep.bench.checks import Verdict
 from qlockstep.bench.errors import RunError
+from qlockstep.bench.job import KINDS
 from qlockstep.bench.records import LARGEST_SEED, ExecutionOptions, QuantumResult
 from qlockstep.bench.registry import make_backend
-from qlockstep.bench.workers import Pool
+from qlockstep.bench.workers import REFERENCE_MARK, Pool
 from qlockstep.bench.workloads import Workload
 
 # Both states pass through files: 8 GiB at this width.
@@ -27,9 +31,12 @@ WIDEST_CHECKED = 28
 # Up to here Qiskit's plain NumPy evaluator is quick, and it is nobody's rival.
 _WIDEST_PLAIN = 14
 _PLAIN = "Qiskit's Statevector"
+_TWIN = "its Clifford twin in Stim"
 _MOST_SAMPLES = 16_384
-# Aer takes milliseconds for each.
-_SAMPLES_OF_A_CHAIN = 2048
+# Aer takes milliseconds for each shot of a chain, or of a dynamic or noisy circuit.
+_FEW_SAMPLES = 2048
+# As shares of the sum of the terms' sizes.
+_ENERGY_TOLERANCE = {"single": 1e-4, "double": 1e-8}
 # The reference's samples must far outnumber the qubits to show every parity.
 _WIDEST_CLIFFORD = 16_000
 
@@ -68,13 +75,18 @@ class Referee:
             # A rival that serves as the reference may be the one at fault, so a second one is heard.
             for label, reference in islice(self._references(provider), 2):
                 verdicts.append(self._compared(answer, reference, label, precision))
-                if verdicts[-1].status == "ok" or label == _PLAIN:
+                if verdicts[-1].status == "ok" or label in (_PLAIN, _TWIN):
                     return verdicts[-1]
         except RunError as error:
             return Verdict("unchecked", f"{too_wide if is_wide else 'No simulator gave a reference.'} {error.reason}")
         return verdicts[0]
 
     def _compared(self, answer: QuantumResult, reference: QuantumResult, label: str, precision: str) -> Verdict:
+        if terms := self._workload.energy.terms:
+            tolerance = _ENERGY_TOLERANCE[precision] * sum(abs(weight) for *_, weight in terms)
+            return checks.check_energies(answer, reference, label, tolerance)
+        if self._workload.info.kind == "campaign":
+            return checks.check_failures(answer.logical_errors or 0, reference.logical_errors or 0, label)
         if not self.needs_state:
             verdict = checks.check_rates(_bits(answer), _bits(reference), label)
             if self._workload.info.kind == "gates" and not self._workload.entangles_little and verdict.status == "ok":
@@ -90,8 +102,7 @@ class Referee:
     def _flaw(self, answer: QuantumResult) -> str | None:
         """What is wrong with the answer's form, which needs no reference to see."""
         kind, shots, counts = self._workload.info.kind, self._options.shots, answer.counts
-        wanted = "probabilities" if self._workload.known else "counts" if shots else "statevector"
-        wanted = "samples" if kind == "stim" else wanted
+        wanted = "statevector" if kind == "gates" and not shots else KINDS[kind].answer
         if getattr(answer, wanted) is None and (self._options.check or not answer.figures):
             return f"The answer has no {wanted}."
         if counts is None:
@@ -105,12 +116,21 @@ class Referee:
     def _references(self, provider: str) -> Iterator[tuple[str, QuantumResult]]:
         """Raises the first failure if there is none at all."""
         plain, ours = {_PLAIN: StatevectorAdapter()}, {"qlockstep": QlockstepAdapter()}
-        candidates: dict[str, Any] = {
-            "gates": {"Qiskit Aer": AerAdapter(), "Qulacs": QulacsAdapter(), **plain, **ours},
-            "dynamic": {"Qiskit Aer": AerAdapter(), **ours},
-            "stim": {"Stim": StimAdapter(), **ours},
-        }[self._workload.info.kind]
-        if self.needs_state and self._workload.info.width <= _WIDEST_PLAIN:
+        aer, qulacs = {"Qiskit Aer": AerAdapter()}, {"Qulacs": QulacsAdapter()}
+        lightning = {"Lightning": PennyLaneLightningAdapter()}
+        rivals: dict[str, dict[str, Any]] = {
+            "gates": aer | qulacs | plain,
+            **dict.fromkeys(("dynamic", "noisy", "noisy_energy"), aer),
+            "energy": qulacs | lightning | aer | plain,
+            "gradient": lightning | qulacs | plain,
+            "stim": {"Stim": StimAdapter()},
+            "near_clifford": {"clifft": ClifftAdapter()},
+            "campaign": {"Stim with PyMatching": PyMatchingAdapter()},
+        }
+        candidates = rivals[self._workload.info.kind] | ours
+        if self._workload.twin is not None:
+            candidates = {_TWIN: StimAdapter()}
+        elif _PLAIN in candidates and self._workload.info.width <= _WIDEST_PLAIN:
             candidates = plain | candidates
         elif self._workload.entangles_little and not self.needs_state:
             candidates = {"Qiskit Aer": AerMpsAdapter(), **ours}
@@ -130,10 +150,9 @@ class Referee:
             raise failures[0]
 
     def _computed(self, label: str, adapter: Any) -> QuantumResult | RunError:
-        samples = _SAMPLES_OF_A_CHAIN if self._workload.entangles_little else _MOST_SAMPLES
         options = replace(
             self._options,
-            shots=0 if self.needs_state else samples,
+            shots=self._reference_shots(),
             seed=((self._options.seed or 0) + LARGEST_SEED // 2) % LARGEST_SEED,
             precision="double",
             # The limits are there to test the backends, and the reference is not under test.
@@ -141,13 +160,23 @@ class Referee:
             memory_limit=None,
         )
         try:
-            job, _ = self._workload.job(adapter, options)
-            worker = self._pool.worker(make_backend(adapter, f"\0{label}"), job.threads)
+            job, _ = (self._workload.twin or self._workload).job(adapter, options)
+            worker = self._pool.worker(make_backend(adapter, REFERENCE_MARK + label), job.threads)
             worker.call(options, "warm_up", worker.call(options, "begin", job)[0], False)
-            answer: QuantumResult = worker.call(options, "repeat", str(self._folder / f"{adapter.provider}.npy"))[-1]
+            answer: QuantumResult = worker.call(options, "repeat", str(self._folder / f"{adapter.provider}.npy")).answer
         except RunError as error:
             return error
         return answer
+
+    def _reference_shots(self) -> int:
+        kind, shots = self._workload.info.kind, self._options.shots
+        if self.needs_state or not shots:
+            return 0
+        if kind == "campaign":
+            return shots
+        if self._workload.entangles_little:
+            return _FEW_SAMPLES
+        return min(max(2 * shots, _FEW_SAMPLES), _MOST_SAMPLES) if kind in ("dynamic", "noisy") else _MOST_SAMPLES
 
 
 def _bits(answer: QuantumResult) -> Any:

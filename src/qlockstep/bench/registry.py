@@ -2,7 +2,7 @@
 
 import sys
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from importlib import metadata
 from importlib.machinery import PathFinder
@@ -18,6 +18,7 @@ from qlockstep.bench.adapters.clifft import ClifftAdapter
 from qlockstep.bench.adapters.cudaq import CudaqAdapter
 from qlockstep.bench.adapters.lightning import PennyLaneLightningAdapter
 from qlockstep.bench.adapters.mbqc import MBQCAdapter
+from qlockstep.bench.adapters.pymatching import PyMatchingAdapter
 from qlockstep.bench.adapters.qlockstep import QlockstepAdapter
 from qlockstep.bench.adapters.qrack import QrackAdapter
 from qlockstep.bench.adapters.qsim import QsimAdapter
@@ -65,7 +66,17 @@ def make_backend(given: object, name: str | None = None) -> Backend:
     return Backend(spec, adapter, *_packed(adapter, type(given).__module__, name))
 
 
-def shipped_backends() -> Iterator[Backend]:
+def known_backends() -> dict[str, Backend]:
+    return {backend.spec.name: backend for backend in (*_shipped_backends(), *_installed_backends())}
+
+
+def backend_named(backends: Mapping[str, Backend], name: str) -> Backend:
+    if name not in backends:
+        raise BenchError(f"There is no backend {name!r}. The names are {', '.join(backends)}.")
+    return backends[name]
+
+
+def _shipped_backends() -> Iterator[Backend]:
     adapters = {
         "qlockstep_cpu": QlockstepAdapter(),
         "qlockstep_cuda": QlockstepAdapter("GPU"),
@@ -85,6 +96,7 @@ def shipped_backends() -> Iterator[Backend]:
         "quimb": QuimbAdapter(),
         "qulacs": QulacsAdapter(),
         "stim": StimAdapter(),
+        "pymatching": PyMatchingAdapter(),
         "clifft": ClifftAdapter(),
         "mbqc": MBQCAdapter(),
         "mbqc_rtl": MBQCAdapter("rtl"),
@@ -99,7 +111,7 @@ def shipped_backends() -> Iterator[Backend]:
     yield make_backend(BackendSpec.bloqade_emulator())
 
 
-def installed_backends() -> Iterator[Backend]:
+def _installed_backends() -> Iterator[Backend]:
     """An entry point names a class, or a function that returns an adapter."""
     for entry in metadata.entry_points(group=ENTRY_POINTS):
         try:

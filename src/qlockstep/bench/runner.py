@@ -1,27 +1,17 @@
 """`BenchmarkRunner`."""
 
-import hashlib
 import os
-import secrets
-import uuid
 from collections.abc import Callable, Iterable
-from contextlib import ExitStack, closing
 from dataclasses import fields, replace
-from datetime import UTC, datetime
 from itertools import product
 from typing import Any
 
-import psutil
-
-from qlockstep._termination import cleaning_up
-from qlockstep.bench import machine
-from qlockstep.bench.contest import hold_contest
+from qlockstep.bench.agenda import Round, checked_labels, hold_rounds
 from qlockstep.bench.errors import BenchError, checked_text
-from qlockstep.bench.records import LARGEST_SEED, BenchmarkRecord, ExecutionOptions
-from qlockstep.bench.registry import Backend, installed_backends, make_backend, shipped_backends
-from qlockstep.bench.store import Store, checked_tags
-from qlockstep.bench.workers import Pool
-from qlockstep.bench.workloads import Workload, read_workload
+from qlockstep.bench.records import BenchmarkRecord, ExecutionOptions
+from qlockstep.bench.registry import backend_named, known_backends, make_backend
+from qlockstep.bench.sources import read_workload
+from qlockstep.bench.store import Store
 
 
 class BenchmarkRunner:
@@ -33,7 +23,7 @@ class BenchmarkRunner:
 
     def __init__(self, store: str | os.PathLike[str] | None = None) -> None:
         self.store = Store(store)
-        self._backends = {backend.spec.name: backend for backend in (*shipped_backends(), *installed_backends())}
+        self._backends = known_backends()
 
     def register(self, adapter: object, name: str | None = None) -> None:
         """Adds an adapter or a `BackendSpec`, as it is now. It replaces any backend of that name."""
@@ -73,7 +63,8 @@ class BenchmarkRunner:
         """Runs every circuit on every backend with every set of options, and returns the records in that order.
 
         Args:
-            circuits: Qiskit or Stim circuits, paths, OpenQASM texts, or families with a size, such as "qaoa:12".
+            circuits: Qiskit or Stim circuits, Strawberry Fields or Bloqade programs, paths, OpenQASM texts, or
+                families with a size, such as "qaoa:12".
             backend_names: Names of shipped or registered backends.
             options_list: By default, one `ExecutionOptions()`.
             run_id: Names the sweep in the store. By default one is made up.
@@ -85,60 +76,19 @@ class BenchmarkRunner:
         Raises:
             QlockstepError: An argument is invalid. A backend's failure raises nothing: it is a record's status.
         """
-        backends = [self._backend(name) for name in dict.fromkeys(_listed("backend_names", backend_names))]
+        names = dict.fromkeys(_listed("backend_names", backend_names))
+        backends = [backend_named(self._backends, name) for name in names]
         requests = [ExecutionOptions()] if options_list is None else _listed("options_list", options_list)
         requests = list(map(_checked_options, requests))
-        labels: dict[str, Any] = {"tags": checked_tags(tags), "notes": checked_text("notes", notes)}
         if resume and run_id is None:
             raise BenchError("Resuming needs the run_id of the sweep to go on with.")
-        run_id = new_run_id() if run_id is None else checked_text("run_id", run_id)
+        labels = checked_labels(run_id, tags, notes)
         workloads = list(map(read_workload, _listed("circuits", circuits)))
-        earlier = {record.task: record for record in self.store.query(run_id=run_id)} if resume else {}
-        records: dict[tuple[int, str, int], BenchmarkRecord] = {}
-        total = len(workloads) * len(backends) * len(requests)
-        with cleaning_up(), closing(Pool()) as pool, ExitStack() as stack:
-            # Options vary slowest, since other threads need new workers.
-            for (column, request), (row, workload) in product(enumerate(requests), enumerate(workloads)):
-                tasks = {backend.spec.name: _task(workload, backend, request) for backend in backends}
-                records.update({(row, name, column): earlier[task] for name, task in tasks.items() if task in earlier})
-                waiting = [backend for backend in backends if tasks[backend.spec.name] not in earlier]
-
-                def announce(name: str, workload: Workload = workload) -> None:
-                    if progress is not None:
-                        progress(len(records) / total, f"{workload.info.name}:{workload.info.width} on {name}")
-
-                contest = hold_contest(workload, waiting, _in_force(request, workload), pool, announce)
-                for entry in stack.enter_context(closing(contest)):
-                    spec = entry.backend.spec
-                    record = records[row, spec.name, column] = BenchmarkRecord(
-                        id=uuid.uuid4().hex,
-                        run_id=run_id,
-                        task=tasks[spec.name],
-                        created=datetime.now(UTC).isoformat(timespec="seconds"),
-                        status=entry.verdict.status,
-                        reason=entry.verdict.reason,
-                        backend=spec,
-                        circuit=workload.info,
-                        options=entry.options,
-                        settings=entry.settings,
-                        environment=entry.environment,
-                        result=entry.result(),
-                        **labels,
-                    )
-                    self.store.add([record])
-        if progress is not None:
-            progress(1.0, "done")
-        names = [backend.spec.name for backend in backends]
-        return [records[place] for place in product(range(len(workloads)), names, range(len(requests)))]
-
-    def _backend(self, name: str) -> Backend:
-        if name not in self._backends:
-            raise BenchError(f"There is no backend {name!r}. The names are {', '.join(self._backends)}.")
-        return self._backends[name]
-
-
-def new_run_id() -> str:
-    return f"{datetime.now(UTC):%Y%m%d-%H%M%S}-{secrets.token_hex(2)}"
+        # Options vary slowest, since other threads need new workers.
+        rounds = [Round(workload, backends, request) for request in requests for workload in workloads]
+        held = hold_rounds(rounds, self.store, labels, resume, progress)
+        places = product(range(len(workloads)), range(len(backends)), range(len(requests)))
+        return [held[column * len(workloads) + row][index] for row, index, column in places]
 
 
 def _listed(name: str, values: Any) -> list[Any]:
@@ -155,19 +105,3 @@ def _checked_options(options: object) -> ExecutionOptions:
     if not isinstance(options, ExecutionOptions):
         raise BenchError(f"Options must be ExecutionOptions, such as ExecutionOptions(shots=1000), not {options!r}.")
     return options
-
-
-def _in_force(request: ExecutionOptions, workload: Workload) -> ExecutionOptions:
-    return replace(
-        request,
-        shots=workload.shots(request.shots),
-        seed=secrets.randbelow(LARGEST_SEED) if request.seed is None else request.seed,
-        threads=request.threads or machine.usable_cores(),
-        memory_limit=request.memory_limit or int(0.9 * psutil.virtual_memory().available),
-    )
-
-
-def _task(workload: Workload, backend: Backend, request: ExecutionOptions) -> str:
-    # No host name: a cluster gives a resumed job another node of the same kind.
-    parts = (workload.info, backend.spec, request, machine.this_machine().cpu)
-    return hashlib.sha256(repr(parts).encode()).hexdigest()

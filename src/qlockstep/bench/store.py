@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import replace
 from pathlib import Path
+from typing import Any, NamedTuple
 
 from pydantic import TypeAdapter, ValidationError
 
@@ -24,8 +25,20 @@ _SCHEMA = (
     f"PRAGMA application_id = {_APPLICATION_ID}",
     f"PRAGMA user_version = {FORMAT_VERSION}",
 )
+_RECORD_COLUMNS = ("id", "run_id", "backend", "status", "record", "counts")
+_COLUMNS = {*(("records", name) for name in _RECORD_COLUMNS), ("tags", "tag"), ("tags", "id")}
+_LIST_COLUMNS = """
+    SELECT own.name, columns.name FROM sqlite_master AS own, pragma_table_info(own.name) AS columns
+    WHERE own.type = 'table' AND own.name NOT LIKE 'sqlite%'
+"""
+_INSERT_RECORD = f"INSERT OR IGNORE INTO records ({', '.join(_RECORD_COLUMNS)}) VALUES (?, ?, ?, ?, ?, ?)"
 _RECORD = TypeAdapter(BenchmarkRecord)
 _COUNTS: TypeAdapter[dict[str, int] | None] = TypeAdapter(dict[str, int] | None)
+
+
+class Rows(NamedTuple):
+    records: list[tuple[Any, ...]]
+    tags: list[tuple[str, str]]
 
 
 class Store:
@@ -76,26 +89,48 @@ class Store:
 
     def add(self, records: Iterable[BenchmarkRecord]) -> int:
         """Commits the records that the store lacks, and gives their number."""
+        listed = list(records)
+        return self._insert(Rows(list(map(_row, listed)), [(tag, own.id) for own in listed for tag in own.tags]))
+
+    def merge(self, other: str | os.PathLike[str]) -> int:
+        """Copies in the records of another store, and gives the number that were new.
+
+        They are copied as they are stored, with any fields that this release does not know.
+        """
+        return self._insert(Store(other, must_exist=True)._rows())
+
+    def export(self, file: str | os.PathLike[str]) -> None:
+        """Writes every record to a .csv or a .jsonl file."""
+        self._export(self.query(), Path(file))
+
+    def _export(self, records: Sequence[BenchmarkRecord], file: Path) -> None:
+        with self._opened() as database:
+            stored = dict(database.execute("SELECT id, record FROM records"))
+        exports.write(records, file, stored)
+
+    def _rows(self) -> Rows:
+        with self._opened() as database:
+            database.execute("BEGIN")
+            if unknown := sorted(set(database.execute(_LIST_COLUMNS)) - _COLUMNS):
+                raise BenchError(
+                    f"{self._path} has a column {'.'.join(unknown[0])} for which this release has no place, so a merge "
+                    "would lose it. Merge the other way round, or upgrade qlockstep."
+                )
+            rows = Rows(*(database.execute(f"SELECT * FROM {name} ORDER BY rowid").fetchall() for name in Rows._fields))
+        for identifier, *_, text, counts in rows.records:
+            # One damaged record would make the other store unreadable too.
+            self._decoded(identifier, text, counts)
+        return rows
+
+    def _insert(self, *tables: Rows) -> int:
         added = 0
         with self._opened() as database:
             database.execute("BEGIN IMMEDIATE")
             self._has_tables(database)
-            for record in records:
-                text = _RECORD.dump_json(record, exclude={"result": {"counts", "statevector", "samples"}}).decode()
-                counts = None if record.result.counts is None else _COUNTS.dump_json(record.result.counts).decode()
-                row = (record.id, record.run_id, record.backend.name, record.status, text, counts)
-                added += database.execute("INSERT OR IGNORE INTO records VALUES (?, ?, ?, ?, ?, ?)", row).rowcount
-                tags = [(tag, record.id) for tag in record.tags]
-                database.executemany("INSERT OR IGNORE INTO tags VALUES (?, ?)", tags)
+            for rows in tables:
+                added += database.executemany(_INSERT_RECORD, rows.records).rowcount
+                database.executemany("INSERT OR IGNORE INTO tags (tag, id) VALUES (?, ?)", rows.tags)
         return added
-
-    def merge(self, other: str | os.PathLike[str]) -> int:
-        """Copies in the records of another store, and gives the number that were new."""
-        return self.add(Store(other, must_exist=True).query())
-
-    def export(self, file: str | os.PathLike[str]) -> None:
-        """Writes every record to a .csv or a .jsonl file."""
-        exports.write(self.query(), Path(file))
 
     @contextmanager
     def _opened(self) -> Iterator[sqlite3.Connection]:
@@ -134,6 +169,22 @@ class Store:
             return replace(record, result=replace(record.result, counts=_COUNTS.validate_json(counts)))
         except (ValidationError, BenchError):
             raise BenchError(f"Record {identifier} in {self._path} is damaged. Delete its row to go on.") from None
+
+
+def merge_all(others: Iterable[Path], file: Path) -> tuple[int, int]:
+    """The records that were new, and all that were read. Nothing is written unless every store can be read."""
+    tables = [Store(other, must_exist=True)._rows() for other in others]
+    return Store(file)._insert(*tables), sum(len(rows.records) for rows in tables)
+
+
+def export_chosen(store: Path, records: Sequence[BenchmarkRecord], file: Path) -> None:
+    Store(store)._export(records, file)
+
+
+def _row(record: BenchmarkRecord) -> tuple[Any, ...]:
+    text = _RECORD.dump_json(record, exclude={"result": {"counts", "statevector", "samples"}}).decode()
+    counts = None if record.result.counts is None else _COUNTS.dump_json(record.result.counts).decode()
+    return record.id, record.run_id, record.backend.name, record.status, text, counts
 
 
 def checked_tags(tags: Iterable[str] | None) -> list[str]:

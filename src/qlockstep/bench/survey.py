@@ -1,6 +1,5 @@
 """Which backends can run on this machine."""
 
-import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
 from dataclasses import dataclass
@@ -8,7 +7,7 @@ from dataclasses import dataclass
 import qlockstep
 from qlockstep.bench import environments
 from qlockstep.bench.errors import BenchError, RunError
-from qlockstep.bench.registry import Backend, installed_backends, shipped_backends
+from qlockstep.bench.registry import known_backends
 from qlockstep.bench.workers import Pool
 
 
@@ -18,10 +17,6 @@ class Finding:
     device: str
     usable: bool
     detail: str
-
-
-def known_backends() -> dict[str, Backend]:
-    return {backend.spec.name: backend for backend in (*shipped_backends(), *installed_backends())}
 
 
 def survey(progress: Callable[[float, str], None]) -> Iterator[Finding]:
@@ -42,30 +37,10 @@ def survey(progress: Callable[[float, str], None]) -> Iterator[Finding]:
         yield Finding(name, backend.spec.device, True, ", ".join(filter(None, parts)))
 
 
-def default_backends(kind: str, shots: int) -> list[str]:
-    """The real simulators that are installed for a kind of circuit, and that have their device."""
-    names = []
-    for name, backend in known_backends().items():
-        if kind not in backend.adapter.kinds or backend.spec.synthetic or backend.spec.simulation:
-            continue
-        # These take minutes on ordinary circuits, and Stim gives no state.
-        if name in ("braket_dm", "aer_mps", "quimb") or (name == "stim" and kind == "gates" and not shots):
-            continue
-        try:
-            environments.interpreter(backend.adapter)
-            if backend.spec.device == "GPU":
-                backend.adapter.find_gpu()
-        except (RunError, NotImplementedError):
-            continue
-        names.append(name)
-    return names
-
-
 def sdks_named(names: Iterable[str]) -> list[str]:
     meanings = {name: [own.adapter.sdk] for name, own in known_backends().items() if own.adapter.sdk}
     meanings |= {sdk: [sdk] for sdk in environments.SDKS}
-    usable = {name: sdk for name, sdk in environments.SDKS.items() if sys.version_info >= sdk.least_python}
-    meanings["cpu"] = [name for name, sdk in usable.items() if not sdk.needs_gpu]
+    meanings["cpu"] = [name for name, sdk in environments.SDKS.items() if not sdk.needs_gpu and sdk.base_python()]
     for name in names:
         if name not in meanings:
             raise BenchError(f"There is no SDK {name!r} to install. The names are cpu, {', '.join(environments.SDKS)}.")

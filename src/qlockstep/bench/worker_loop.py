@@ -5,11 +5,12 @@ import json
 import math
 import operator
 import pickle
+import statistics
 import time
 from contextlib import suppress
 from dataclasses import replace
 from multiprocessing.connection import Connection
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -21,11 +22,24 @@ from qlockstep.bench.records import Environment, FidelityMetric, FidelityResult,
 
 # A first run that takes longer is mostly real work, unless it is the worker's very first, and is not repeated.
 _LONG_RUN_S = 0.5
-# A shorter run would mostly measure caches and threads that went cold during the rivals' turns.
+# A shorter run would mostly measure caches and threads that went cold during the rivals' turns, and the system counts
+# the CPU time of other threads only every few milliseconds. So it is repeated for this long.
 _SHORT_RUN_S = 0.05
 _LONGEST_SETTLING_S = 0.3
+_KINDS_WITH_GATES = ("gates", "energy", "gradient")
 _LONGEST_REASON = 1000
 _SIGNS_OF_NO_MEMORY = ("bad_alloc", "out of memory", "insufficient memory", "notenoughmemory")
+
+
+class Turn(NamedTuple):
+    """`run_s` is the median of the turn's runs, which together took `wall_s` and `cpu_s`."""
+
+    run_s: float
+    wall_s: float
+    cpu_s: float
+    read_s: float
+    peak_bytes: int
+    answer: QuantumResult | None
 
 
 class Session:
@@ -46,10 +60,10 @@ class Session:
     def warm_up(self, settings: dict[str, Any], must_time: bool) -> tuple[float, float] | None:
         """Converts and runs with one setting. If it is the best yet, gives the seconds to convert and to run."""
         job = replace(self.job, settings=settings)
-        if job.kind != "gates" or self.adapter.basis is None:
+        if job.kind not in _KINDS_WITH_GATES or self.adapter.basis is None:
             # Unpickling is the bench's cost, so it comes before the clock starts. Not every worker has Qiskit.
             with suppress(ImportError):
-                _ = job.circuit
+                _ = job.circuit, job.noise
         if self.is_cold and must_time:
             self.adapter.convert(job)
         start = time.perf_counter()
@@ -65,19 +79,25 @@ class Session:
         _settle()
         return conversion_s, seconds
 
-    def repeat(self, state_file: str | None) -> tuple[float, float, int, QuantumResult | None]:
-        """Seconds to run and to read, the peak memory, and the answer if a file is named for its state."""
-        if 0 < self.best_s < _SHORT_RUN_S:
+    def repeat(self, state_file: str | None) -> Turn:
+        """The turn has an answer if a file is named for its state."""
+        is_short, times = 0 < self.best_s < _SHORT_RUN_S, list[float]()
+        if is_short:
             self._execute(self.program)
         machine.forget_peak_memory()
-        run_s, output = self._execute(self.program)
+        cpu_start, start = machine.cpu_seconds(), time.perf_counter()
+        while not times or (is_short and time.perf_counter() - start < _SHORT_RUN_S):
+            output = None  # The last state must not add to the next run's memory.
+            seconds, output = self._execute(self.program)
+            times.append(seconds)
+        wall_s, cpu_s = time.perf_counter() - start, machine.cpu_seconds() - cpu_start
         peak = machine.peak_memory()
         start = time.perf_counter()
         result = self.adapter.read(output, self.job)
         read_s = time.perf_counter() - start
         answer = None if state_file is None else _portable(result, state_file)
         _settle()
-        return run_s, read_s, peak, answer
+        return Turn(statistics.median(times), wall_s, cpu_s, read_s, peak, answer)
 
     def _execute(self, program: Any) -> tuple[float, Any]:
         start = time.perf_counter()
@@ -131,6 +151,9 @@ def _portable(result: QuantumResult, state_file: str) -> QuantumResult:
         probabilities=None if chances is None else {str(key): float(chance) for key, chance in chances.items()},
         statevector=None if result.statevector is None else state_file,
         samples=None if result.samples is None else np.asarray(result.samples, dtype=np.uint8),
+        expectations=None if result.expectations is None else list(map(float, result.expectations)),
+        gradients=None if result.gradients is None else list(map(float, result.gradients)),
+        logical_errors=None if result.logical_errors is None else operator.index(result.logical_errors),
         fidelities=fidelities,
         figures=figures,
     )

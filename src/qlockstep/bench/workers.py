@@ -8,6 +8,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Collection
 from contextlib import suppress
 from multiprocessing.connection import Connection
 from pathlib import Path
@@ -22,6 +23,8 @@ from qlockstep.bench.errors import RunError
 from qlockstep.bench.records import ExecutionOptions
 from qlockstep.bench.registry import Backend
 
+# It starts the name of a worker that gives references, and no name that can be typed.
+REFERENCE_MARK = "\0"
 _POLL_S = 0.05
 # Importing an SDK is not held to the limit on a run.
 _LOADING_S = 300.0
@@ -65,7 +68,7 @@ class Worker:
             raise RunError("unavailable", f"The interpreter {python} cannot start: {error.strerror}.") from None
         finally:
             theirs.close()
-        self.is_alive = True
+        self.is_alive, self.pid = True, self._process.pid
 
     def load(self) -> None:
         sdk = self.backend.adapter.sdk
@@ -151,6 +154,12 @@ class Pool:
         if name in self._workers:
             self._workers[name][1].close()
             del self._workers[name]
+
+    def keep_only(self, names: Collection[str]) -> None:
+        """Frees the memory of the other backends' workers. Those of references stay."""
+        for name in self._workers.keys() - names:
+            if not name.startswith(REFERENCE_MARK):
+                self.dismiss(name)
 
     def close(self) -> None:
         for name in list(self._workers):

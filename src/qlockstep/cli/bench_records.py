@@ -21,7 +21,7 @@ def list_records(
     store: StoreFile = DEFAULT_STORE, run_id: _RunId = None, backend: _Backend = None, tags: _Tags = None
 ) -> None:
     """Show the records."""
-    from qlockstep.bench.report.summary import seconds
+    from qlockstep.bench.report.tables import seconds
 
     rows = [
         [
@@ -41,10 +41,10 @@ def export(
     tags: _Tags = None,
 ) -> None:
     """Write the records as CSV or JSON lines."""
-    from qlockstep.bench import exports
+    from qlockstep.bench.store import export_chosen
 
     records = _chosen(store, run_id, backend, tags, output, counts=output.suffix.lower() == ".jsonl")
-    exports.write(records, output)
+    export_chosen(store, records, output)
     print(f"Wrote {len(records):,} records to {output}")
 
 
@@ -67,10 +67,10 @@ def merge(
     others: Annotated[list[Path], typer.Argument(help="The stores to copy from.")], store: StoreFile = DEFAULT_STORE
 ) -> None:
     """Add the records of other stores, such as those of other machines."""
-    from qlockstep.bench.store import Store
+    from qlockstep.bench.store import merge_all
 
-    records = [record for other in others for record in Store(other, must_exist=True).query()]
-    print(f"Added {Store(store).add(records):,} of {len(records):,} records to {store}")
+    added, read = merge_all(others, store)
+    print(f"Added {added:,} of {read:,} records to {store}")
 
 
 def _chosen(

@@ -3,7 +3,7 @@
 import re
 import shlex
 import sys
-from collections import Counter, defaultdict
+from collections import Counter
 from dataclasses import replace
 from itertools import product
 from typing import TYPE_CHECKING, Annotated
@@ -17,12 +17,18 @@ from qlockstep.cli.options import MemoryLimit, Precision
 if TYPE_CHECKING:
     from qlockstep.bench import BenchmarkRecord
 
-_DEFAULT_FAMILIES = ("random_grid", "fourier")
+# With no circuit named, these serve options that would not suit every family.
+_FAMILIES_FOR_OPTIONS = ("random_grid", "fourier")
 
 
 def run(
     circuits: Annotated[
-        list[str] | None, typer.Argument(help="OpenQASM or Stim files, families, or the groups standard, others, wide.")
+        list[str] | None,
+        typer.Argument(
+            help="Files, families, or the groups standard, others, dynamic, wide, noise, energies, gradients, codes, "
+            "campaigns, near_clifford, photonic and atoms. The default is all: every family, at small sizes. With "
+            "--sizes, --shots or --backend, it is random_grid and fourier."
+        ),
     ] = None,
     backends: Annotated[
         list[str] | None,
@@ -48,10 +54,11 @@ def run(
     notes: Annotated[str, typer.Option(metavar="TEXT", help="Kept with every record.")] = "",
 ) -> None:
     """Time circuits on backends, check the answers and keep the records."""
-    from qlockstep.bench import BenchmarkRunner, ExecutionOptions
-    from qlockstep.bench.runner import new_run_id
-    from qlockstep.bench.survey import default_backends
-    from qlockstep.bench.workloads import read_workload
+    from qlockstep.bench import ExecutionOptions
+    from qlockstep.bench.agenda import checked_labels, hold_rounds
+    from qlockstep.bench.lineup import default_rounds, named_rounds
+    from qlockstep.bench.sources import read_workload
+    from qlockstep.bench.store import Store
 
     if resume and run_id is None:
         raise typer.BadParameter("It needs the --run-id of the run to go on with.", param_hint="--resume")
@@ -60,29 +67,22 @@ def run(
     )
     requests = [replace(common, threads=count) for count in _numbers(threads, "--threads")] or [common]
     requests = [replace(own, precision=kind.value) for own, kind in product(requests, precisions or ())] or requests
-    kinds = defaultdict(list)
-    for workload in map(read_workload, _sources(circuits or list(_DEFAULT_FAMILIES), _numbers(sizes, "--sizes"))):
-        kinds[workload.info.kind].append(workload)
-    named = [name.strip() for names in backends or () for name in names.split(",")]
-    runner, run_id, records = BenchmarkRunner(store), run_id or new_run_id(), []
-    for kind, workloads in kinds.items():
-        names = named or default_backends(kind, shots)
-        if not names:
-            hint = workloads[0].info.name
-            raise typer.BadParameter(
-                "No simulator for it is installed: see `qlockstep bench backends`.", param_hint=hint
-            )
-        try:
-            with sweep_progress() as progress:
-                records += runner.sweep(
-                    workloads, names, requests, run_id=run_id, tags=tags, notes=notes, resume=resume, progress=progress
-                )
-        except KeyboardInterrupt:
-            flags = shlex.join(["--run-id", run_id, "--resume"])
-            print(f"\nStopped. To go on, repeat the command with: {flags}", file=sys.stderr)
-            raise
+    circuits = circuits or (list(_FAMILIES_FOR_OPTIONS) if sizes or shots or backends else ["all"])
+    workloads = list(map(read_workload, _sources(circuits, _numbers(sizes, "--sizes"))))
+    if backends:
+        rounds = named_rounds(workloads, requests, [name.strip() for names in backends for name in names.split(",")])
+    else:
+        rounds = default_rounds(workloads, requests, is_tour="all" in circuits)
+    labels, kept = checked_labels(run_id or None, tags, notes), Store(store)
+    try:
+        with sweep_progress() as progress:
+            records = [own for held in hold_rounds(rounds, kept, labels, resume, progress) for own in held]
+    except KeyboardInterrupt:
+        flags = shlex.join(["--run-id", labels.run_id, "--resume"])
+        print(f"\nStopped. To go on, repeat the command with: {flags}", file=sys.stderr)
+        raise
     _print_results(records)
-    print(f"\nThe records are in {store} as run {printable(run_id)}. `qlockstep bench report` plots them.")
+    print(f"\nThe records are in {store} as run {printable(labels.run_id)}. `qlockstep bench report` plots them.")
     if any(record.status == "wrong" for record in records) or not any(record.result.times_s for record in records):
         raise typer.Exit(1)
 
@@ -99,29 +99,37 @@ def _numbers(text: str | None, option: str) -> list[int]:
 
 
 def _sources(circuits: list[str], sizes: list[int]) -> list[str]:
-    from qlockstep.bench.families import FAMILIES, GROUPS
+    from qlockstep.bench.families import FAMILIES, GROUPS, TOUR
 
-    names = [name for given in circuits for name in GROUPS.get(given, [given])]
+    if sizes and "all" in circuits:
+        raise typer.BadParameter("No sizes suit all families. Name a group or a family.", param_hint="--sizes")
+    names = [name for given in circuits for name in (TOUR if given == "all" else GROUPS.get(given, [given]))]
     if sizes and not FAMILIES.keys() & names:
         raise typer.BadParameter(f"Only families have sizes: {', '.join(FAMILIES)}.", param_hint="--sizes")
     sources = []
     for name in dict.fromkeys(names):
         sources += [f"{name}:{size}" for size in sizes or FAMILIES[name].default_sizes] if name in FAMILIES else [name]
-    return sources
+    return list(dict.fromkeys(sources))
 
 
 def _print_results(records: "list[BenchmarkRecord]") -> None:
-    from qlockstep.bench.report import summary
+    from qlockstep.bench.report import summary, tables
 
     comparisons = summary.compare(records)
     for comparison in comparisons:
         print(f"\n{printable(comparison.title)}\n")
-        print_table(summary.TIMING_COLUMNS, summary.timing_rows(comparison))
-    if ratios := summary.mean_ratios(comparisons):
-        print("\nAll circuits, by geometric mean\n")
-        print_table(summary.RATIO_COLUMNS, ratios)
+        print_table(tables.TIMING_COLUMNS, tables.timing_rows(comparison, metrics=1))
+    if ratios := tables.mean_ratios(comparisons):
+        print("\nAll circuits\n")
+        print_table(tables.RATIO_COLUMNS, ratios)
+    if unlike := tables.unlike_runs(comparisons):
+        print("\nNo ratio, since the runs are unlike\n")
+        print_table(tables.UNLIKE_COLUMNS, unlike)
+    if patterns := tables.pattern_rows(records, comparisons):
+        print("\nAs measurement-based patterns\n")
+        print_table(tables.PATTERN_COLUMNS, patterns)
     unranked = Counter(
-        (own.backend.name, own.status, summary.seconds(own.result.qpu_time_s), summary.why_unranked(own))
+        (own.backend.name, own.status, tables.seconds(own.result.qpu_time_s), tables.why_unranked(own))
         + ((f"{own.circuit.name}:{own.circuit.width}",) if own.status != "unavailable" else ("",))
         for own in records
         if not own.ranked

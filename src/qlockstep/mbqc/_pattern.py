@@ -2,7 +2,8 @@
 
 import warnings
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
+from itertools import zip_longest
 from numbers import Real
 from typing import Any, Self
 
@@ -76,6 +77,11 @@ class MBQCPattern:
         object.__setattr__(self, "readout", _checked_readout(readout, num_rows))
         object.__setattr__(self, "fixed_inputs", _checked_inputs(fixed_inputs, num_rows))
         _warn_of_late_stores(self.rounds)
+
+    def __setstate__(self, values: list[Any]) -> None:
+        # The pickles of earlier releases end before `fixed_inputs`.
+        for own, value in zip_longest(fields(self), values):
+            object.__setattr__(self, own.name, value)
 
     def __repr__(self) -> str:
         return f"<MBQCPattern rows={self.num_logical_qubits} rounds={len(self.rounds)} edges={len(self.edges)}>"

@@ -73,6 +73,18 @@ def complex_type(job: Job) -> Any:
     return np.complex64 if job.precision == "single" else np.complex128
 
 
+def qiskit_observable(job: Job) -> Any:
+    from qiskit.quantum_info import SparsePauliOp
+
+    return SparsePauliOp.from_sparse_list(job.energy.terms, job.width)
+
+
+def by_parameter(job: Job, slopes: Any) -> list[float]:
+    """Adds up the derivatives by the rotations that share a parameter."""
+    places = [place for *_, place in job.energy.steps if place is not None]
+    return list(np.bincount(places, np.asarray(slopes, float)))
+
+
 def reversed_keys(counts: Mapping[str, int]) -> dict[str, int]:
     return {str(key)[::-1]: int(count) for key, count in counts.items()}
 

@@ -169,6 +169,22 @@ def clifford_t(qubits: int, rng: Generator) -> QuantumCircuit:
     return circuit
 
 
+def feedback(qubits: int, rng: Generator) -> QuantumCircuit:
+    """24 rounds: a layer of RY and CX, then one qubit is measured, steers its neighbour and is reset."""
+    circuit = QuantumCircuit(qubits, 24)
+    for turn in range(24):
+        # The small angles leave each outcome a bias that a wrong simulation would miss.
+        for qubit, angle in enumerate(rng.uniform(0.1, 0.6, qubits)):
+            circuit.ry(angle, qubit)
+        for low in range(turn % 2, qubits - 1, 2):
+            circuit.cx(low, low + 1)
+        circuit.measure(turn % qubits, turn)
+        with circuit.if_test((turn, 1)):
+            circuit.rx(2.5, (turn + 1) % qubits)
+        circuit.reset(turn % qubits)
+    return circuit
+
+
 def _transpiled(family: Maker) -> Maker:
     return lambda qubits, rng: transpile(
         family(qubits, rng), basis_gates=["rz", "sx", "cx"], optimization_level=1, seed_transpiler=0

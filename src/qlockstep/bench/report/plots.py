@@ -9,7 +9,8 @@ from matplotlib import colormaps, rc_context
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator
 
-from qlockstep.bench.report.summary import Comparison, seconds
+from qlockstep.bench.report.summary import Comparison
+from qlockstep.bench.report.tables import seconds
 
 # Names are users' text: a dollar sign in one must not start a formula.
 _STYLE: Any = {"svg.fonttype": "none", "text.parse_math": False, "font.size": 9, "svg.hashsalt": "qlockstep"}
@@ -35,7 +36,7 @@ def picture(comparisons: Sequence[Comparison], labels: Sequence[str], file_forma
 
 def _draw(comparison: Comparison, labels: Sequence[str], row: Any) -> None:
     times, ratios, memory = row
-    shown, lines = comparison.series[:_MOST_SERIES], []
+    shown, lines, baselines = comparison.series[:_MOST_SERIES], [], set[str]()
     for series in shown:
         place = labels.index(series.label)
         style = {
@@ -49,16 +50,19 @@ def _draw(comparison: Comparison, labels: Sequence[str], row: Any) -> None:
         lines.append(_curve(times, points, style))
         if series is shown[0]:
             ratios.axhline(1, color=style["color"], linewidth=1.3)
-        else:
-            shared = [(case[0], *ratio) for case in series.timings if (ratio := comparison.ratio(series, case))]
-            _curve(ratios, shared, style)
+        followed = {case: own for case in series.timings if (own := comparison.baseline(series, case)) is not series}
+        baselines |= {own.label for own in followed.values()}
+        _curve(ratios, [(case[0], *comparison.ratio(series, case)) for case in followed], style)
         peaks = [max(own.peak_bytes / 2**20, 1) for own in series.timings.values()]
         memory.plot([width for width, _ in series.timings], peaks, **style)
-    titles = (_short(comparison.title), f"Time over that of {_short(shown[0].label)}", "Peak memory, MiB")
+    names = {label.partition(" (")[0] for label in baselines} if len(baselines) > 1 else baselines
+    against = f"Time over that of {_short(min(names))}" if len(names) == 1 else "Time over the baseline's"
+    titles = (_short(comparison.title), against + ", like for like" * (len(baselines) > 1), "Peak memory, MiB")
     formats = (lambda value, _: seconds(value), lambda value, _: f"{value:g}x", lambda value, _: f"{value:,.0f}")
     widths = [width for series in shown for width, _ in series.timings]
+    room = max(1, (max(widths) - min(widths)) / 20)
     for axes, title, formatter in zip(row, titles, formats, strict=True):
-        axes.set(yscale="log", xlabel=comparison.unit, xlim=(min(widths) - 1, max(widths) + 1))
+        axes.set(yscale="log", xlabel=comparison.unit, xlim=(min(widths) - room, max(widths) + room))
         axes.set_title(title, fontsize=9.5)
         low, high = axes.get_ylim()
         axes.set_ylim(low / 1.5, high * 1.5)
@@ -68,9 +72,9 @@ def _draw(comparison: Comparison, labels: Sequence[str], row: Any) -> None:
         axes.xaxis.set_major_locator(MaxNLocator(6, integer=True, steps=[1, 2, 4, 5, 10]))
         axes.grid(alpha=0.25)
         axes.spines[["top", "right"]].set_visible(False)
-    names = [_short(series.label) for series in shown]
-    size = 8.5 if len(shown) <= 14 and max(map(len, names)) <= 32 else 6
-    memory.legend(lines, names, loc="upper left", bbox_to_anchor=(1.03, 1.05), frameon=False, fontsize=size)
+    legend = [_short(series.label) for series in shown]
+    size = 8.5 if len(shown) <= 14 and max(map(len, legend)) <= 32 else 6
+    memory.legend(lines, legend, loc="upper left", bbox_to_anchor=(1.03, 1.05), frameon=False, fontsize=size)
 
 
 def _curve(axes: Any, points: Sequence[tuple[int, float, float, float]], style: dict[str, Any]) -> Any:

@@ -1,139 +1,103 @@
-"""Groups records into comparisons. Only ranked records count, and only runs of one circuit are set side by side."""
+"""Groups records into comparisons. Only ranked records count, and only like runs of one circuit get a ratio."""
 
 import statistics
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import product
+from typing import NamedTuple
 
-from qlockstep.bench.records import BenchmarkRecord
+from qlockstep.bench.job import KINDS, Kind
+from qlockstep.bench.records import BenchmarkRecord, FidelityResult
 
-_UNITS = {"photonic": "modes", "atoms": "atoms"}
 Case = tuple[int, str]  # A circuit's width and hash.
+
+
+class Conditions(NamedTuple):
+    """What two runs must share for a ratio."""
+
+    machine: str
+    precision: str | None
+    threads: int | None
+    shots: int
+
+    def differences(self, other: "Conditions") -> list[str]:
+        return [name for name, own, theirs in zip(self._fields, self, other, strict=True) if own != theirs]
 
 
 @dataclass(frozen=True)
 class Timing:
-    """The median and the extremes of all timed runs."""
+    """The median and the extremes of all timed runs. The first releases recorded no cores."""
 
     median: float
     least: float
     most: float
     conversion_s: float
     peak_bytes: int
+    cores: float | None
+    was_busy: bool
+    fidelities: list[FidelityResult]
 
     def over(self, other: "Timing") -> tuple[float, float, float]:
         """The ratio of the medians, and the least and the most that any two runs give."""
         return self.median / other.median, self.least / other.most, self.most / other.least
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Series:
-    """A backend with one precision, number of threads, release and machine."""
+    """A backend of one release, under one set of conditions."""
 
     label: str
     provider: str
     device: str
-    precision: str | None
+    conditions: Conditions
     timings: dict[Case, Timing]
 
 
 @dataclass(frozen=True)
 class Comparison:
-    """One family or circuit, and one number of shots. The first series is the baseline of the ratios."""
+    """One family or circuit, and one number of shots. `peers` are its series at any number, the preferred first."""
 
     title: str
+    job: str
     unit: str
     series: list[Series]
+    peers: list[Series]
 
-    def ratio(self, series: Series, case: Case) -> tuple[float, float, float] | None:
-        baseline = self.series[0].timings.get(case)
-        return None if baseline is None else series.timings[case].over(baseline)
+    def baseline(self, series: Series, case: Case) -> Series:
+        return next(own for own in self.series if case in own.timings and own.conditions == series.conditions)
+
+    def ratio(self, series: Series, case: Case) -> tuple[float, float, float]:
+        return series.timings[case].over(self.baseline(series, case).timings[case])
 
 
 def compare(records: Sequence[BenchmarkRecord]) -> list[Comparison]:
     ranked = [record for record in records if record.ranked and record.result.times_s]
-    groups: dict[tuple[str, str, int], dict[str, list[BenchmarkRecord]]] = defaultdict(lambda: defaultdict(list))
+    groups: dict[tuple[str, str], dict[tuple[str, Conditions], list[BenchmarkRecord]]] = {}
     for record, label in zip(ranked, _labels(ranked), strict=True):
-        groups[record.circuit.name, record.circuit.kind, record.options.shots][label].append(record)
+        group = groups.setdefault((record.circuit.name, record.circuit.kind), {})
+        group.setdefault((label, _conditions(record)), []).append(record)
     comparisons = []
-    for (name, kind, shots), labelled in groups.items():
-        series = [_series(label, own) for label, own in labelled.items()]
-        series.sort(key=lambda own: (own.provider != "qlockstep", own.device, own.label))
-        output = f"{shots:,} shots" if shots else "probabilities" if kind in _UNITS else "statevector"
-        comparisons.append(Comparison(f"{name}, {output}", _UNITS.get(kind, "qubits"), series))
+    for (name, kind_name), group in groups.items():
+        # A store of a later release may hold other kinds.
+        kind = KINDS.get(kind_name, Kind(kind_name, "answers"))
+        peers = [_series(label, own) for (label, _), own in group.items()]
+        peers.sort(key=lambda own: (own.provider != "qlockstep", own.device, own.label))
+        for shots in dict.fromkeys(conditions.shots for _, conditions in group):
+            is_state = kind_name == "gates" and not shots
+            output = f"{shots:,} shots" if shots else "statevector" if is_state else kind.answer
+            series = [own for own in peers if own.conditions.shots == shots]
+            job = "statevectors" if is_state else f"shots of {kind.title}" if kind_name == "gates" else kind.title
+            comparisons.append(Comparison(f"{name}, {output}", job, kind.unit, series, peers))
     return comparisons
 
 
-def timing_rows(comparison: Comparison) -> list[list[str]]:
-    """A row for each circuit and series, under `TIMING_COLUMNS`, the fastest first."""
-    cells = [(case, own.timings[case], own) for own in comparison.series for case in own.timings]
-    hashes = Counter(width for width, _ in {case for case, _, _ in cells})
-    rows = []
-    for case, timing, series in sorted(cells, key=lambda cell: (cell[0], cell[1].median)):
-        ratio = comparison.ratio(series, case)
-        against = "" if ratio is None else "{}x ({} to {})".format(*map(_factor, ratio))
-        rows.append(
-            [
-                str(case[0]) if hashes[case[0]] == 1 else f"{case[0]} (circuit {case[1][:8]})",
-                series.label,
-                seconds(timing.median),
-                f"{seconds(timing.least)} to {seconds(timing.most)}",
-                "baseline" if series is comparison.series[0] else against,
-                seconds(timing.conversion_s),
-                f"{timing.peak_bytes / 2**20:,.0f} MiB",
-            ]
-        )
-    return rows
+def _machine(record: BenchmarkRecord) -> str:
+    place = record.environment
+    return f"{place.host} {place.cpu}, {place.cores} cores"
 
 
-TIMING_COLUMNS = ("Width", "Backend", "Median", "Spread", "Time over the baseline's", "Conversion", "Peak memory")
-
-
-def mean_ratios(comparisons: Sequence[Comparison]) -> list[list[str]]:
-    """For each series and baseline: the circuits that both ran, and the geometric mean, least and most ratio."""
-    ratios = defaultdict(list)
-    for comparison in comparisons:
-        for series in comparison.series[1:]:
-            for case in series.timings:
-                if ratio := comparison.ratio(series, case):
-                    ratios[series.label, comparison.series[0].label].append(ratio[0])
-    return [
-        [*pair, str(len(own)), *(f"{_factor(summed(own))}x" for summed in (statistics.geometric_mean, min, max))]
-        for pair, own in ratios.items()
-    ]
-
-
-RATIO_COLUMNS = ("Backend", "Baseline", "Circuits", "Mean time ratio", "Least", "Most")
-
-
-def crossovers(comparison: Comparison) -> list[list[str]]:
-    """For each simulator on both devices at one precision, the width from which its GPU always leads."""
-    rows = []
-    for cpu, gpu in product(comparison.series, repeat=2):
-        alike = (cpu.provider, cpu.precision, cpu.device, gpu.device) == (gpu.provider, gpu.precision, "CPU", "GPU")
-        if not alike or not (cases := sorted(cpu.timings.keys() & gpu.timings.keys())):
-            continue
-        last_loss = max((case[0] for case in cases if gpu.timings[case].median >= cpu.timings[case].median), default=0)
-        lead = next((width for width, _ in cases if width > last_loss), None)
-        verdict = f"from {lead} {comparison.unit}" if lead else f"not at {last_loss} {comparison.unit}, the widest run"
-        rows.append([comparison.title, cpu.label, gpu.label, verdict])
-    return rows
-
-
-def seconds(value: float | None) -> str:
-    if value is None:
-        return ""
-    scale, unit = (1, "s") if value >= 0.9995 else (1e3, "ms") if value >= 0.9995e-3 else (1e6, "us")
-    return f"{value * scale:.3g} {unit}" if value < 999 else f"{value:,.0f} s"
-
-
-def why_unranked(record: BenchmarkRecord) -> str:
-    return record.reason or ("It is synthetic." if record.backend.synthetic else "It is a simulation of hardware.")
-
-
-def _factor(value: float) -> str:
-    return f"{value:.3g}" if value < 999 else f"{value:,.0f}"
+def _conditions(record: BenchmarkRecord) -> Conditions:
+    return Conditions(_machine(record), record.options.precision, record.options.threads, record.options.shots)
 
 
 def _labels(records: Sequence[BenchmarkRecord]) -> list[str]:
@@ -141,7 +105,7 @@ def _labels(records: Sequence[BenchmarkRecord]) -> list[str]:
     traits = [
         (
             f"{own.options.threads} threads",
-            f"{own.environment.host} {own.environment.cpu}",
+            _machine(own),
             own.environment.gpu or "",
             own.environment.variables.get("QLOCKSTEP_SIMD", "any SIMD") if own.backend.provider == "qlockstep" else "",
             " ".join(f"{name} {version}" for name, version in own.environment.versions.items() if name != "numpy"),
@@ -170,8 +134,16 @@ def _series(label: str, records: list[BenchmarkRecord]) -> Series:
     timings = {}
     for case, own in sorted(results.items()):
         times = [max(time, 1e-9) for result in own for time in result.times_s]
-        conversion_s = statistics.median(result.conversion_time_s or 0 for result in own)
-        peak = max(result.peak_memory_bytes or 0 for result in own)
-        timings[case] = Timing(statistics.median(times), min(times), max(times), conversion_s, peak)
+        cores = [result.cores_used for result in own if result.cores_used is not None]
+        timings[case] = Timing(
+            median=statistics.median(times),
+            least=min(times),
+            most=max(times),
+            conversion_s=statistics.median(result.conversion_time_s or 0 for result in own),
+            peak_bytes=max(result.peak_memory_bytes or 0 for result in own),
+            cores=statistics.median(cores) if cores else None,
+            was_busy=any(result.machine_was_busy for result in own),
+            fidelities=[fidelity for result in own for fidelity in result.fidelities],
+        )
     first = records[0]
-    return Series(label, first.backend.provider, first.backend.device, first.options.precision, timings)
+    return Series(label, first.backend.provider, first.backend.device, _conditions(first), timings)
