@@ -1,11 +1,10 @@
-"""The circuits of the frame benchmarks, each with a number of shots that takes Stim about half a second."""
+"""Error-correction circuits for the scripts that check and time Pauli frames."""
 
 import random
 
 import stim
 
 _SURFACE = "surface_code:rotated_memory_z"
-_REPETITION = "repetition_code:memory"
 
 
 def memory(task, distance, p, rounds=None):
@@ -76,23 +75,3 @@ def calibrated(distance, p):
         noise = [f"{name}({p * random.Random(name + site).uniform(0.5, 1.5)}) {site}" for site in sites]
         lines += noise if is_noise else [line]
     return stim.Circuit("\n".join(lines))
-
-
-STANDARD = {
-    "surface_5": lambda: (memory(_SURFACE, 5, 1e-3), 4_000_000),
-    "surface_11": lambda: (memory(_SURFACE, 11, 1e-3), 500_000),
-    "surface_25": lambda: (memory(_SURFACE, 25, 1e-3), 50_000),
-    "surface_11_noisy": lambda: (memory("surface_code:rotated_memory_x", 11, 1e-2), 200_000),
-    "color_9": lambda: (memory("color_code:memory_xyz", 9, 1e-3), 1_000_000),
-}
-OTHERS = {
-    "repetition_25": lambda: (memory(_REPETITION, 25, 1e-3), 1_000_000),
-    "repetition_9_noisy": lambda: (memory(_REPETITION, 9, 3e-2), 1_000_000),
-    "repetition_3_long": lambda: (memory(_REPETITION, 3, 1e-3, rounds=10_000), 32_768),
-    "surface_5_long": lambda: (memory(_SURFACE, 5, 1e-3, rounds=1000), 32_768),
-    "toric_8_products": lambda: (toric_products(8, 1e-3), 250_000),
-    "surface_9_erasure": lambda: (with_heralds(9, 1e-3, "HERALDED_ERASE(0.01)"), 400_000),
-    "surface_9_heralds": lambda: (with_heralds(9, 1e-3, "HERALDED_PAULI_CHANNEL_1(0.005, 0, 0, 0.005)"), 400_000),
-    "surface_9_biased": lambda: (biased(9, 1e-3), 200_000),
-    "surface_9_calibrated": lambda: (calibrated(9, 1e-3), 200_000),
-}

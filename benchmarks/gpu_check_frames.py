@@ -1,5 +1,6 @@
 """The part of gpu_check.py that checks and times the Pauli-frame engine."""
 
+import os
 import sys
 from threading import Event
 from unittest.mock import patch
@@ -9,7 +10,6 @@ import stim
 from clock import best_seconds
 from frame_baselines import Baselines
 from frame_circuits import biased, memory, toric_products, with_heralds
-from frames import our_loop, stim_writer
 
 import qlockstep as ql
 from qlockstep.engines.frames import cuda
@@ -23,6 +23,32 @@ STRONG_NOISE = """REPEAT 3 {
     H 0 \n C_XYZ 1 \n SPP X0*Y1*Z2 \n DEPOLARIZE2(0.9) 0 2 \n E(0.1) X0 Z1 \n ELSE_CORRELATED_ERROR(0.6) Y2
     MRY(0.4) 0 \n CX rec[-1] 1 \n MXX 1 2 \n DETECTOR rec[-1] rec[-2] \n OBSERVABLE_INCLUDE(0) X1
 }"""
+
+
+def our_loop(circuit, shots, batch_bytes=16 << 20, **options):
+    """A call that fills the same packed arrays again and again, as a decoding loop does, and gives its shots."""
+    sampler = ql.frames.compile_detector_sampler(circuit, seed=1, **options)
+    batch = min(shots, 1 << (8 * batch_bytes // circuit.num_detectors).bit_length() - 1)
+    packed = {"bit_packed": True, "separate_observables": True}
+    detectors, observables = sampler.sample(batch, **packed)
+
+    def call():
+        for _ in range(shots // batch):
+            sampler.sample(batch, dets_out=detectors, obs_out=observables, **packed)
+        return shots // batch * batch
+
+    return call
+
+
+def stim_writer(circuit, shots):
+    """Stim's fastest path."""
+    sampler = circuit.compile_detector_sampler(seed=2)
+
+    def call():
+        sampler.sample_write(shots, filepath=os.devnull, format="b8")
+        return shots
+
+    return call
 
 
 def tables(circuit, shots, backend):
@@ -73,7 +99,7 @@ def report_times(distance, blocks):
         our_loop(circuit, shots, backend="cpu"),
         stim_writer(circuit, max(shots // 16, BLOCK_SHOTS)),
     )
-    sampled, cpu, theirs = (call().shots / best_seconds(call) for call in calls)
+    sampled, cpu, theirs = (call() / best_seconds(call) for call in calls)
     print(
         f"  distance {distance}: {sampled / 1e6:.3g} Mshots/s with the copy to the host, "
         f"{sampled / theirs:.3g}x one Stim core, {sampled / cpu:.3g}x the CPU"

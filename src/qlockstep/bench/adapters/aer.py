@@ -42,8 +42,9 @@ class AerAdapter(Adapter):
         # The automatic choice may be the stabilizer method, which has no state to give and no GPU.
         found: list[dict[str, Any]] = [{"method": "automatic"}] if job.shots and self.device == "CPU" else []
         if job.kind in ("dynamic", "noisy"):
-            others = [{"method": "density_matrix"}] * (job.kind == "noisy" and job.width <= _WIDEST_DENSITY)
-            others += [dense | {"shot_branching_enable": True}]
+            others = [dense | {"shot_branching_enable": True}]
+            if job.kind == "noisy" and job.width <= _WIDEST_DENSITY:
+                others.insert(0, {"method": "density_matrix"})
             # The first runs to its end, so it should be the likeliest to win.
             return found + others if found and self._is_clifford(job) else others + (found or [dense])
         found += [dense | {"fusion_max_qubit": size} for size in (3, 5)] if job.width >= _FUSION_THRESHOLD else [dense]
