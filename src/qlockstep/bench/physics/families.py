@@ -5,7 +5,7 @@ from itertools import combinations_with_replacement, permutations, product
 
 from numpy.random import Generator
 
-from qlockstep.bench.physics.programs import KnownAnswer, Optics, Pulse, interferometer, pattern_key
+from qlockstep.bench.physics.programs import KnownAnswer, Optics, Pulse, atom_tolerance, interferometer, pattern_key
 
 _RABI = math.tau
 # In micrometres. The interaction is about 200 times the drive at the first, and a millionth of it at the second.
@@ -50,7 +50,7 @@ def boson_sampling(modes: int, rng: Generator) -> tuple[Optics, KnownAnswer]:
 def rabi(atoms: int, rng: Generator) -> tuple[Pulse, KnownAnswer]:
     """Atoms too far apart to interact, each part of the way through a Rabi flop."""
     pulse = Pulse(places=tuple(_FAR * atom for atom in range(atoms)), rabi=_RABI, microseconds=0.3)
-    return pulse, KnownAnswer(_with_free_atoms({"": 1.0}, atoms, pulse), "theory", 1e-3)
+    return pulse, _with_free_atoms({"": 1.0}, atoms, pulse)
 
 
 def blockade(atoms: int, rng: Generator) -> tuple[Pulse, KnownAnswer]:
@@ -58,10 +58,10 @@ def blockade(atoms: int, rng: Generator) -> tuple[Pulse, KnownAnswer]:
     pulse = Pulse(places=(0.0, _NEAR, *(_FAR * atom for atom in range(2, atoms))), rabi=_RABI, microseconds=0.3)
     shared = math.sin(math.sqrt(2) * pulse.rabi * pulse.microseconds / 2) ** 2
     pair = {"00": 1 - shared, "01": shared / 2, "10": shared / 2, "11": 0.0}
-    return pulse, KnownAnswer(_with_free_atoms(pair, atoms - 2, pulse), "theory", 1e-3)
+    return pulse, _with_free_atoms(pair, atoms - 2, pulse)
 
 
-def _with_free_atoms(chances: dict[str, float], atoms: int, pulse: Pulse) -> dict[str, float]:
+def _with_free_atoms(chances: dict[str, float], atoms: int, pulse: Pulse) -> KnownAnswer:
     excited = math.sin(pulse.rabi * pulse.microseconds / 2) ** 2
     for _ in range(atoms):
         chances = {
@@ -69,4 +69,4 @@ def _with_free_atoms(chances: dict[str, float], atoms: int, pulse: Pulse) -> dic
             for bit, own in (("0", 1 - excited), ("1", excited))
             for key, chance in chances.items()
         }
-    return chances
+    return KnownAnswer(chances, "theory", atom_tolerance(list(chances.values())))
