@@ -11,7 +11,7 @@ from scipy.linalg import expm
 from scipy.stats import binom, poisson, unitary_group
 
 from qlockstep import QlockstepError
-from qlockstep.bench import BenchmarkRunner, QuantumResult, environments
+from qlockstep.bench import BenchmarkRunner, QuantumResult
 from qlockstep.bench.checks import check_probabilities
 from qlockstep.bench.errors import RunError
 from qlockstep.bench.physics import families
@@ -297,7 +297,6 @@ def test_an_atom_program_that_is_not_read_says_why(is_braket, old, new, message,
 
 def test_a_file_that_cannot_be_read_says_why(tmp_path, monkeypatch):
     monkeypatch.setenv("QLOCKSTEP_BENCH_HOME", str(tmp_path))
-    monkeypatch.setitem(environments.SDKS, "strawberry_fields_tf", environments.SDKS["strawberry_fields"])
     file = tmp_path / "mine.xbb"
     with pytest.raises(QlockstepError, match="No such file"):
         read_program(file)

@@ -16,9 +16,9 @@ EXAMPLES = Path(__file__).parents[2] / "examples"
 ONCE = [ExecutionOptions(repeats=1)]
 
 
-@pytest.fixture(autouse=True)
+@pytest.fixture
 def _no_compiling(monkeypatch):
-    """Numba would take two minutes over the hafnians, and these programs are small."""
+    """Numba would take minutes over loop hafnians and gates in Fock space, and these programs are small."""
     monkeypatch.setenv("NUMBA_DISABLE_JIT", "1")
 
 
@@ -31,34 +31,36 @@ def beside(sdk, script, folder):
     return json.loads(done.stdout.splitlines()[-1])
 
 
-class BatchedWalrus(WalrusAdapter):
+class HafnianWalrus(WalrusAdapter):
+    """The other method runs only when it is compiled."""
+
     def settings(self, job):
-        return super().settings(job)[1:]
+        return [{"method": "hafnian"}]
 
 
-class MirroredWalrus(BatchedWalrus):
+class MirroredWalrus(HafnianWalrus):
     def read(self, output, job):
         return super().read(output[::-1], job)
 
 
-def test_a_blackbird_file_runs_and_a_wrong_answer_is_wrong(tmp_path, monkeypatch):
+@pytest.mark.usefixtures("_no_compiling")
+def test_a_blackbird_file_runs_and_a_wrong_answer_is_wrong(tmp_path):
     text = (EXAMPLES / "squeezed_light.xbb").read_text().replace("1.0\n", "1.0\ntarget fock (cutoff_dim=4)\n", 1)
     (file := tmp_path / "light.xbb").write_text(text, encoding="utf-8-sig", newline="\r\n")
     runner = BenchmarkRunner()
     runner.register(BackendSpec.strawberry_fields("fock", cutoff_dim=2), name="cut")
-    workload = read_workload(file)
-    right, cut = runner.sweep([workload], ["sf_fock", "cut"], ONCE)
-    assert (right.status, right.settings, cut.settings) == ("ok", {"cutoff_dim": 4}, {"cutoff_dim": 2})
-    assert cut.result.figures["lost_to_cutoff"] > 0.1
-    # The whole state at once runs only when it is compiled.
-    monkeypatch.delenv("NUMBA_DISABLE_JIT")
-    runner.register(BatchedWalrus(), name="batched")
+    runner.register(HafnianWalrus(), name="hafnian")
     runner.register(MirroredWalrus(), name="mirrored")
-    assert [record.status for record in runner.sweep([workload], ["batched", "mirrored"], ONCE)] == ["ok", "wrong"]
+    workload = read_workload(file)
+    assert workload.circuit.cutoff_dim == 4
+    cut, hafnian, mirrored = runner.sweep([workload], ["cut", "hafnian", "mirrored"], ONCE)
+    assert (hafnian.status, mirrored.status, cut.settings) == ("ok", "wrong", {"cutoff_dim": 2})
+    assert cut.result.figures["lost_to_cutoff"] > 0.1
 
 
 STRAWBERRY_FIELDS = """
 import json
+import os
 import numpy as np
 from scipy import integrate
 integrate.simps = integrate.simpson
@@ -123,25 +125,28 @@ def random_program(seed, light, ending, measured):
 
 programs = [
     random_program(1, [ops.Fock(2), ops.Vac, ops.Fock(1)], [ops.LossChannel(0.8)], [2, 0]),
-    random_program(2, [ops.Squeezed(0.2, 1), ops.Coherent(0.3, 2)], [ops.S2gate(0.1, 2), ops.LossChannel(0.7)], [1]),
+    random_program(2, [ops.Squeezed(0.2, 1), ops.Squeezed(0.1, 2)], [ops.S2gate(0.1, 2), ops.LossChannel(0.7)], [1]),
     random_program(3, [ops.Fock(1), ops.Coherent(0.3)], [ops.Kgate(0.4), ops.CKgate(1), ops.CZgate(0.2)], [0, 1]),
 ]
-backends = ["sf_fock", "sf_tf", "sf_gaussian", "thewalrus"]
-records = BenchmarkRunner().sweep(programs, backends, [ExecutionOptions(repeats=1)])
+programs[0].backend_options["cutoff_dim"] = 5
+records = BenchmarkRunner().sweep(programs, ["sf_fock", "sf_tf"], [ExecutionOptions(repeats=1)])
+answers["settings"] = records[0].settings
+# These two share their compiled kernels with the tests of the families.
+del os.environ["NUMBA_DISABLE_JIT"]
+records += BenchmarkRunner().sweep(programs, ["sf_gaussian", "thewalrus"], [ExecutionOptions(repeats=1)])
 answers["records"] = [(record.status, record.reason) for record in records]
 print(json.dumps(answers))
 """
 
 
+@pytest.mark.usefixtures("_no_compiling")
 def test_a_program_object_means_what_strawberry_fields_makes_of_it_and_runs(tmp_path):
     answers = beside("strawberry_fields", STRAWBERRY_FIELDS, tmp_path)
     assert answers["error"] < 1e-10
     assert answers["is_saved_alike"]
-    assert [status for status, _ in answers["records"]] == [
-        *("ok", "ok", "unavailable", "ok"),
-        *("ok", "ok", "ok", "ok"),
-        *("ok", "ok", "unavailable", "unavailable"),
-    ], answers["records"]
+    statuses, reasons = zip(*answers["records"], strict=True)
+    assert statuses == (*["ok"] * 6, "unavailable", "ok", "ok", "ok", "unavailable", "unavailable"), reasons
+    assert answers["settings"] == {"cutoff_dim": 5}
     assert "bind_params" in answers["unbound"]
     assert answers["typed"] == [["BSgate", [1, 2]], ["BSgate", [0, 1]], ["MeasureFock", [0]]]
     causes = ["no value (x)", "is text", "select is not read", "a measurement", "line 3", "(Foo)", "limit of 64 modes"]

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from qlockstep.bench.adapters.base import Adapter
+from qlockstep.bench.adapters.walrus import gaussian_methods
 from qlockstep.bench.job import Job
 from qlockstep.bench.physics.programs import (
     KERR,
@@ -21,8 +22,6 @@ from qlockstep.bench.records import QuantumResult
 # 2 GiB in double precision, and a gate holds several copies.
 _MOST_ENTRIES = 1 << 27
 _LARGEST_SEARCHED_CUTOFF = 100
-# Past this it is no quicker to compute the whole state than each pattern.
-_MOST_BATCHED = 1 << 20
 
 
 class StrawberryFieldsAdapter(Adapter):
@@ -61,8 +60,7 @@ class StrawberryFieldsAdapter(Adapter):
             raise NotImplementedError("The gaussian backend cannot prepare photons in number states.")
         if optics.has(*KERR):
             raise NotImplementedError("The gaussian backend has no Kerr gates.")
-        can_batch = not optics.hides_photons and (optics.most_counted + 1) ** job.width <= _MOST_BATCHED
-        return [{"method": method} for method in ("fock_prob", "all_fock_probs")[: 1 + can_batch]]
+        return gaussian_methods(self, job, "fock_prob", "all_fock_probs")
 
     def convert(self, job: Job) -> Any:
         import strawberryfields as sf
@@ -137,11 +135,11 @@ def _check_room(optics: PhotonicProgram, cutoff: int) -> None:
     if (photons := max(optics.inputs)) >= cutoff:
         raise NotImplementedError(f"A cutoff_dim of {cutoff} cannot hold {photons} photons in a mode. Raise it.")
     width = len(optics.inputs)
-    # Loss makes the state a density matrix, and a gate on two modes has four indices.
-    if cutoff ** max(width * (1 + optics.has("LossChannel")), 2 * min(width, 2)) > _MOST_ENTRIES:
+    # A loss holds a density matrix for each number of photons lost, and a gate on two modes has four indices.
+    if cutoff ** max(2 * width + 1 if optics.has("LossChannel") else width, 2 * min(width, 2)) > _MOST_ENTRIES:
         raise MemoryError(
-            f"{width} modes at a cutoff of {cutoff} take an array of over {_MOST_ENTRIES:,} numbers, the limit. "
-            "Give a lower cutoff_dim, or use sf_gaussian or thewalrus."
+            f"{width} modes at a cutoff of {cutoff} take over {_MOST_ENTRIES:,} numbers, the limit. "
+            "Give a lower cutoff_dim, or try thewalrus."
         )
 
 

@@ -4,6 +4,7 @@ It has no circuits, so multiplying the gates into the matrix that it starts from
 """
 
 import math
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -36,8 +37,7 @@ class WalrusAdapter(Adapter):
             return [{"method": "perm"}]
         if any(optics.inputs):
             raise NotImplementedError("The Walrus cannot squeeze or displace photons in number states.")
-        can_batch = not optics.hides_photons and (optics.most_counted + 1) ** job.width <= _MOST_BATCHED
-        return [{"method": method} for method in ("hafnian", "probabilities")[: 1 + can_batch]]
+        return gaussian_methods(self, job, "hafnian", "probabilities")
 
     def convert(self, job: Job) -> Any:
         from thewalrus import quantum
@@ -54,6 +54,18 @@ class WalrusAdapter(Adapter):
     def read(self, output: Any, job: Job) -> QuantumResult:
         keys = map(pattern_key, job.circuit.patterns)
         return QuantumResult(probabilities=dict(zip(keys, map(float, output), strict=True)))
+
+
+def gaussian_methods(adapter: Adapter, job: Job, one_by_one: str, whole_state: str) -> list[dict[str, Any]]:
+    """The settings of an adapter that rests on The Walrus."""
+    optics = photonic_program(job.circuit)
+    if optics.hides_photons or (optics.most_counted + 1) ** job.width > _MOST_BATCHED:
+        return [{"method": one_by_one}]
+    choices = [{"method": one_by_one}, {"method": whole_state}]
+    # Numba's compiling would otherwise decide the warm-up.
+    for settings in choices:
+        adapter.run(adapter.convert(replace(job, settings=settings)))
+    return choices
 
 
 def _by_permanents(optics: PhotonicProgram) -> Any:

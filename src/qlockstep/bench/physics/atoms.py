@@ -15,8 +15,8 @@ _MICRO = 1e6
 
 def read_saved(text: str) -> AtomProgram:
     """With `json` alone. Bloqade's own loader would also build the connections to services that a file names."""
-    saved = json.loads(text, object_hook=_without_class)
     try:
+        saved = json.loads(text, object_hook=_without_class)
         if "tasks" in saved:
             if len(saved["tasks"]) != 1:
                 raise ValueError(
@@ -28,6 +28,8 @@ def read_saved(text: str) -> AtomProgram:
         for sign, read in (("pulses", _of_emulator), ("setup", _of_braket), ("effective_hamiltonian", _of_quera)):
             if sign in saved:
                 return _checked(read(saved))
+    except json.JSONDecodeError as error:
+        raise ValueError(f"it is not JSON: {error}") from None
     except (LookupError, TypeError, AttributeError) as error:
         cause = f"it lacks {error}" if isinstance(error, KeyError) else "a part of it has the wrong form"
         raise ValueError(f"{cause}. Give the file as Bloqade or Braket wrote it") from None
