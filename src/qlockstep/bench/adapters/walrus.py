@@ -37,7 +37,7 @@ class WalrusAdapter(Adapter):
             return [{"method": "perm"}]
         if any(optics.inputs):
             raise NotImplementedError("The Walrus cannot squeeze or displace photons in number states.")
-        return gaussian_methods(self, job, "hafnian", "probabilities")
+        return gaussian_methods(self, job, "hafnian", "state_vector")
 
     def convert(self, job: Job) -> Any:
         from thewalrus import quantum
@@ -49,7 +49,8 @@ class WalrusAdapter(Adapter):
         if method == "hafnian":
             return lambda: _by_hafnians(optics, mean, covariance)
         places, cutoff = tuple(np.array(optics.patterns).T), optics.most_counted + 1
-        return lambda: quantum.probabilities(mean, covariance, cutoff)[places]
+        # Its test of purity fails on an interferometer that was typed to eight digits.
+        return lambda: abs(quantum.state_vector(mean, covariance, cutoff=cutoff, check_purity=False)[places]) ** 2
 
     def read(self, output: Any, job: Job) -> QuantumResult:
         keys = map(pattern_key, job.circuit.patterns)
