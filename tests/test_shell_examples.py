@@ -9,6 +9,8 @@ from pathlib import Path
 
 import pytest
 
+from qlockstep.bench.families import FAMILIES, GROUPS
+
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 SHELL_BLOCK = re.compile(r"^```(sh|console)\n(.*?)^```", re.DOTALL | re.MULTILINE)
@@ -29,8 +31,15 @@ def commands_of(page):
     return commands
 
 
+def at_the_smallest_size(command):
+    """At their full sizes the families take minutes. The last of a repeated option counts."""
+    names = [name for word in command.split() for name in GROUPS.get(word, [word]) if name in FAMILIES]
+    size = max((FAMILIES[name].sizes[0] for name in names), default=6)
+    return f"{command} --repeats 1" + f" --sizes {size}" * ("examples/" not in command)
+
+
 def case_of(page):
-    needs_sdks = any(re.search("bench (install|run .*-b )", command) for command, _ in commands_of(page))
+    needs_sdks = any(re.search("bench (install|run)", command) for command, _ in commands_of(page))
     marks = [pytest.mark.sdks] * needs_sdks + [pytest.mark.fronts] * ("pennylane" in page.stem)
     return pytest.param(page, id=page.relative_to(ROOT).as_posix(), marks=marks)
 
@@ -43,10 +52,9 @@ def test_the_commands_of_a_page_run_in_order(page, tmp_path, monkeypatch):
         if command.startswith("pip "):
             continue  # tests/test_package.py installs.
         if "bench install" in command:
-            monkeypatch.setenv("QLOCKSTEP_BENCH_HOME", str(tmp_path / "sdks"))
-        if "bench run" in command and "examples/" not in command:
-            # At their full sizes the families take minutes. The last of a repeated option counts.
-            command = command.partition("#")[0] + " --sizes 8 --repeats 1"
+            command = f"QLOCKSTEP_BENCH_HOME=sdks {command}"
+        if "bench run" in command:
+            command = at_the_smallest_size(command.partition("#")[0])
         if command.startswith("make "):
             # Most targets are checks of their own, and one of them runs this test.
             command = f"make -n -C '{ROOT}' {command.removeprefix('make ')}"

@@ -84,6 +84,12 @@ def test_aer_may_choose_its_own_method():
     assert (record.status, record.settings) == ("ok", {"method": "automatic"})
 
 
+def test_one_sweep_may_need_two_methods_of_aer_as_references():
+    options = [ExecutionOptions(shots=100, repeats=1)]
+    records = BenchmarkRunner().sweep(["feedback:2", "w_state:40"], ["qlockstep_cpu"], options)
+    assert [(own.status, own.reason) for own in records] == [("ok", "")] * 2
+
+
 def test_a_setting_that_fails_or_hangs_does_not_cost_a_backend_its_place():
     def run(job):
         time.sleep({"hangs": 1000, "works": 0}[job.settings["way"]])

@@ -55,7 +55,7 @@ def test_a_blackbird_file_runs_and_a_wrong_answer_is_wrong(tmp_path):
     assert workload.circuit.cutoff_dim == 4
     cut, hafnian, mirrored = runner.sweep([workload], ["cut", "hafnian", "mirrored"], ONCE)
     assert (hafnian.status, mirrored.status, cut.settings) == ("ok", "wrong", {"cutoff_dim": 2})
-    assert cut.result.figures["lost_to_cutoff"] > 0.1
+    assert (cut.status, cut.result.figures["lost_to_cutoff"] > 0.1) == ("unchecked", True)
 
 
 STRAWBERRY_FIELDS = """

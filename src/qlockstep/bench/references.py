@@ -32,6 +32,7 @@ WIDEST_CHECKED = 28
 _WIDEST_PLAIN = 14
 _PLAIN = "Qiskit's Statevector"
 _TWIN = "its Clifford twin in Stim"
+_ROUNDING = 1e-12
 _MOST_SAMPLES = 16_384
 # Aer takes milliseconds for each shot of a chain, or of a dynamic or noisy circuit.
 _FEW_SAMPLES = 2048
@@ -61,9 +62,12 @@ class Referee:
             return Verdict("unchecked", "The check was turned off.")
         if known is not None:
             try:
-                return checks.check_probabilities(answer.probabilities or {}, known())
+                verdict = checks.check_probabilities(answer.probabilities or {}, known())
             except RunError as error:
                 return Verdict("unchecked", error.reason)
+            if verdict.status == "wrong" and answer.figures.get("lost_to_cutoff", 0) > _ROUNDING:
+                return Verdict("unchecked", "The cutoff_dim truncates the state. Raise it, or leave it out.")
+            return verdict
         is_wide = kind == "gates" and not self.needs_state
         too_wide = (
             f"Above {WIDEST_CHECKED} qubits only the counts of a Clifford circuit or a wide family have a reference."
@@ -78,7 +82,8 @@ class Referee:
                 if verdicts[-1].status == "ok" or label in (_PLAIN, _TWIN):
                     return verdicts[-1]
         except RunError as error:
-            return Verdict("unchecked", f"{too_wide if is_wide else 'No simulator gave a reference.'} {error.reason}")
+            cause = too_wide if is_wide and not self._workload.entangles_little else "No simulator gave a reference."
+            return Verdict("unchecked", f"{cause} {error.reason}")
         return verdicts[0]
 
     def _compared(self, answer: QuantumResult, reference: QuantumResult, label: str, precision: str) -> Verdict:
@@ -141,7 +146,7 @@ class Referee:
         failures = []
         for label, adapter in others.items():
             if label not in self._answers:
-                self._answers[label] = self._computed(label, adapter)
+                self._answers[label] = self._computed(adapter)
             if isinstance(answer := self._answers[label], RunError):
                 failures.append(answer)
             else:
@@ -149,7 +154,7 @@ class Referee:
         if len(failures) == len(others):
             raise failures[0]
 
-    def _computed(self, label: str, adapter: Any) -> QuantumResult | RunError:
+    def _computed(self, adapter: Any) -> QuantumResult | RunError:
         options = replace(
             self._options,
             shots=self._reference_shots(),
@@ -161,7 +166,7 @@ class Referee:
         )
         try:
             job, _ = (self._workload.twin or self._workload).job(adapter, options)
-            worker = self._pool.worker(make_backend(adapter, REFERENCE_MARK + label), job.threads)
+            worker = self._pool.worker(make_backend(adapter, REFERENCE_MARK + type(adapter).__name__), job.threads)
             worker.call(options, "warm_up", worker.call(options, "begin", job)[0], False)
             answer: QuantumResult = worker.call(options, "repeat", str(self._folder / f"{adapter.provider}.npy")).answer
         except RunError as error:

@@ -110,7 +110,8 @@ class AerMpsAdapter(AerAdapter):
         self.name = "aer_mps"
 
     def settings(self, job: Job) -> list[dict[str, Any]]:
-        return [{"method": "matrix_product_state", "mps_lapack": uses} for uses in (True, False)]
+        # A reference takes the first, and in release 0.18 LAPACK crashes on some circuits.
+        return [{"method": "matrix_product_state", "mps_lapack": uses} for uses in (False, True)]
 
 
 def _transpiled(circuit: Any, simulator: Any) -> Any:

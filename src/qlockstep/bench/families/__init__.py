@@ -22,10 +22,10 @@ class Family:
 
 
 _GROUPED = {
-    "standard": {name: Family(make, range(6, 65), (8, 12, 16), (8, 16)) for name, make in gates.STANDARD.items()},
+    "standard": {name: Family(make, range(6, 65), (8, 12, 16), (8, 14)) for name, make in gates.STANDARD.items()},
     "others": {name: Family(make, range(6, 65), (8, 12, 16), (12,)) for name, make in gates.OTHERS.items()},
     "dynamic": {"feedback": Family(gates.feedback, range(2, 31), (4, 8, 12), (4, 8))},
-    "wide": {name: Family(make, range(6, 10_001), (40, 60), (30,)) for name, make in chains.WIDE.items()},
+    "wide": {name: Family(make, range(6, 10_001), (50, 60), (50,)) for name, make in chains.WIDE.items()},
     "noise": {
         "noisy_energy": Family(noisy.noisy_energy, range(3, 17), (6, 8, 10)),
         "noisy_echo": Family(noisy.noisy_echo, range(3, 31), (6, 10)),
