@@ -82,11 +82,12 @@ def test_an_experiment_has_the_same_hash_each_time_and_no_other_has_it(source):
 
 
 def test_a_file_with_non_clifford_gates_is_the_same_job_however_it_is_saved(tmp_path):
-    text = "RX 0 7\nT 0\nR_PAULI(0.1) X0*Y7\nMX 0\nDETECTOR rec[-1]\n"
+    text = "RX 0 7\nREPEAT 2 { T[a#b] 0\n}\nR_PAULI(0.1) X0*Y7\nMX 0\nDETECTOR rec[-1]\n"
     (tmp_path / "a.stim").write_text(text)
     (tmp_path / "b.stim").write_text(f"# T gates\n\n{text}", encoding="utf-8-sig", newline="\r\n")
     first, second = (read_workload(tmp_path / name).info for name in ("a.stim", "b.stim"))
     assert (first.kind, first.width, first.sha256) == ("near_clifford", 8, second.sha256)
+    assert "T[a#b] 0" in str(read_workload(tmp_path / "a.stim").circuit)
     (tmp_path / "c.stim").write_text(f"{text}TT 0")
     with pytest.raises(QlockstepError, match="TT"):
         read_workload(tmp_path / "c.stim")

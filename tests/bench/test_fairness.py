@@ -55,6 +55,18 @@ def test_an_evolution_is_the_same_job_for_all_at_any_depth():
     assert circuits[0].data[-1].name == "PauliEvolution"
 
 
+def test_aer_is_not_blamed_for_a_borrowed_name_or_for_bits_that_nothing_measures():
+    texts = [
+        f'include "qelib1.inc"; gate {name}(t) a, b {{ cx a, b; rz(2 * t) b; }} qreg q[2]; h q; {name}(0.4) q[0], q[1];'
+        for name in ("rzz", "ecr", "mcphase")
+    ]
+    silent = QuantumCircuit(2, 2)
+    silent.x([0, 1])
+    silent.reset(0)
+    records = BenchmarkRunner().sweep([*texts, silent], ["aer_cpu"], ONCE)
+    assert [(own.status, own.reason) for own in records] == [("ok", "")] * 4
+
+
 def test_only_a_reset_that_can_change_something_makes_a_circuit_dynamic():
     circuit = QuantumCircuit(3)
     circuit.reset([0, 0])

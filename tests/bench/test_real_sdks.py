@@ -5,7 +5,15 @@ from qiskit import QuantumCircuit
 from qiskit.circuit.library import PauliEvolutionGate, get_standard_gate_name_mapping
 from qiskit.quantum_info import SparsePauliOp, random_unitary
 
-from qlockstep.bench import BackendSpec, BenchmarkRunner, ExecutionOptions, FidelityMetric
+from qlockstep.bench import (
+    AerAdapter,
+    BackendSpec,
+    BenchmarkRunner,
+    ExecutionOptions,
+    FidelityMetric,
+    QuantumResult,
+    references,
+)
 from qlockstep.bench.environments import SDKS
 
 pytestmark = pytest.mark.sdks
@@ -77,12 +85,14 @@ def test_qrack_samples_as_wide_a_circuit_as_its_shots_hold():
     assert (widest.status, widest.result.counts, wider.status) == ("ok", {f"1{'0' * 30}1": 5}, "unavailable")
 
 
-def test_a_fault_of_the_first_reference_is_not_blamed_on_the_others():
-    # Aer takes this gate for the library's gate of that name.
-    text = 'OPENQASM 2.0; include "qelib1.inc"; gate ecr a, b { x a; cx a, b; } qreg q[15]; ecr q[0], q[1];'
-    ours, aer = BenchmarkRunner().sweep([text], ["qlockstep_cpu", "aer_cpu"], ONCE)
-    assert ours.status == "ok"
-    assert ours.result.fidelities[0].reference_label == {"wrong": "Qulacs", "ok": "Qiskit Aer"}[aer.status]
+def test_a_fault_of_the_first_reference_is_not_blamed_on_the_others(monkeypatch):
+    class FaultyAer(AerAdapter):
+        def read(self, output, job):
+            return QuantumResult(statevector=super().read(output, job).statevector[::-1])
+
+    monkeypatch.setattr(references, "AerAdapter", FaultyAer)
+    record = BenchmarkRunner().run("fourier:15", "qlockstep_cpu", repeats=1)
+    assert (record.status, record.result.fidelities[0].reference_label) == ("ok", "Qulacs")
 
 
 @pytest.mark.parametrize("name", ["sf_fock", "sf_tf", "thewalrus"])

@@ -55,7 +55,9 @@ def test_fields_of_a_later_release_outlive_a_merge_and_an_export(tmp_path):
     execute(later, "UPDATE records SET record = json_set(record, '$.joules', 7, '$.result.more', json('[1, 2]'))")
     here = Store(tmp_path / "here.db")
     assert (here.merge(later), here.query(tags=["far"])) == (1, [own])
-    assert merge_all([tmp_path / "here.db"], tmp_path / "third.db") == (1, 1)
+    # This one has the record already, but without those fields.
+    Store(tmp_path / "third.db").add([own])
+    assert merge_all([tmp_path / "here.db"], tmp_path / "third.db") == (0, 1)
     Store(tmp_path / "third.db").export(tmp_path / "all.jsonl")
     line = json.loads((tmp_path / "all.jsonl").read_text())
     assert (line["joules"], line["result"]["more"], line["result"]["counts"]) == (7, [1, 2], {"0000": 3})

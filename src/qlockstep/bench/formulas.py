@@ -1,17 +1,22 @@
-"""Writes each `PauliEvolutionGate` as its product formula.
+"""Writes out the gates that simulators would read in different ways.
 
-To some simulators the gate is the exact exponential and to others its formula. The formula is the job that all can run.
+A `PauliEvolutionGate` is the exact exponential to some and its product formula to others, and all can run the formula.
+A user's own gate with the name of a library gate is its definition to some, and that library gate to Aer.
 """
 
+import re
 from typing import Any
 
 from qiskit import QuantumCircuit
 from qiskit.circuit import AnnotatedOperation, ControlFlowOp
-from qiskit.circuit.library import PauliEvolutionGate, UnitaryGate
+from qiskit.circuit.library import PauliEvolutionGate, UnitaryGate, get_standard_gate_name_mapping
+
+_NAMES_OF_AER = r"mc[a-z0-9_]{1,7}|cu2|csx|unitary|diagonal|multiplexer|pauli|initialize"
+_LIBRARY_NAME = re.compile("|".join([*get_standard_gate_name_mapping(), _NAMES_OF_AER]))
 
 
 def with_formulas(circuit: QuantumCircuit) -> QuantumCircuit:
-    """The very same circuit, if there is no evolution at any depth."""
+    """The very same circuit, if there is no such gate at any depth."""
     changes = {
         index: changed
         for index, step in enumerate(circuit.data)
@@ -43,4 +48,10 @@ def _changed(operation: Any) -> Any:
     if isinstance(operation, UnitaryGate) or getattr(operation, "definition", None) is None:
         return None
     body = with_formulas(operation.definition)
-    return body.copy() if isinstance(operation, PauliEvolutionGate) or body is not operation.definition else None
+    is_ambiguous = isinstance(operation, PauliEvolutionGate) or _borrows_a_name(operation)
+    return body.copy() if is_ambiguous or body is not operation.definition else None
+
+
+def _borrows_a_name(operation: Any) -> bool:
+    is_from_library = operation.base_class.__module__.startswith("qiskit.circuit.library")
+    return not is_from_library and bool(_LIBRARY_NAME.fullmatch(operation.name))

@@ -125,9 +125,8 @@ def _of_qiskit(circuit: QuantumCircuit, name: str) -> Workload:
     info = CircuitInfo(name=encodable(name), kind="gates", width=circuit.num_qubits, sha256=digest)
     if parts is not None:
         return Workload(info, parts[0], circuit, parts[1])
-    return Workload(
-        replace(info, kind="dynamic"), circuit if circuit.num_clbits else circuit.measure_all(inplace=False)
-    )
+    measures = any(step.clbits for step in circuit.data)
+    return Workload(replace(info, kind="dynamic"), circuit if measures else circuit.measure_all(inplace=False))
 
 
 def _of_stim(circuit: stim.Circuit | NearClifford, name: str) -> Workload:

@@ -9,7 +9,8 @@ import stim
 
 from qlockstep.bench.job import NearClifford
 
-_LINE_START = r"(?mi)^[ \t]*(?:{})(?![\w])(?:\[[^\]\n]*\])?(?:\([^)\n]*\))?"
+_LINE_START = r"(?mi)(?:^|(?<=[{{}}]))[ \t]*(?:{})(?![\w])(?:\[[^\]\n]*\])?(?:\([^)\n]*\))?"
+_COMMENT_OUTSIDE_TAGS = re.compile(r"(\[[^\]\n]*\])|#.*")
 _ON_QUBITS = re.compile(_LINE_START.format("T|T_DAG|R_[XYZ]|R_XX|R_YY|R_ZZ|U3?|CC[XZ]|CH"))
 _ON_PRODUCTS = re.compile(_LINE_START.format("R_PAULI|TPP|TPP_DAG"))
 
@@ -42,11 +43,12 @@ def _exact_lines(circuit: stim.Circuit) -> Iterator[str]:
 
 def read_stim(text: str) -> stim.Circuit | NearClifford:
     """Raises Stim's own errors. It reads the sizes of a non-Clifford circuit with other gates in those places."""
-    outline = _ON_PRODUCTS.sub("SPP", _ON_QUBITS.sub("I", text))
+    code = _COMMENT_OUTSIDE_TAGS.sub(r"\1", text)
+    outline = _ON_PRODUCTS.sub("SPP", _ON_QUBITS.sub("I", code))
     circuit = stim.Circuit(outline)
-    if outline == text:
+    if outline == code:
         return circuit
-    lines = (line.partition("#")[0].strip() for line in text.splitlines())
+    lines = map(str.strip, code.split("\n"))
     return NearClifford(
         "\n".join(filter(None, lines)), circuit.num_qubits, circuit.num_measurements, circuit.num_detectors
     )

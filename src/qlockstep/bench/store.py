@@ -1,5 +1,6 @@
 """Records in one SQLite file."""
 
+import json
 import os
 import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
@@ -128,7 +129,11 @@ class Store:
             database.execute("BEGIN IMMEDIATE")
             self._has_tables(database)
             for rows in tables:
-                added += database.executemany(_INSERT_RECORD, rows.records).rowcount
+                for row in rows.records:
+                    if database.execute(_INSERT_RECORD, row).rowcount:
+                        added += 1
+                    else:
+                        _complete(database, row[0], row[4])
                 database.executemany("INSERT OR IGNORE INTO tags (tag, id) VALUES (?, ?)", rows.tags)
         return added
 
@@ -179,6 +184,19 @@ def merge_all(others: Iterable[Path], file: Path) -> tuple[int, int]:
 
 def export_chosen(store: Path, records: Sequence[BenchmarkRecord], file: Path) -> None:
     Store(store)._export(records, file)
+
+
+def _complete(database: sqlite3.Connection, identifier: str, text: str) -> None:
+    """Gives a stored record the fields that it lacks, as after a merge by a release that dropped them."""
+    (stored,) = database.execute("SELECT record FROM records WHERE id = ?", [identifier]).fetchone()
+    if stored != text and (whole := _with_missing(json.loads(stored), json.loads(text))) != json.loads(stored):
+        database.execute("UPDATE records SET record = ? WHERE id = ?", [json.dumps(whole), identifier])
+
+
+def _with_missing(own: Any, other: Any) -> Any:
+    if not (isinstance(own, dict) and isinstance(other, dict)):
+        return own
+    return other | {name: _with_missing(value, other.get(name)) for name, value in own.items()}
 
 
 def _row(record: BenchmarkRecord) -> tuple[Any, ...]:

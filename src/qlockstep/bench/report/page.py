@@ -26,6 +26,7 @@ div { overflow-x: auto } img { width: 100%; min-width: 760px } summary { cursor:
 #busy { padding: 0.4em 0.8em; background: #fff3d6; border-left: 4px solid #d98e04 }
 table { border-collapse: collapse; font-size: 13.5px; font-variant-numeric: tabular-nums }
 th, td { padding: 3px 12px; text-align: left; vertical-align: top; white-space: pre-wrap }
+#ratios td, #patterns td, details td { white-space: pre }
 th { border-bottom: 2px solid #d5dae1 } tbody tr:nth-child(even) { background: #f4f6f9 }
 </style>
 <h1>Simulator benchmarks</h1>

@@ -114,7 +114,7 @@ def pattern_rows(records: Sequence[BenchmarkRecord], comparisons: Sequence[Compa
                 (
                     *(circuit.name, str(circuit.width), own.backend.name, own.status),
                     *(f"{figures['rounds']:,}", f"{figures['clock_cycles']:,}", _fidelities(own.result.fidelities, 2)),
-                    ", ".join(f"{label} {seconds(median)}" for median, label in beside),
+                    ",\n".join(f"{label} {seconds(median)}" for median, label in beside),
                 )
             )
     return list(map(list, dict.fromkeys(rows)))
