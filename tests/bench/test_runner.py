@@ -76,6 +76,12 @@ def test_wrong_and_synthetic_answers_are_not_ranked():
     assert [own.result.fidelities[0].fidelity for own in records[:2]] == pytest.approx([1, 0])
 
 
+def test_progress_moves_with_each_record_of_one_circuit():
+    shares, backends = [], ["stub_gate", "stub_mbqc"]
+    BenchmarkRunner().sweep([lopsided()], backends, UNCHECKED, progress=lambda share, doing: shares.append(share))
+    assert sorted(set(shares)) == [0, 0.5, 1]
+
+
 def test_a_stub_repeats_with_its_seed():
     runner = runner_with(one=StubGateAdapter(1), again=StubGateAdapter(1), other=StubGateAdapter(2))
     records = runner.sweep([lopsided()], ["one", "again", "other", "stub_mbqc"], [ExecutionOptions(shots=100)])

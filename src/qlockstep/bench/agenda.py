@@ -65,16 +65,18 @@ def hold_rounds(
     """The records of each round, in the order of its backends."""
     earlier = {record.task: record for record in store.query(run_id=labels.run_id)} if resume else {}
     last_needed = {backend.spec.name: index for index, own in enumerate(rounds) for backend in own.backends}
-    held, fresh = [], []
+    total = sum(len(own.backends) for own in rounds)
+    held, done = [], list[BenchmarkRecord]()
     with cleaning_up(), closing(Pool()) as pool:
         for index, own in enumerate(rounds):
             tasks = {backend.spec.name: own.task(backend) for backend in own.backends}
             records = {name: earlier[task] for name, task in tasks.items() if task in earlier}
+            done.extend(records.values())
             waiting = [backend for backend in own.backends if backend.spec.name not in records]
 
-            def announce(name: str, done: float = index / len(rounds), workload: Workload = own.workload) -> None:
+            def announce(name: str, workload: Workload = own.workload) -> None:
                 if progress is not None:
-                    progress(done, f"{workload.info.name}:{workload.info.width} on {name}")
+                    progress(len(done) / total, f"{workload.info.name}:{workload.info.width} on {name}")
 
             pool.keep_only([name for name, last in last_needed.items() if last >= index])
             with closing(hold_contest(own.workload, waiting, own.options_in_force(), pool, announce)) as entries:
@@ -82,11 +84,11 @@ def hold_rounds(
                     name = entry.backend.spec.name
                     records[name] = _record(entry, own.workload, tasks[name], labels)
                     store.add([records[name]])
-                    fresh.append(records[name])
+                    done.append(records[name])
             held.append([records[name] for name in tasks])
     if progress is not None:
         progress(1.0, "done")
-    _warn_if_busy(fresh)
+    _warn_if_busy([record for record in done if record.task not in earlier])
     return held
 
 
