@@ -16,7 +16,7 @@ from qiskit.circuit import AnnotatedOperation, ControlModifier
 from qiskit.circuit.library import PauliEvolutionGate
 from qiskit.quantum_info import Operator, SparsePauliOp
 
-from qlockstep.bench import BenchmarkRunner, ExecutionOptions, QuantumResult, lineup, load
+from qlockstep.bench import BenchmarkRunner, ExecutionOptions, QuantumResult, lineup, load, machine
 from qlockstep.bench.adapters.stim import StimAdapter
 from qlockstep.bench.families import FAMILIES, TOUR
 from qlockstep.bench.sources import read_workload
@@ -136,7 +136,7 @@ def test_the_cores_used_are_cpu_time_over_wall_time(tmp_path):
 def test_other_work_on_the_machine_gets_a_warning(monkeypatch):
     runner = BenchmarkRunner()
     runner.register(SimpleNamespace(run=lambda job: time.sleep(0.3) or QuantumResult(figures={})), "sleeps")
-    threads = len(load._allowed_cores())
+    threads = len(machine.allowed_cores())
     with subprocess.Popen([sys.executable, "-c", "while True: pass"]) as other:
         try:
             with pytest.warns(UserWarning, match="busy during 1 of 1 timings"):
@@ -151,7 +151,7 @@ def test_other_work_on_the_machine_gets_a_warning(monkeypatch):
     ("other_cores", "threads", "is_busy"), [(0.2, 8, False), (1, 8, True), (2, 2, False), (6, 2, True)]
 )
 def test_other_work_may_have_some_of_the_spare_cores(other_cores, threads, is_busy, monkeypatch):
-    monkeypatch.setattr(load, "_allowed_cores", lambda: set(range(8)))
+    monkeypatch.setattr(machine, "allowed_cores", lambda: set(range(8)))
     assert load.Load(wall_s=2, other_s=2 * other_cores).is_busy(threads) == is_busy
 
 

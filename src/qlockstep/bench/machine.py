@@ -28,8 +28,12 @@ THREAD_VARIABLES = (
 _RECORDED_VARIABLES = (*THREAD_VARIABLES, "OMP_PROC_BIND", "OMP_WAIT_POLICY", "CUDA_VISIBLE_DEVICES", "QLOCKSTEP_SIMD")
 
 
+def allowed_cores() -> set[int]:
+    return os.sched_getaffinity(0) if hasattr(os, "sched_getaffinity") else set(range(os.cpu_count() or 1))
+
+
 def usable_cores() -> int:
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    cores = len(allowed_cores())
     quota = _field("/sys/fs/cgroup/cpu.max", r"^(\d+ \d+)")
     if quota is None:
         return cores
